@@ -1,0 +1,185 @@
+//! The back end in force: starts on the CPU, moves to a GPU once it is ready, and back if it fails.
+
+use std::collections::VecDeque;
+use std::{sync::Arc, thread};
+
+use crossbeam_channel::Receiver;
+use log::{info, warn};
+use rayon::ThreadPool;
+
+use super::cpu::{self, Cpu};
+use super::opencl::{self, OpenCl};
+use crate::error::{Error, Result};
+use crate::frame::{Frame, Memory, Pool};
+use crate::plan::Plan;
+
+/// Which back end the user wants.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Kind {
+    /// An OpenCL GPU if there is one, else the CPU
+    #[default]
+    Auto,
+    /// A GPU, else any OpenCL device, else an error
+    Opencl,
+    /// SIMD and threads
+    Cpu,
+}
+
+/// Where filters should run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Choice {
+    pub kind: Kind,
+    /// An OpenCL device's number, or part of its name.
+    pub device: Option<String>,
+    /// The most CPU threads; by default one a core, up to eight.
+    pub threads: Option<usize>,
+}
+
+impl Choice {
+    pub fn thread_count(&self) -> usize {
+        self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(8)))
+    }
+}
+
+/// A filtered frame.
+pub struct Finished {
+    /// One for each of the plan's outputs.
+    pub frames: Vec<Arc<Frame>>,
+    /// "cpu" or "opencl".
+    pub backend: &'static str,
+    pub device: Arc<str>,
+}
+
+/// Takes frames, and gives their results in the same order.
+pub struct Engine {
+    cpu: Cpu,
+    cpu_name: Arc<str>,
+    gpu: Option<(OpenCl, Arc<str>)>,
+    /// Under `auto`, the GPU that another thread is setting up.
+    arriving: Receiver<OpenCl>,
+    memory: Memory,
+    /// One for each product.
+    pools: Vec<Pool>,
+    /// With a GPU these are all in flight on it. Without one they wait for `finish`.
+    pending: VecDeque<(Arc<Plan>, Arc<Frame>)>,
+}
+
+/// Looks for a GPU and builds its kernels without holding up the first frames.
+fn prepare_gpu() -> Receiver<OpenCl> {
+    let (sender, receiver) = crossbeam_channel::bounded(1);
+    let prepare =
+        move || match opencl::best(&opencl::platforms()).filter(|device| device.is_gpu()).map(OpenCl::new) {
+            Some(Ok(gpu)) => drop(sender.send(gpu)),
+            Some(Err(error)) => warn!("staying on the CPU: {error}"),
+            None => info!("no OpenCL GPU; staying on the CPU"),
+        };
+    if opencl::may_have_gpu() {
+        thread::spawn(prepare);
+    }
+    receiver
+}
+
+impl Engine {
+    pub fn new(choice: &Choice, memory: &Memory) -> Result<Self> {
+        let mut engine = Self::on_cpu(Cpu::new(cpu::instruction_sets()[0], choice.thread_count())?, memory);
+        match (choice.kind, choice.device.as_deref()) {
+            (Kind::Cpu, _) => {}
+            (Kind::Auto, None) => engine.arriving = prepare_gpu(),
+            (_, wanted) => engine.adopt(OpenCl::new(&opencl::find(&opencl::platforms(), wanted)?)?),
+        }
+        Ok(engine)
+    }
+
+    pub fn on_cpu(cpu: Cpu, memory: &Memory) -> Self {
+        Self {
+            cpu_name: cpu.describe().into(),
+            cpu,
+            gpu: None,
+            arriving: crossbeam_channel::never(),
+            memory: memory.clone(),
+            pools: Vec::new(),
+            pending: VecDeque::new(),
+        }
+    }
+
+    /// Moves to an OpenCL device. No frame may be pending.
+    pub fn adopt(&mut self, gpu: OpenCl) {
+        self.memory.set_lender(Some(gpu.lender()));
+        let name = gpu.device().name.as_str().into();
+        self.gpu = Some((gpu, name));
+    }
+
+    /// The back end in force, and its device.
+    pub fn current(&self) -> (&'static str, Arc<str>) {
+        self.gpu.as_ref().map_or(("cpu", self.cpu_name.clone()), |(_, name)| ("opencl", name.clone()))
+    }
+
+    /// The memory that input frames are best read into.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    pub fn gpu(&self) -> Option<&OpenCl> {
+        self.gpu.as_ref().map(|(gpu, _)| gpu)
+    }
+
+    pub fn threads(&self) -> Arc<ThreadPool> {
+        self.cpu.threads()
+    }
+
+    /// Whether `submit` may be called again before `finish`.
+    pub fn has_room(&self) -> bool {
+        self.pending.len() < if self.gpu.is_some() { opencl::SLOTS } else { 1 }
+    }
+
+    fn blank_products(&mut self, plan: &Plan) -> Vec<Frame> {
+        self.pools.resize_with(plan.products.len(), || Pool::new(&self.memory));
+        plan.products.iter().zip(&self.pools).map(|(product, pool)| pool.take(product.layout)).collect()
+    }
+
+    pub fn submit(&mut self, plan: &Arc<Plan>, input: Arc<Frame>) {
+        assert_eq!(input.layout(), plan.input, "a plan fits one layout");
+        if self.pending.is_empty()
+            && let Ok(gpu) = self.arriving.try_recv()
+        {
+            info!("moving to the GPU: {}", gpu.device().name);
+            self.adopt(gpu);
+        }
+        if self.gpu.is_some() {
+            let products = self.blank_products(plan);
+            self.on_gpu(|gpu| gpu.submit(plan, &input, products));
+        }
+        self.pending.push_back((plan.clone(), input));
+    }
+
+    /// The results of the oldest pending frame.
+    pub fn finish(&mut self) -> Finished {
+        let (plan, input) = self.pending.pop_front().expect("a frame was submitted");
+        let products = self.on_gpu(OpenCl::wait).unwrap_or_else(|| {
+            let mut products = self.blank_products(&plan);
+            self.cpu.run(&plan, &input, &mut products);
+            products
+        });
+        let products: Vec<Arc<Frame>> = products.into_iter().map(Arc::new).collect();
+        let frames = plan
+            .deliveries
+            .iter()
+            .map(|delivery| delivery.map_or(&input, |i| &products[i]).clone())
+            .collect();
+        let (backend, device) = self.current();
+        Finished { frames, backend, device }
+    }
+
+    /// `None` with no GPU, or if it fails now. Pending frames keep their input, so the CPU redoes them.
+    fn on_gpu<T>(&mut self, work: impl FnOnce(&mut OpenCl) -> Result<T>) -> Option<T> {
+        work(&mut self.gpu.as_mut()?.0).map_err(|error| self.leave_gpu(&error)).ok()
+    }
+
+    pub fn leave_gpu(&mut self, error: &Error) {
+        if let Some((gpu, name)) = self.gpu.take() {
+            warn!("moving from {name} to the CPU: {error}");
+            self.memory.set_lender(None);
+            gpu.abandon();
+        }
+    }
+}

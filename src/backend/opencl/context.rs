@@ -1,0 +1,178 @@
+//! One device made ready: its context, its limits and the built-in program.
+
+use std::ptr;
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::kernel::Kernel;
+use opencl3::memory::*;
+use opencl3::program::Program;
+use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
+
+use super::Device;
+use crate::error::{Error, Result};
+use crate::frame::Size;
+use crate::plan::{Depth, Mix, Taps};
+
+/// The work-group that kernels are launched in, where the device allows it.
+pub const GROUP: [usize; 2] = [64, 4];
+
+/// One string, because cl3 passes a list of several to the driver with the wrong pointer size.
+const SOURCE: &str = concat!(
+    include_str!("../../../kernels/texel.cl"),
+    include_str!("../../../kernels/gray.cl"),
+    include_str!("../../../kernels/convolve.cl"),
+    include_str!("../../../kernels/resample.cl"),
+    include_str!("../../../kernels/move.cl"),
+);
+
+pub struct Context {
+    pub device: Device,
+    pub program: Program,
+    /// Maps and unmaps pinned memory.
+    pub mapping_queue: CommandQueue,
+    pub handle: opencl3::context::Context,
+    max_image: Size,
+}
+
+fn plane_format(depth: Depth) -> cl_image_format {
+    let image_channel_data_type = if depth == Depth::Byte { CL_UNSIGNED_INT8 } else { CL_UNSIGNED_INT16 };
+    cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type }
+}
+
+/// Builds a program. The error holds the compiler's log.
+pub fn build(context: &opencl3::context::Context, source: &str, options: &str) -> Result<Program> {
+    Program::create_and_build_from_source(context, source, options)
+        .map_err(|log| Error::new(format!("the OpenCL kernel did not compile: {}", log.trim_end())))
+}
+
+fn new_queue(context: &opencl3::context::Context) -> Result<CommandQueue> {
+    // The call that replaces this one needs OpenCL 2.0.
+    #[allow(deprecated)]
+    Ok(CommandQueue::create_default(context, 0)?)
+}
+
+/// A read-only copy of `values` on the device.
+pub fn constants<T>(context: &opencl3::context::Context, values: &[T]) -> Result<Buffer<T>> {
+    let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
+    // SAFETY: the call reads `values.len()` items, and has copied them when it returns.
+    Ok(unsafe { Buffer::create(context, flags, values.len(), values.as_ptr().cast_mut().cast()) }?)
+}
+
+impl Context {
+    pub fn new(device: &Device) -> Result<Self> {
+        let unfit = |lack: &str| {
+            Error::new(format!("{} has no {lack}", device.name))
+                .remedy("choose another device, or --backend cpu")
+        };
+        if !device.image_support {
+            return Err(unfit("image support"));
+        }
+        let handle = opencl3::context::Context::from_device(&device.handle)?;
+        let options = format!(
+            "-DGROUP_WIDTH={} -DGROUP_HEIGHT={} -DMAX_RADIUS={} -DACROSS_BIAS={} -DMIX_SHIFT={}",
+            GROUP[0],
+            GROUP[1],
+            Taps::MAX_RADIUS,
+            Taps::ACROSS_BIAS,
+            Mix::SHIFT
+        );
+        let context = Self {
+            device: device.clone(),
+            program: build(&handle, SOURCE, &options)?,
+            mapping_queue: new_queue(&handle)?,
+            max_image: Size {
+                width: device.handle.image2d_max_width()?,
+                height: device.handle.image2d_max_height()?,
+            },
+            handle,
+        };
+        if !context.supports(plane_format(Depth::Byte))? || !context.supports(plane_format(Depth::Wide))? {
+            return Err(unfit("8-bit and 16-bit integer RGBA images"));
+        }
+        Ok(context)
+    }
+
+    pub fn supports(&self, format: cl_image_format) -> Result<bool> {
+        let key = |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
+        let formats = self.handle.get_supported_image_formats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D)?;
+        Ok(formats.iter().any(|supported| key(supported) == key(&format)))
+    }
+
+    pub fn queue(&self) -> Result<CommandQueue> {
+        new_queue(&self.handle)
+    }
+
+    /// The image for a plane of `size` samples.
+    pub fn plane(&self, size: Size, depth: Depth) -> Result<Image> {
+        self.image(Size { width: size.width.div_ceil(4), ..size }, plane_format(depth), None)
+    }
+
+    /// One texel, which the clamping sampler repeats everywhere.
+    pub fn flat_plane(&self, value: u8) -> Result<Image> {
+        self.image(Size { width: 1, height: 1 }, plane_format(Depth::Byte), Some(&mut [value; 4]))
+    }
+
+    /// `texel` is the content of an image of one 8-bit RGBA texel.
+    pub fn image(&self, size: Size, format: cl_image_format, texel: Option<&mut [u8; 4]>) -> Result<Image> {
+        if size.width > self.max_image.width || size.height > self.max_image.height {
+            return Err(Error::new(format!(
+                "{} takes images up to {}, not {size}",
+                self.device.name, self.max_image
+            ))
+            .remedy("use a smaller frame, or --backend cpu"));
+        }
+        // SAFETY: the struct holds numbers and a pointer, and zero is the "unused" value of each.
+        let unused: cl_image_desc = unsafe { std::mem::zeroed() };
+        let description = cl_image_desc {
+            image_type: CL_MEM_OBJECT_IMAGE2D,
+            image_width: size.width,
+            image_height: size.height,
+            ..unused
+        };
+        let (flags, content) = match texel {
+            Some(texel) => (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, texel.as_mut_ptr()),
+            None => (CL_MEM_READ_WRITE, ptr::null_mut()),
+        };
+        // SAFETY: the pointers are valid for the call, which copies the content if there is any.
+        Ok(unsafe { Image::create(&self.handle, flags, &format, &description, content.cast()) }?)
+    }
+}
+
+/// Adds two vectors on the device, and checks the sums.
+pub fn self_test(device: &Device) -> Result<()> {
+    const COUNT: usize = 4096;
+    let context = opencl3::context::Context::from_device(&device.handle)?;
+    let program = build(&context, include_str!("../../../kernels/self_test.cl"), "")?;
+    let (kernel, queue) = (Kernel::create(&program, "add")?, new_queue(&context)?);
+    let a: Vec<i32> = (0..COUNT as i32).collect();
+    let b: Vec<i32> = a.iter().map(|i| i * i - 7).collect();
+    let mut sums = vec![0; COUNT];
+    let inputs = (constants(&context, &a)?, constants(&context, &b)?);
+    // SAFETY: the arguments have the kernel's types, each buffer has an item for every work-item, and
+    // the read blocks.
+    unsafe {
+        let output = Buffer::<i32>::create(&context, CL_MEM_WRITE_ONLY, COUNT, ptr::null_mut())?;
+        for (index, buffer) in (0..).zip([&inputs.0, &inputs.1, &output]) {
+            kernel.set_arg(index, &buffer.get())?;
+        }
+        queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &COUNT, ptr::null(), &[])?;
+        queue.enqueue_read_buffer(&output, CL_BLOCKING, 0, &mut sums, &[])?;
+    }
+    match (0..COUNT).find(|&i| sums[i] != a[i] + b[i]) {
+        Some(i) => Err(Error::new(format!("{} + {} gave {}", a[i], b[i], sums[i]))),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::opencl::{find, platforms};
+
+    #[test]
+    fn a_kernel_that_does_not_compile_shows_the_log() {
+        let context = Context::new(&find(&platforms(), None).unwrap()).unwrap();
+        let error = build(&context.handle, "__kernel void k() { no_such_name = 1; }", "").unwrap_err();
+        assert!(error.to_string().contains("no_such_name"), "{error}");
+    }
+}

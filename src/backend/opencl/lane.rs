@@ -1,0 +1,124 @@
+//! One piece of a plan, ready to enqueue: its uploads, kernels and downloads.
+
+use std::ops::Range;
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::memory::Image;
+use opencl3::types::CL_NON_BLOCKING;
+
+use super::Context;
+use super::launch::Launch;
+use super::schedule::{self, Piece};
+use crate::error::Result;
+use crate::frame::Frame;
+use crate::plan::{NodeId, Op, Plan};
+
+/// Rows that move between a node's image and a plane of a frame.
+struct Transfer {
+    node: NodeId,
+    rows: Range<usize>,
+    texels: usize,
+}
+
+impl Transfer {
+    /// The origin, the region, the host's stride and the first row's offset in the host's plane.
+    fn geometry(&self) -> ([usize; 3], [usize; 3], usize, usize) {
+        let stride_bytes = self.texels * 4;
+        (
+            [0, self.rows.start, 0],
+            [self.texels, self.rows.len(), 1],
+            stride_bytes,
+            self.rows.start * stride_bytes,
+        )
+    }
+}
+
+/// A lane has images of its own, because OpenCL leaves writes to one image from two queues undefined.
+pub struct Lane {
+    /// With the input frame's plane.
+    uploads: Vec<(Transfer, usize)>,
+    launches: Vec<Launch>,
+    /// With the product and its plane.
+    downloads: Vec<(Transfer, (usize, usize))>,
+    images: Vec<Option<Image>>,
+}
+
+impl Lane {
+    pub fn for_plan(context: &Context, plan: &Plan) -> Result<Vec<Self>> {
+        schedule::pieces(plan).iter().map(|piece| Self::new(context, plan, piece)).collect()
+    }
+
+    fn new(context: &Context, plan: &Plan, piece: &Piece) -> Result<Self> {
+        let transfer =
+            |node: NodeId, rows| Transfer { node, rows, texels: plan.nodes[node].size.width.div_ceil(4) };
+        let mut lane =
+            Self { uploads: Vec::new(), launches: Vec::new(), downloads: Vec::new(), images: Vec::new() };
+        for ((id, node), rows) in plan.nodes.iter().enumerate().zip(plan.rows_needed(piece)) {
+            lane.images.push(match node.op {
+                _ if rows.is_empty() => None,
+                Op::Flat(value) => Some(context.flat_plane(value)?),
+                _ => Some(context.plane(node.size, node.depth)?),
+            });
+            match node.op {
+                _ if rows.is_empty() => {}
+                Op::Flat(_) => {}
+                Op::Input(plane) => lane.uploads.push((transfer(id, rows), plane)),
+                _ => lane.launches.push(Launch::new(context, plan, id, rows, &lane.images)?),
+            }
+        }
+        for (node, rows) in piece.iter().filter(|(_, rows)| !rows.is_empty()) {
+            lane.downloads
+                .extend(plan.destinations(*node).map(|place| (transfer(*node, rows.clone()), place)));
+        }
+        Ok(lane)
+    }
+
+    /// # Safety
+    /// `input`, and the product planes that `targets` points to, must have the plan's layouts, and stay
+    /// alive and untouched until `queue` has finished.
+    pub unsafe fn enqueue(
+        &mut self,
+        queue: &CommandQueue,
+        input: &Frame,
+        targets: &[Vec<*mut u8>],
+    ) -> Result<()> {
+        for (transfer, plane) in &self.uploads {
+            let (origin, region, stride, offset) = transfer.geometry();
+            let image = self.images[transfer.node].as_mut().expect("a node with rows has an image");
+            let host = input.plane(*plane).1[offset..].as_ptr().cast_mut().cast();
+            // SAFETY: the rows lie inside the plane, which the caller keeps; the call only reads them.
+            unsafe {
+                queue.enqueue_write_image(
+                    image,
+                    CL_NON_BLOCKING,
+                    origin.as_ptr(),
+                    region.as_ptr(),
+                    stride,
+                    0,
+                    host,
+                    &[],
+                )
+            }?;
+        }
+        self.launches.iter().try_for_each(|launch| launch.enqueue(queue))?;
+        for (transfer, (product, plane)) in &self.downloads {
+            let (origin, region, stride, offset) = transfer.geometry();
+            let image = self.images[transfer.node].as_ref().expect("a node with rows has an image");
+            // SAFETY: the rows lie inside the plane, which the caller keeps, and no other lane writes them.
+            unsafe {
+                let host = targets[*product][*plane].add(offset).cast();
+                queue.enqueue_read_image(
+                    image,
+                    CL_NON_BLOCKING,
+                    origin.as_ptr(),
+                    region.as_ptr(),
+                    stride,
+                    0,
+                    host,
+                    &[],
+                )
+            }?;
+        }
+        Ok(queue.flush()?)
+    }
+}

@@ -1,0 +1,128 @@
+//! The OpenCL back end: planes are images, and two slots let one frame's transfers overlap another's kernels.
+
+mod context;
+mod device;
+mod floor;
+mod lane;
+mod launch;
+mod pinned;
+mod schedule;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::error_codes::ClError;
+
+pub use context::{Context, self_test};
+pub use device::{Device, Platform, best, find, may_have_gpu, platforms};
+pub use floor::RoundTrip;
+
+use crate::error::{Error, Result};
+use crate::frame::{Frame, Lender};
+use crate::plan::Plan;
+use lane::Lane;
+
+/// Frames that can be on the device at once.
+pub const SLOTS: usize = 2;
+
+impl From<ClError> for Error {
+    fn from(error: ClError) -> Self {
+        Error::new(format!("OpenCL failed with {error}"))
+    }
+}
+
+/// What one frame in flight needs on the device.
+#[derive(Default)]
+struct Slot {
+    plan_id: Option<u64>,
+    lanes: Vec<Lane>,
+    /// One for each lane, or fewer that the lanes share. They outlive plans.
+    queues: Vec<CommandQueue>,
+}
+
+/// A frame on the device. It owns the memory that the transfers use until they are done.
+struct Flight {
+    slot: Slot,
+    plan: Arc<Plan>,
+    _input: Arc<Frame>,
+    products: Vec<Frame>,
+}
+
+/// Runs plans on one OpenCL device.
+pub struct OpenCl {
+    context: Arc<Context>,
+    idle: Vec<Slot>,
+    flights: VecDeque<Flight>,
+}
+
+impl OpenCl {
+    /// Makes the context and builds every built-in kernel.
+    pub fn new(device: &Device) -> Result<Self> {
+        let idle = (0..SLOTS).map(|_| Slot::default()).collect();
+        Ok(Self { context: Arc::new(Context::new(device)?), idle, flights: VecDeque::new() })
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.context.device
+    }
+
+    /// The source of pinned memory, which this device reads and writes without a host copy.
+    pub fn lender(&self) -> Arc<dyn Lender> {
+        Arc::new(pinned::Pinned(self.context.clone()))
+    }
+
+    /// Starts a frame. Fewer than `SLOTS` must be in flight.
+    pub fn submit(&mut self, plan: &Arc<Plan>, input: &Arc<Frame>, products: Vec<Frame>) -> Result<()> {
+        let slot = self.idle.pop().expect("the caller keeps to the number of slots");
+        self.flights.push_back(Flight { slot, plan: plan.clone(), _input: input.clone(), products });
+        let Flight { slot, products, .. } = self.flights.back_mut().expect("it was just added");
+        if slot.plan_id != Some(plan.id) {
+            slot.lanes.clear();
+            slot.lanes = Lane::for_plan(&self.context, plan)?;
+            while slot.queues.len() < slot.lanes.len().min(schedule::MAX_QUEUES) {
+                slot.queues.push(self.context.queue()?);
+            }
+            slot.plan_id = Some(plan.id);
+        }
+        // The host's share comes first: once transfers run, nothing may borrow their frames.
+        for (index, frame) in products.iter_mut().enumerate() {
+            plan.copy_and_fill(index, frame.stamp(), input, frame);
+        }
+        let targets: Vec<Vec<*mut u8>> = products
+            .iter_mut()
+            .map(|frame| frame.planes_mut().map(|(_, bytes)| bytes.as_mut_ptr()).collect())
+            .collect();
+        for (lane, queue) in slot.lanes.iter_mut().zip(slot.queues.iter().cycle()) {
+            // SAFETY: the flight keeps the frames, which have the plan's layouts, alive and untouched
+            // until `wait` or `drop` has seen its queues finish.
+            unsafe { lane.enqueue(queue, input, &targets) }?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the oldest frame in flight, and gives its products.
+    pub fn wait(&mut self) -> Result<Vec<Frame>> {
+        self.flights[0].slot.queues.iter().try_for_each(CommandQueue::finish)?;
+        let Flight { slot, plan, mut products, .. } = self.flights.pop_front().expect("it was just read");
+        self.idle.push(slot);
+        products.iter_mut().for_each(|frame| frame.set_stamp(plan.id));
+        Ok(products)
+    }
+
+    /// Gives up on a device that has failed. Nothing is released: opencl3 panics when a release
+    /// fails, and the driver may still write to the frames in flight.
+    pub fn abandon(self) {
+        std::mem::forget(self);
+    }
+}
+
+impl Drop for OpenCl {
+    fn drop(&mut self) {
+        while !self.flights.is_empty() {
+            if self.wait().is_err() {
+                std::mem::forget(std::mem::take(&mut self.flights));
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Every back end against the scalar reference, and the reference against float64.
+
+mod accuracy;
+mod parity;
+
+use std::sync::Arc;
+
+use super::Engine;
+use super::cpu::{Cpu, instruction_sets};
+use super::opencl::{self, OpenCl};
+use crate::filter::Chain;
+use crate::frame::{Frame, Layout, Memory, PixelFormat, Size};
+use crate::plan::{Graph, Plan};
+
+fn layout(width: usize, height: usize, format: PixelFormat) -> Layout {
+    Layout::untagged(Size { width, height }, format)
+}
+
+/// The chain's result in each of the formats.
+fn plan(input: Layout, chain: &str, formats: &[PixelFormat]) -> Arc<Plan> {
+    let mut graph = Graph::new(input);
+    let picture = chain.parse::<Chain>().unwrap().lower(&mut graph).unwrap();
+    let products: Vec<_> =
+        formats.iter().map(|&format| graph.deliver(&picture, picture.layout.with_format(format))).collect();
+    Arc::new(graph.finish(&products))
+}
+
+fn frame(layout: Layout, bytes: &[u8]) -> Arc<Frame> {
+    let mut frame = Frame::new(layout);
+    // Padding that leaked into a result would show.
+    frame.planes_mut().for_each(|(_, plane)| plane.fill(0xa5));
+    frame.read_from(&mut &bytes[..]).unwrap();
+    Arc::new(frame)
+}
+
+fn noise(layout: Layout, random: &mut fastrand::Rng) -> Arc<Frame> {
+    let mut bytes = vec![0; layout.frame_bytes()];
+    random.fill(&mut bytes);
+    frame(layout, &bytes)
+}
+
+fn cpu_engine() -> Engine {
+    Engine::on_cpu(Cpu::new(instruction_sets()[0], 1).unwrap(), &Memory::default())
+}
+
+fn opencl_engine() -> Engine {
+    let mut engine = cpu_engine();
+    engine.adopt(OpenCl::new(&opencl::find(&opencl::platforms(), None).unwrap()).unwrap());
+    engine
+}
+
+fn finish(engine: &mut Engine) -> Vec<Vec<u8>> {
+    engine.finish().frames.iter().map(|frame| frame.to_vec()).collect()
+}
+
+/// Each output's bytes. The engine must not fall back to another back end.
+fn run(engine: &mut Engine, plan: &Arc<Plan>, input: &Arc<Frame>) -> Vec<Vec<u8>> {
+    let before = engine.current();
+    engine.submit(plan, input.clone());
+    let outputs = finish(engine);
+    assert_eq!(engine.current(), before);
+    outputs
+}

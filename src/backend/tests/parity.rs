@@ -1,0 +1,119 @@
+//! The same bytes from the scalar reference, every instruction set, any thread count and OpenCL.
+
+use super::*;
+use crate::error::Error;
+use crate::frame::PixelFormat::*;
+use crate::plan::{Op, reference};
+
+fn every_engine() -> Vec<Engine> {
+    let cpu = |(set, threads)| Engine::on_cpu(Cpu::new(set, threads).unwrap(), &Memory::default());
+    let sets = instruction_sets().into_iter().flat_map(|set| [(set, 1), (set, 3)]);
+    let engines: Vec<Engine> = sets.map(cpu).chain([opencl_engine()]).collect();
+    engines.iter().for_each(|engine| println!("running on {:?}", engine.current()));
+    engines
+}
+
+fn check(engines: &mut [Engine], input: Layout, chain: &str, formats: &[PixelFormat]) {
+    let (plan, frame) = (plan(input, chain, formats), noise(input, &mut fastrand::Rng::with_seed(7)));
+    let expected = reference::run(&plan, &frame);
+    for engine in engines {
+        assert!(
+            run(engine, &plan, &frame) == expected,
+            "{:?}: {input} through {chain} to {formats:?}",
+            engine.current()
+        );
+    }
+}
+
+fn random_chain(random: &mut fastrand::Rng) -> String {
+    let filter = |_| match random.u8(..6) {
+        0 => "gray".into(),
+        1 => "mirror".into(),
+        2 => {
+            let side: Vec<String> = (0..random.usize(..32)).map(|_| random.u8(..).to_string()).collect();
+            let taps: Vec<&str> = side
+                .iter()
+                .map(String::as_str)
+                .chain(["9"])
+                .chain(side.iter().rev().map(String::as_str))
+                .collect();
+            format!("convolve={}", taps.join(":"))
+        }
+        3 => format!("blur={}", 256.0 * random.f64().powi(4)),
+        _ => format!("blur={}", 5.0 * random.f64()),
+    };
+    (0..2).map(filter).collect::<Vec<_>>().join(",")
+}
+
+#[test]
+fn random_chains_sizes_and_formats() {
+    let (mut engines, mut random) = (every_engine(), fastrand::Rng::with_seed(1));
+    let formats: Vec<PixelFormat> = PixelFormat::all().collect();
+    let sides = [1, 2, 3, 4, 5, 15, 16, 17, 31, 33, 63, 64, 65, 127, 130, 257];
+    for &from in &formats {
+        for &to in &formats {
+            for _ in 0..2 {
+                let input = layout(
+                    random.choice(sides).unwrap(),
+                    random.choice(&sides[..13]).copied().unwrap(),
+                    from,
+                );
+                check(&mut engines, input, &random_chain(&mut random), &[to, from]);
+            }
+        }
+    }
+}
+
+#[test]
+fn frames_large_enough_for_threads_and_strips() {
+    let mut engines = every_engine();
+    check(&mut engines, layout(1921, 1083, Yuv420p), "gray,blur=2", &[Yuv420p, Gray]);
+    check(&mut engines, layout(1921, 1083, Nv12), "blur=10,mirror", &[Nv12]);
+    check(&mut engines, layout(1282, 721, Yuyv422), "blur=1", &[Bgra, Yuyv422]);
+    check(&mut engines, layout(8192, 3, Rgba), "blur=40", &[Rgb24]);
+    check(&mut engines, layout(2, 8192, Gray), "blur=256,blur=3", &[Gray]);
+}
+
+/// Small enough for Oclgrind, which `make test` also runs it under.
+#[test]
+fn every_kernel() {
+    let mut engine = [opencl_engine()];
+    check(&mut engine, layout(261, 5, Gray), "blur=2,mirror", &[Gray]);
+    check(&mut engine, layout(9, 7, Rgb24), "gray,blur=4", &[Bgra, Yuyv422]);
+    check(&mut engine, layout(21, 11, Uyvy422), "blur=9", &[Rgb24, Nv12]);
+    check(&mut engine, layout(1, 1, Yuv420p), &format!("convolve={}", ["1"; 63].join(":")), &[Yuv420p]);
+}
+
+#[test]
+fn rgb_goes_through_the_opencl_gray_kernel() {
+    let input = layout(4096, 256, Rgb24);
+    let (plan, frame) = (plan(input, "gray", &[Rgb24]), noise(input, &mut fastrand::Rng::with_seed(2)));
+    assert!(plan.nodes.iter().any(|node| matches!(node.op, Op::Mix(_))));
+    let luma = |rgb: &[u8]| {
+        ((299 * u32::from(rgb[0]) + 587 * u32::from(rgb[1]) + 114 * u32::from(rgb[2]) + 500) / 1000) as u8
+    };
+    let expected: Vec<u8> = frame.to_vec().chunks(3).flat_map(|rgb| [luma(rgb); 3]).collect();
+    assert!(run(&mut opencl_engine(), &plan, &frame)[0] == expected);
+}
+
+#[test]
+fn two_frames_are_in_flight_at_once_and_survive_a_failure() {
+    let (input, mut random) = (layout(320, 180, Yuv420p), fastrand::Rng::with_seed(3));
+    let plans = [plan(input, "blur=2", &[Yuv420p]), plan(input, "gray,blur=10", &[Yuv420p])];
+    let mut engine = opencl_engine();
+    for fail in [false, false, true] {
+        let frames = [noise(input, &mut random), noise(input, &mut random)];
+        for (plan, frame) in plans.iter().zip(&frames) {
+            assert!(engine.has_room());
+            engine.submit(plan, frame.clone());
+        }
+        assert!(!engine.has_room());
+        if fail {
+            engine.leave_gpu(&Error::new("a test"));
+        }
+        for (plan, frame) in plans.iter().zip(&frames) {
+            assert!(finish(&mut engine) == reference::run(plan, frame));
+        }
+        assert_eq!(engine.current().0, if fail { "cpu" } else { "opencl" });
+    }
+}

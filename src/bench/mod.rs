@@ -1,0 +1,166 @@
+//! `softlens bench`: the filter stage on this machine's back ends, beside the copy or transfer floor.
+
+mod measure;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use serde::Serialize;
+
+use crate::backend::cpu::{self, Cpu};
+use crate::backend::opencl::{self, OpenCl};
+use crate::backend::{Engine, Kind};
+use crate::config::BackendOptions;
+use crate::error::{Error, Result};
+use crate::filter::Chain;
+use crate::frame::{Layout, Memory, PixelFormat, Size};
+use measure::{Case, Figures};
+
+#[derive(Args)]
+pub struct Options {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+
+    /// A chain to time; may be repeated
+    #[arg(short, long, value_name = "CHAIN", default_values = ["gray,blur=2", "gray,blur=10", "blur=2", "blur=30", "mirror"])]
+    filter: Vec<String>,
+
+    /// Frame sizes, joined by commas
+    #[arg(
+        long,
+        value_name = "WxH",
+        value_delimiter = ',',
+        default_value = "640x360,1280x720,1920x1080,3840x2160"
+    )]
+    size: Vec<Size>,
+
+    /// Formats of the input, joined by commas
+    #[arg(long, value_name = "FORMAT", value_delimiter = ',', default_value = "yuv420p")]
+    input_format: Vec<PixelFormat>,
+
+    /// The format of the result [default: the input's]
+    #[arg(long, value_name = "FORMAT")]
+    output_format: Option<PixelFormat>,
+
+    /// Raw samples to filter, repeated to fill the frame [default: noise]
+    #[arg(long, value_name = "FILE")]
+    samples: Option<PathBuf>,
+
+    /// Write the last result to this new file, as raw samples
+    #[arg(long, value_name = "FILE")]
+    result: Option<PathBuf>,
+
+    /// The instruction set, such as AVX2 [default: the best]
+    #[arg(long, value_name = "NAME")]
+    simd: Option<String>,
+
+    /// How long each figure is measured for
+    #[arg(long, value_name = "MS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=60_000))]
+    duration: u64,
+
+    #[command(flatten)]
+    backend: BackendOptions,
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    backend: &'static str,
+    device: String,
+    size: String,
+    format: &'static str,
+    filter: String,
+    #[serde(flatten)]
+    figures: Figures,
+}
+
+/// The CPU, and the OpenCL device that a run would take.
+fn engines(options: &Options) -> Result<Vec<Engine>> {
+    let choice = options.backend.choice();
+    let sets = cpu::instruction_sets();
+    let set = match &options.simd {
+        None => sets[0],
+        Some(name) => *sets.iter().find(|set| set.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            Error::unknown("instruction set", name, &sets.iter().map(|set| set.name).collect::<Vec<_>>())
+        })?,
+    };
+    let on_cpu = || Ok::<_, Error>(Engine::on_cpu(Cpu::new(set, choice.thread_count())?, &Memory::default()));
+    let mut engines = if choice.kind == Kind::Opencl { Vec::new() } else { vec![on_cpu()?] };
+    let device = match (choice.kind, choice.device.as_deref()) {
+        (Kind::Cpu, _) => None,
+        (Kind::Auto, None) => opencl::best(&opencl::platforms()).filter(|device| device.is_gpu()).cloned(),
+        (_, wanted) => Some(opencl::find(&opencl::platforms(), wanted)?),
+    };
+    if let Some(device) = device {
+        let mut engine = on_cpu()?;
+        engine.adopt(OpenCl::new(&device)?);
+        engines.push(engine);
+    }
+    Ok(engines)
+}
+
+pub fn run(options: &Options) -> Result<Vec<Row>> {
+    let chains = options.filter.iter().map(|text| text.parse()).collect::<Result<Vec<Chain>>>()?;
+    let samples = match &options.samples {
+        Some(path) => {
+            std::fs::read(path).map_err(|error| Error::io(format_args!("read {}", path.display()), error))?
+        }
+        None => (0..1_000_003u64)
+            .map(|i| (i.wrapping_mul(i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8)
+            .collect(),
+    };
+    let (mut rows, mut last) = (Vec::new(), Vec::new());
+    for mut engine in engines(options)? {
+        for (&size, &format) in
+            options.size.iter().flat_map(|size| options.input_format.iter().map(move |format| (size, format)))
+        {
+            for chain in &chains {
+                let (input, duration) =
+                    (Layout::untagged(size, format), Duration::from_millis(options.duration));
+                let case = Case { input, chain, output: options.output_format, samples: &samples, duration };
+                let (backend, device) = engine.current();
+                let (figures, result) = engine.threads().install(|| case.measure(&mut engine))?;
+                if engine.current().0 != backend {
+                    return Err(Error::new(format!("{device} failed while it was measured")));
+                }
+                last = result;
+                rows.push(Row {
+                    backend,
+                    device: device.to_string(),
+                    size: size.to_string(),
+                    format: format.name(),
+                    filter: chain.to_string(),
+                    figures,
+                });
+            }
+        }
+    }
+    if let Some(path) = &options.result {
+        let written =
+            std::fs::File::create_new(path).and_then(|mut file| std::io::Write::write_all(&mut file, &last));
+        written.map_err(|error| Error::io(format_args!("write {}", path.display()), error))?;
+    }
+    Ok(rows)
+}
+
+pub fn table(rows: &[Row]) -> String {
+    let section = |rows: &[Row]| {
+        let floor = if rows[0].backend == "cpu" { "a memory copy" } else { "an upload, then a download" };
+        let title =
+            format!("{} ({}). The floor is {floor} of the same bytes.\n", rows[0].backend, rows[0].device);
+        let head = format!(
+            "{:>10} {:<8} {:<20}{:>9}{:>10}{:>8}{:>9}{:>11}",
+            "size", "format", "filter", "ms", "floor ms", "ratio", "fps", "floor fps"
+        );
+        let line = |Row { size, format, filter, figures, .. }: &Row| {
+            let Figures { ms, floor_ms, fps, floor_fps } = figures;
+            format!(
+                "\n{size:>10} {format:<8} {filter:<20}{ms:>9.3}{floor_ms:>10.3}{:>8.2}{fps:>9.0}{floor_fps:>11.0}",
+                ms / floor_ms
+            )
+        };
+        title + &head + &rows.iter().map(line).collect::<String>()
+    };
+    rows.chunk_by(|a, b| a.backend == b.backend).map(section).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,8 @@
+//! From flags and the config file to checked settings.
+
+mod file;
+mod options;
+mod settings;
+
+pub use options::{BackendOptions, Options};
+pub use settings::Settings;

@@ -1,0 +1,101 @@
+//! The options of a run. Each is both a flag and a key of the config file.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use crate::backend::{Choice, Kind};
+use crate::frame::{Encoding, PixelFormat, Range, Rate, Size};
+use crate::source::camera::Driver;
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct Options {
+    /// /dev/videoN, camera:N, camera:NAME, pattern, a file or - [default: the first camera]
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub input: Option<OsString>,
+
+    /// Filters joined by commas: none, gray, blur=SIGMA, convolve=A:B:A, mirror [default: gray,blur=2]
+    #[arg(short, long, value_name = "CHAIN")]
+    pub filter: Option<String>,
+
+    /// window, null, - (Y4M), raw:-, FILE.y4m or FILE.yuv; may be repeated [default: window]
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub output: Vec<OsString>,
+
+    /// Replace output files that exist
+    #[arg(short = 'y', long)]
+    pub overwrite: bool,
+
+    /// The format to write [default: the input's, where the output can hold it]
+    #[arg(long, value_name = "FORMAT")]
+    pub output_format: Option<PixelFormat>,
+
+    /// The TOML config file; flags win over it [default: ~/.config/softlens/config.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// The camera's size, or that of raw frames [default: 1280x720]
+    #[arg(long, value_name = "WxH", help_heading = "Input")]
+    pub size: Option<Size>,
+
+    /// The camera's rate, or that of the file: 30, 29.97 or 30000/1001 [default: 30]
+    #[arg(long, value_name = "N", help_heading = "Input")]
+    pub fps: Option<Rate>,
+
+    /// gray, yuv420p, yuv422p, yuv444p, nv12, yuyv422, uyvy422, rgb24, bgr24, rgba, bgra or mjpeg
+    #[arg(long, value_name = "FORMAT", help_heading = "Input")]
+    pub input_format: Option<Encoding>,
+
+    /// limited or full, in place of what the input says
+    #[arg(long, value_name = "RANGE", help_heading = "Input")]
+    pub input_range: Option<Range>,
+
+    /// Stop after N frames
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..), help_heading = "Input")]
+    pub frames: Option<u64>,
+
+    /// Repeat the file
+    #[arg(long = "loop", id = "loop", help_heading = "Input")]
+    pub looping: bool,
+
+    /// Treat a file or pipe as live: pace a file at its rate, and let the newest frame win
+    #[arg(long, help_heading = "Input")]
+    pub realtime: bool,
+
+    /// How cameras are read
+    #[arg(long, value_name = "DRIVER", ignore_case = true, help_heading = "Input")]
+    pub camera_driver: Option<Driver>,
+
+    #[command(flatten)]
+    pub backend: BackendOptions,
+
+    /// Write the summary as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Latency")]
+    pub report: Option<PathBuf>,
+}
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct BackendOptions {
+    /// Where filters run [default: auto]
+    #[arg(long, ignore_case = true, help_heading = "Back end")]
+    pub backend: Option<Kind>,
+
+    /// An OpenCL device's number, or part of its name, from `softlens devices`
+    #[arg(long, value_name = "N|NAME", help_heading = "Back end")]
+    pub device: Option<String>,
+
+    /// The most CPU threads [default: one a core, up to 8]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256), help_heading = "Back end")]
+    pub threads: Option<u16>,
+}
+
+impl BackendOptions {
+    pub fn choice(&self) -> Choice {
+        Choice {
+            kind: self.backend.unwrap_or_default(),
+            device: self.device.clone(),
+            threads: self.threads.map(Into::into),
+        }
+    }
+}

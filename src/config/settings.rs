@@ -1,0 +1,139 @@
+//! Settings that have been checked, with every default filled in.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::FromArgMatches;
+use clap::parser::ValueSource;
+
+use super::Options;
+use super::file::{self, Config};
+use crate::backend::Choice;
+use crate::error::{Error, Result};
+use crate::filter::Chain;
+use crate::frame::{PixelFormat, Rate};
+use crate::pipeline::{Feed, Timing};
+use crate::sink::{self, Destination};
+use crate::source::camera::{self, Selector};
+use crate::source::{Input, Wanted};
+
+/// How long the pattern runs when nobody can see it.
+const UNSEEN_PATTERN_SECONDS: f64 = 5.0;
+
+pub struct Settings {
+    pub feed: Feed,
+    pub chain: Chain,
+    pub backend: Choice,
+    pub outputs: Vec<Destination>,
+    pub output_format: Option<PixelFormat>,
+    pub overwrite: bool,
+    pub report: Option<PathBuf>,
+    /// The config file, if there is one.
+    pub config: Option<PathBuf>,
+    /// What the user should know of the defaults that were taken.
+    pub notes: Vec<&'static str>,
+}
+
+fn options_of(flags: &[OsString]) -> Result<(Options, clap::ArgMatches)> {
+    let parse = || {
+        let matches = file::parser().try_get_matches_from(flags)?;
+        Ok((Options::from_arg_matches(&matches)?, matches))
+    };
+    parse().map_err(|error: clap::Error| Error::usage(error.to_string()))
+}
+
+/// The options that `flags` and the config file give together.
+fn merge(flags: &[OsString]) -> Result<Options> {
+    let (options, matches) = options_of(flags)?;
+    let Some(path) = options.config.clone().or_else(|| file::default_path().filter(|path| path.exists()))
+    else {
+        return Ok(options);
+    };
+    // The everyday config describes the user's camera, not a recording that they name on the command line.
+    let names_recording =
+        matches!(options.input.as_deref().map(Input::parse), Some(Input::Path(_) | Input::Stdin));
+    let is_foreign = |id: &str| {
+        names_recording
+            && options.config.is_none()
+            && ["size", "fps", "input_format", "input_range"].contains(&id)
+    };
+    let applies = |id: &str| matches.value_source(id) != Some(ValueSource::CommandLine) && !is_foreign(id);
+    let settings = Config::read(&path)?.settings.into_iter().filter(|(id, _)| applies(id));
+    let merged: Vec<OsString> = settings.flat_map(|(_, flags)| flags).chain(flags.iter().cloned()).collect();
+    Ok(Options { config: Some(path), ..options_of(&merged)?.0 })
+}
+
+fn timing(input: &Input, realtime: bool, outputs: &[Destination]) -> Timing {
+    let watched = outputs.iter().all(Destination::is_watched);
+    match input {
+        Input::Camera(_) => Timing::Live,
+        Input::Pattern => Timing::Replayed,
+        _ if input.is_file() && (realtime || watched) => Timing::Replayed,
+        _ if realtime => Timing::Live,
+        _ if watched => Timing::Played,
+        _ => Timing::Batch,
+    }
+}
+
+impl Settings {
+    /// `flags` are the command line's, without the program's name.
+    pub fn load(flags: &[OsString]) -> Result<Self> {
+        let options = merge(flags)?;
+        let mut notes = Vec::new();
+        let chain = options.filter.as_deref().map_or_else(|| Ok(Chain::default()), str::parse)?;
+        let mut outputs =
+            options.output.iter().map(|text| Destination::parse(text)).collect::<Result<Vec<_>>>()?;
+        if outputs.iter().filter(|&output| *output == Destination::Window).count() > 1 {
+            return Err(Error::usage("there can be only one window"));
+        }
+        let input = match options.input.as_deref() {
+            Some(text) => Input::parse(text),
+            None if outputs.is_empty() && !camera::machine_has_one() => {
+                notes.push("there is no camera, so this is the built-in pattern");
+                Input::Pattern
+            }
+            None => Input::Camera(Selector::First),
+        };
+        let mut limit = options.frames;
+        if outputs.is_empty() && sink::display_is_set() {
+            outputs.push(Destination::Window);
+        } else if outputs.is_empty() {
+            notes.push("there is no display, so no picture is shown; to keep one, pass -o out.y4m");
+            outputs.push(Destination::Null);
+            let unseen =
+                (options.fps.unwrap_or(Rate::DEFAULT).per_second() * UNSEEN_PATTERN_SECONDS).ceil() as u64;
+            limit = limit.or((input == Input::Pattern).then_some(unseen));
+        }
+        if options.looping
+            && (input == Input::Stdin || input.metadata().is_some_and(|input| !input.is_file()))
+        {
+            return Err(
+                Error::usage(format!("--loop cannot read {input} again")).remedy("name a file with -i")
+            );
+        }
+        let wanted = Wanted {
+            size: options.size,
+            rate: options.fps,
+            encoding: options.input_format,
+            range: options.input_range,
+            driver: options.camera_driver.unwrap_or_default(),
+        };
+        Ok(Self {
+            feed: Feed {
+                timing: timing(&input, options.realtime, &outputs),
+                input,
+                wanted,
+                limit,
+                looping: options.looping,
+            },
+            chain,
+            backend: options.backend.choice(),
+            outputs,
+            output_format: options.output_format,
+            overwrite: options.overwrite,
+            report: options.report,
+            config: options.config,
+            notes,
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Errors as users read them: what failed, on what, and what to do.
+
+use std::{fmt, io};
+
+/// The result of anything in softlens that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure with its cause and, where one is known, its remedy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    cause: String,
+    remedy: Option<String>,
+    usage: bool,
+}
+
+impl Error {
+    pub(crate) fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedy: None, usage: false }
+    }
+
+    /// The arguments or the config are wrong.
+    pub(crate) fn usage(cause: impl Into<String>) -> Self {
+        Self { usage: true, ..Self::new(cause) }
+    }
+
+    /// `action` completes "cannot ...", as in "write out.y4m".
+    pub(crate) fn io(action: impl fmt::Display, error: impl Into<io::Error>) -> Self {
+        use io::ErrorKind::*;
+        let error = error.into();
+        let remedy = match error.kind() {
+            NotFound => Some("check the path"),
+            PermissionDenied | ReadOnlyFilesystem => Some("check its permissions, or choose another place"),
+            StorageFull | QuotaExceeded | FileTooLarge => Some("free some space, or write to another disk"),
+            IsADirectory => Some("name a file"),
+            _ => None,
+        };
+        Self { remedy: remedy.map(String::from), ..Self::new(format!("cannot {action}: {error}")) }
+    }
+
+    /// `word` is none of the `known` names of a `kind` of thing. Suggests the nearest.
+    pub(crate) fn unknown(kind: &str, word: &str, known: &[&str]) -> Self {
+        let lower = word.to_lowercase();
+        let nearest = known
+            .iter()
+            .map(|name| (strsim::jaro_winkler(&lower, &name.to_lowercase()), name))
+            .filter(|(likeness, _)| *likeness > 0.7)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(String::new(), |(_, name)| format!("did you mean '{name}'? "));
+        Self::usage(format!("unknown {kind} '{word}'"))
+            .remedy(format!("{nearest}choose from: {}", known.join(", ")))
+    }
+
+    pub(crate) fn remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    /// Names the file or setting that the error is about.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        Self { cause: format!("{subject}: {}", self.cause), ..self }
+    }
+
+    pub(crate) fn into_usage(self) -> Self {
+        Self { usage: true, ..self }
+    }
+
+    pub(crate) fn exit_status(&self) -> u8 {
+        if self.usage { 2 } else { 1 }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.remedy.iter().try_for_each(|remedy| write!(f, "\n  {remedy}"))
+    }
+}
+
+impl std::error::Error for Error {}

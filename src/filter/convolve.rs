@@ -1,0 +1,48 @@
+//! `convolve=A:B:A`: the user's own symmetric taps along both axes.
+
+use std::{fmt, sync::Arc};
+
+use super::Filter;
+use crate::error::{Error, Result};
+use crate::plan::{Graph, Picture, Taps};
+
+struct Convolve {
+    taps: Vec<f64>,
+}
+
+pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+    let refuse = |cause: String| Error::usage(cause).remedy("for example: convolve=1:4:6:4:1");
+    let number = |text: &str| {
+        let tap = text.trim().parse().ok().filter(|tap: &f64| tap.is_finite());
+        tap.ok_or_else(|| refuse(format!("the tap '{text}' is not a number")))
+    };
+    let value = value.ok_or_else(|| refuse("the taps are missing".into()))?;
+    let taps: Vec<f64> = value.split(':').map(number).collect::<Result<_>>()?;
+    let most = 2 * Taps::MAX_RADIUS + 1;
+    let fault = if taps.len().is_multiple_of(2) || taps.len() > most {
+        format!("there must be an odd number of taps, up to {most}, not {}", taps.len())
+    } else if taps.iter().any(|&tap| tap < 0.0) {
+        "no tap may be negative".into()
+    } else if !taps.iter().eq(taps.iter().rev()) {
+        "the taps must be symmetric".into()
+    } else if !taps.iter().sum::<f64>().is_normal() {
+        "the taps must not add up to zero or overflow".into()
+    } else {
+        return Ok(Arc::new(Convolve { taps }));
+    };
+    Err(refuse(fault))
+}
+
+impl Filter for Convolve {
+    fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
+        let sum: f64 = self.taps.iter().sum();
+        let side: Vec<f64> = self.taps[self.taps.len() / 2..].iter().map(|tap| tap / sum).collect();
+        Ok(picture.map(|_, plane| graph.convolve(plane, Taps::new(&side, &side))))
+    }
+}
+
+impl fmt::Display for Convolve {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "convolve={}", self.taps.iter().map(f64::to_string).collect::<Vec<_>>().join(":"))
+    }
+}

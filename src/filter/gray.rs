@@ -1,0 +1,36 @@
+//! `gray`: takes the colour out and keeps the format.
+
+use std::{fmt, sync::Arc};
+
+use super::Filter;
+use crate::error::Result;
+use crate::frame::Model;
+use crate::plan::{Graph, Picture};
+
+struct Gray;
+
+pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+    super::no_value(value)?;
+    Ok(Arc::new(Gray))
+}
+
+impl Filter for Gray {
+    fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
+        let planes = &mut picture.components;
+        match picture.layout.format.model() {
+            Model::Gray => {}
+            Model::Yuv => planes[1..].fill(graph.flat(128, picture.layout.component_size(1))),
+            Model::Rgb => {
+                let luma = graph.mix(&[(planes[0], 0.299), (planes[1], 0.587), (planes[2], 0.114)], 0.0);
+                planes[..3].fill(luma);
+            }
+        }
+        Ok(picture)
+    }
+}
+
+impl fmt::Display for Gray {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("gray")
+    }
+}

@@ -1,0 +1,157 @@
+//! Filters and chains of them: one parser for every place where a user names a chain.
+
+mod blur;
+mod convolve;
+mod gray;
+mod mirror;
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use crate::error::{Error, Result};
+use crate::plan::{Graph, Picture};
+
+/// One checked step of a chain. `Display` writes it as a user would.
+trait Filter: fmt::Display + Send + Sync {
+    /// Adds the filter's ops to the graph.
+    fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture>;
+
+    /// This filter with its blur so many steps stronger, if it is one that blurs.
+    fn stepped(&self, _steps: i32) -> Option<Arc<dyn Filter>> {
+        None
+    }
+}
+
+/// Makes a filter from the text after its `=`.
+type Parser = fn(Option<&str>) -> Result<Arc<dyn Filter>>;
+
+const FILTERS: &[(&[&str], Parser)] = &[
+    (&["gray", "grey", "grayscale", "greyscale"], gray::parse),
+    (&["blur"], blur::parse),
+    (&["convolve"], convolve::parse),
+    (&["mirror"], mirror::parse),
+];
+
+fn no_value(value: Option<&str>) -> Result<()> {
+    value.map_or(Ok(()), |_| Err(Error::usage("this filter takes no value").remedy("write its name alone")))
+}
+
+/// Filters, applied from first to last.
+#[derive(Clone)]
+pub struct Chain(Vec<Arc<dyn Filter>>);
+
+impl Chain {
+    pub const MAX_FILTERS: usize = 64;
+
+    pub fn none() -> Self {
+        Self(Vec::new())
+    }
+
+    /// The graph's input after this chain.
+    pub fn lower(&self, graph: &mut Graph) -> Result<Picture> {
+        let input = graph.input_picture();
+        self.0.iter().try_fold(input, |picture, filter| {
+            filter.lower(graph, picture).map_err(|error| error.about(filter))
+        })
+    }
+
+    /// The chain with each blur so many steps stronger. One without a blur gains one.
+    pub fn stepped(&self, steps: i32) -> Self {
+        let mut filters: Vec<_> =
+            self.0.iter().map(|filter| filter.stepped(steps).unwrap_or(filter.clone())).collect();
+        if steps > 0 && self.0.iter().all(|filter| filter.stepped(0).is_none()) {
+            filters.extend(blur::Blur::NONE.stepped(steps));
+        }
+        Self(filters)
+    }
+}
+
+impl Default for Chain {
+    fn default() -> Self {
+        "gray,blur=2".parse().expect("the default chain is valid")
+    }
+}
+
+fn parse_filter(text: &str) -> Result<Arc<dyn Filter>> {
+    let (name, value) =
+        text.split_once('=').map_or((text, None), |(name, value)| (name.trim(), Some(value.trim())));
+    match FILTERS.iter().find(|(names, _)| names.iter().any(|known| known.eq_ignore_ascii_case(name))) {
+        Some((_, parse)) => parse(value).map_err(|error| error.about(text)),
+        None if name.parse::<f64>().is_ok() => Err(Error::usage(format!("'{text}' is not a filter"))
+            .remedy("commas separate filters: write decimals with a point, as in blur=2.5")),
+        None => {
+            let known: Vec<&str> =
+                ["none"].into_iter().chain(FILTERS.iter().map(|(names, _)| names[0])).collect();
+            Err(Error::unknown("filter", name, &known))
+        }
+    }
+}
+
+impl FromStr for Chain {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts: Vec<&str> = text.split(',').map(str::trim).filter(|part| !part.is_empty()).collect();
+        if parts.is_empty() {
+            return Err(Error::usage("the filter chain is empty").remedy("write 'none' for no filter"));
+        }
+        if parts.len() > Self::MAX_FILTERS {
+            return Err(Error::usage(format!("the chain has {} filters", parts.len()))
+                .remedy(format!("the limit is {}", Self::MAX_FILTERS)));
+        }
+        let filters = parts.into_iter().filter(|part| !part.eq_ignore_ascii_case("none")).map(parse_filter);
+        filters.collect::<Result<_>>().map(Self)
+    }
+}
+
+impl fmt::Display for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let filters: Vec<String> = self.0.iter().map(ToString::to_string).collect();
+        f.pad(&if filters.is_empty() { "none".into() } else { filters.join(",") })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chains_read_as_people_type_them() {
+        for (typed, meant) in [
+            (" Grey , BLUR = Sigma=2.50, ", "gray,blur=2.5"),
+            ("none", "none"),
+            ("blur,mirror", "blur=2,mirror"),
+            ("convolve=1: 2 :1", "convolve=1:2:1"),
+        ] {
+            assert_eq!(typed.parse::<Chain>().unwrap().to_string(), meant);
+        }
+    }
+
+    #[test]
+    fn bad_chains_name_the_cause() {
+        for (typed, cause) in [
+            ("blurr=2", "did you mean 'blur'"),
+            ("blur=nan", "from 0 to 256"),
+            ("blur=257", "from 0 to 256"),
+            ("blur=-1", "from 0 to 256"),
+            ("blur=2,5", "with a point"),
+            ("gray=1", "no value"),
+            ("convolve=1:2", "odd"),
+            ("convolve=1:2:3", "symmetric"),
+            ("convolve=-1:4:-1", "negative"),
+            ("convolve=0:0:0", "zero"),
+            (" ", "empty"),
+        ] {
+            let error = typed.parse::<Chain>().err().unwrap().to_string();
+            assert!(error.contains(cause), "{typed}: {error}");
+        }
+    }
+
+    #[test]
+    fn steps_change_only_the_blur() {
+        let stepped = |chain: &str, steps| chain.parse::<Chain>().unwrap().stepped(steps).to_string();
+        assert_eq!(stepped("gray,blur=2", 2), "gray,blur=4");
+        assert_eq!(stepped("gray,blur=2", -9), "gray,blur=0");
+        assert_eq!(stepped("blur=200", 5), "blur=256");
+        assert_eq!(stepped("mirror", 1), "mirror,blur=0.5");
+    }
+}

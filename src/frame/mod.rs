@@ -1,0 +1,121 @@
+//! Pictures in memory: formats, colour, planes, the pool and timestamps.
+
+mod format;
+mod layout;
+mod pool;
+mod rate;
+mod times;
+
+use std::io::{self, IoSlice, Read};
+
+pub use format::{Encoding, Model, PixelFormat};
+pub use layout::{Fields, Layout, Matrix, Range, Siting, Size};
+pub use pool::{Block, Lender, Memory, Pool, heap_block};
+pub use rate::Rate;
+pub use times::Times;
+
+/// Readable bytes after every plane's last row, so that a vector load may start at any sample.
+pub const SLACK_BYTES: usize = 256;
+
+/// The size that pipes of frames are given: the most that Linux allows any user by default.
+pub const PIPE_BYTES: usize = 1 << 20;
+
+/// Where one plane lies in a frame's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PlaneShape {
+    pub row_bytes: usize,
+    pub rows: usize,
+    /// `row_bytes` rounded up to a whole OpenCL texel of four bytes.
+    pub stride_bytes: usize,
+}
+
+impl PlaneShape {
+    /// Moves rows that lie end to end in `bytes` to their strides.
+    pub fn spread_rows(self, bytes: &mut [u8]) {
+        let Self { row_bytes, rows, stride_bytes } = self;
+        if stride_bytes != row_bytes {
+            (1..rows)
+                .rev()
+                .for_each(|y| bytes.copy_within(y * row_bytes..(y + 1) * row_bytes, y * stride_bytes));
+        }
+    }
+
+    fn allocated_bytes(self) -> usize {
+        (self.stride_bytes * self.rows + SLACK_BYTES).next_multiple_of(64)
+    }
+}
+
+/// One picture. It has one owner at a time, and its memory returns to its pool when it is dropped.
+pub struct Frame {
+    layout: Layout,
+    buffer: pool::Buffer,
+}
+
+impl Frame {
+    /// A frame outside any pool, with every byte zero.
+    pub fn new(layout: Layout) -> Self {
+        Pool::new(&Memory::default()).take(layout)
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Each plane with its slack.
+    pub fn planes(&self) -> impl Iterator<Item = (PlaneShape, &[u8])> {
+        let mut rest = self.buffer.bytes();
+        self.layout.planes().map(move |shape| {
+            (shape, rest.split_off(..shape.allocated_bytes()).expect("the pool sized it by the layout"))
+        })
+    }
+
+    pub fn planes_mut(&mut self) -> impl Iterator<Item = (PlaneShape, &mut [u8])> {
+        self.buffer.stamp = None;
+        let mut rest = self.buffer.bytes_mut();
+        self.layout.planes().map(move |shape| {
+            (shape, rest.split_off_mut(..shape.allocated_bytes()).expect("the pool sized it by the layout"))
+        })
+    }
+
+    pub fn plane(&self, index: usize) -> (PlaneShape, &[u8]) {
+        self.planes().nth(index).expect("the layout has that plane")
+    }
+
+    pub fn plane_mut(&mut self, index: usize) -> (PlaneShape, &mut [u8]) {
+        self.planes_mut().nth(index).expect("the layout has that plane")
+    }
+
+    /// The mark that the last writer left. It survives the pool, and any write clears it.
+    pub fn stamp(&self) -> Option<u64> {
+        self.buffer.stamp
+    }
+
+    pub fn set_stamp(&mut self, stamp: u64) {
+        self.buffer.stamp = Some(stamp);
+    }
+
+    /// The samples as a raw file holds them, in as few pieces as the strides allow.
+    pub fn pieces(&self) -> impl Iterator<Item = IoSlice<'_>> {
+        self.planes().flat_map(|(shape, bytes)| {
+            let rows = if shape.stride_bytes == shape.row_bytes { shape.rows } else { 1 };
+            bytes[..shape.stride_bytes * shape.rows]
+                .chunks(shape.stride_bytes * rows)
+                .map(move |piece| IoSlice::new(&piece[..shape.row_bytes * rows]))
+        })
+    }
+
+    pub fn to_vec(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.layout.frame_bytes());
+        self.pieces().for_each(|piece| bytes.extend_from_slice(&piece));
+        bytes
+    }
+
+    /// Reads unpadded planes straight into the frame.
+    pub fn read_from(&mut self, reader: &mut impl Read) -> io::Result<()> {
+        for (shape, bytes) in self.planes_mut() {
+            reader.read_exact(&mut bytes[..shape.row_bytes * shape.rows])?;
+            shape.spread_rows(bytes);
+        }
+        Ok(())
+    }
+}

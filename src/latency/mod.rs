@@ -1,0 +1,43 @@
+//! What became of every frame, and how long each stage took.
+
+mod ledger;
+mod report;
+
+use std::time::{Duration, Instant};
+
+pub use ledger::{Ledger, Loss};
+pub use report::Report;
+
+use crate::frame::Times;
+
+/// Consecutive stretches of host time, which add up to a frame's total.
+pub const STAGES: [&str; 5] = ["driver", "queue", "decode", "filter", "output"];
+
+/// A frame that an output took.
+#[derive(Clone, Copy, Debug)]
+pub struct Delivery {
+    pub sequence: u64,
+    pub times: Times,
+    pub delivered_at: Instant,
+}
+
+impl Delivery {
+    /// When each of `STAGES` starts, and when the last one ends.
+    pub fn moments(&self) -> [Instant; STAGES.len() + 1] {
+        let Times { captured_at, read_at, taken_at, decoded_at, filtered_at } = self.times;
+        [captured_at, read_at, taken_at, decoded_at, filtered_at, self.delivered_at]
+    }
+
+    pub fn stages(&self) -> [Duration; STAGES.len()] {
+        let moments = self.moments();
+        std::array::from_fn(|stage| moments[stage + 1] - moments[stage])
+    }
+
+    pub fn total(&self) -> Duration {
+        self.delivered_at - self.times.captured_at
+    }
+}
+
+pub fn milliseconds(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e6
+}

@@ -1,0 +1,127 @@
+//! The summary of a run, as JSON and as text.
+
+use std::collections::BTreeMap;
+use std::{fmt, time::Duration};
+
+use hdrhistogram::Histogram;
+use serde::{Serialize, Serializer};
+
+use super::milliseconds;
+
+/// Raised when a key is removed or changes its meaning.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Times, kept to three significant digits in bounded memory.
+pub struct Distribution {
+    nanoseconds: Histogram<u64>,
+    max: Duration,
+}
+
+impl Default for Distribution {
+    fn default() -> Self {
+        Self { nanoseconds: Histogram::new(3).expect("three digits are allowed"), max: Duration::ZERO }
+    }
+}
+
+impl Distribution {
+    pub fn add(&mut self, time: Duration) {
+        // The histogram grows to take any value.
+        let _ = self.nanoseconds.record(time.as_nanos() as u64);
+        self.max = self.max.max(time);
+    }
+
+    pub fn percentiles(&self) -> Percentiles {
+        let at = |quantile| {
+            milliseconds(Duration::from_nanos(self.nanoseconds.value_at_quantile(quantile)).min(self.max))
+        };
+        Percentiles { p50: at(0.5), p95: at(0.95), p99: at(0.99), max: milliseconds(self.max) }
+    }
+}
+
+/// In milliseconds.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Percentiles {
+    pub p50: f64,
+    pub p95: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Counts {
+    pub captured: u64,
+    pub delivered: u64,
+    pub dropped: u64,
+    pub damaged: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OutputReport {
+    #[serde(rename = "output")]
+    pub name: String,
+    pub fps: f64,
+    pub frames: Counts,
+    /// The total, then each stage.
+    #[serde(serialize_with = "as_map")]
+    pub latency_ms: Vec<(&'static str, Percentiles)>,
+}
+
+fn as_map<S: Serializer>(pairs: &[(&'static str, Percentiles)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    version: u32,
+    /// The one that filtered the last frame.
+    pub backend: &'static str,
+    pub device: String,
+    pub frames_by_backend: BTreeMap<&'static str, u64>,
+    #[serde(flatten)]
+    pub first: OutputReport,
+    pub outputs: Vec<OutputReport>,
+}
+
+impl Report {
+    pub fn new(
+        backend: &'static str,
+        device: &str,
+        frames_by_backend: BTreeMap<&'static str, u64>,
+        outputs: Vec<OutputReport>,
+    ) -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            backend,
+            device: device.into(),
+            frames_by_backend,
+            first: outputs[0].clone(),
+            outputs,
+        }
+    }
+}
+
+impl fmt::Display for OutputReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Counts { captured, delivered, dropped, damaged } = self.frames;
+        write!(
+            f,
+            "{}: {delivered} of {captured} frames at {:.1} fps, {dropped} dropped, {damaged} damaged",
+            self.name, self.fps
+        )?;
+        if delivered > 0 {
+            write!(f, "\n  {:<12}{:>9}{:>9}{:>9}{:>9}", "latency, ms", "p50", "p95", "p99", "max")?;
+            for (stage, Percentiles { p50, p95, p99, max }) in
+                self.latency_ms.iter().filter(|(_, times)| times.max > 0.0)
+            {
+                write!(f, "\n  {stage:<12}{p50:>9.3}{p95:>9.3}{p99:>9.3}{max:>9.3}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.outputs.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").fmt(f)
+    }
+}

@@ -1,0 +1,19 @@
+//! A fast, exact webcam and video filter for any GPU or none.
+
+mod app;
+mod backend;
+mod bench;
+mod config;
+mod error;
+#[cfg(test)]
+mod exact;
+mod filter;
+mod frame;
+mod latency;
+mod pipeline;
+mod plan;
+mod sink;
+mod source;
+mod v4l2;
+
+pub use app::main;

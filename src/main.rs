@@ -1,0 +1,5 @@
+//! The `softlens` command.
+
+fn main() {
+    softlens::main()
+}

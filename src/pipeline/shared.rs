@@ -1,0 +1,110 @@
+//! What the threads of a run have in common: the account, and how the run ends.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, TryRecvError};
+use parking_lot::Mutex;
+
+use super::Task;
+use crate::error::{Error, Result};
+use crate::frame::{Layout, Rate};
+use crate::latency::Ledger;
+use crate::source::Stream;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Capture,
+    Filter,
+    Output(usize),
+}
+
+/// A thread has ended.
+pub struct Ended(pub Stage, pub Result<()>);
+
+pub struct Shared {
+    pub ledger: Ledger,
+    /// Set once the input is open.
+    pub stream: OnceLock<Stream>,
+    /// Each output's first layout, and the rate.
+    pub(super) shapes: OnceLock<(Vec<Layout>, Rate)>,
+    /// Disconnects when the run is to stop.
+    pub(super) halt: Receiver<()>,
+    /// Since when the capture thread has been waiting for a frame.
+    pub(super) waiting_since: Mutex<Option<Instant>>,
+    keep_running: Mutex<Option<Sender<()>>>,
+    input_complete: AtomicBool,
+    filter_complete: AtomicBool,
+    stopped_cleanly: AtomicBool,
+    ended: Box<dyn Fn(Ended) + Send + Sync>,
+}
+
+impl Shared {
+    pub fn new(ledger: Ledger, ended: impl Fn(Ended) + Send + Sync + 'static) -> Arc<Self> {
+        let (keep_running, halt) = crossbeam_channel::bounded(0);
+        Arc::new(Self {
+            ledger,
+            stream: OnceLock::new(),
+            shapes: OnceLock::new(),
+            halt,
+            waiting_since: Mutex::new(None),
+            keep_running: Mutex::new(Some(keep_running)),
+            input_complete: AtomicBool::new(false),
+            filter_complete: AtomicBool::new(false),
+            stopped_cleanly: AtomicBool::new(false),
+            ended: Box::new(ended),
+        })
+    }
+
+    /// Ends the run early. `clean` says that this is its natural end, as for live input.
+    pub fn stop(&self, clean: bool) {
+        let mut keep_running = self.keep_running.lock();
+        if keep_running.is_some() {
+            self.stopped_cleanly.store(clean, SeqCst);
+            *keep_running = None;
+        }
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.halt.try_recv() == Err(TryRecvError::Disconnected)
+    }
+
+    /// A stage says that it has passed on every frame. It does so before it closes its channels.
+    pub(super) fn mark_complete(&self, stage: Stage) {
+        if stage == Stage::Capture { &self.input_complete } else { &self.filter_complete }
+            .store(true, SeqCst);
+    }
+
+    /// Whether what the outputs were sent is the whole job.
+    pub(super) fn is_complete(&self) -> bool {
+        self.stopped_cleanly.load(SeqCst)
+            || (self.input_complete.load(SeqCst) && self.filter_complete.load(SeqCst))
+    }
+
+    /// For how long the input has sent nothing.
+    pub fn input_silence(&self) -> Duration {
+        self.waiting_since.lock().map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    /// `work` as a task that reports its end, even if that is a panic.
+    pub(super) fn task(
+        self: &Arc<Self>,
+        stage: Stage,
+        work: impl FnOnce(&Arc<Self>) -> Result<()> + Send + 'static,
+    ) -> Task {
+        let shared = self.clone();
+        Box::new(move || {
+            let result = catch_unwind(AssertUnwindSafe(|| work(&shared)));
+            (shared.ended)(Ended(
+                stage,
+                result.unwrap_or_else(|_| Err(Error::new(format!("{stage:?} failed with a bug")))),
+            ));
+        })
+    }
+}
+
+pub(super) fn spawn(name: &str, task: Task) {
+    std::thread::Builder::new().name(name.into()).spawn(task).expect("the system allows a few threads");
+}

@@ -1,0 +1,92 @@
+//! What is computed for a frame. A plan fixes the arithmetic; back ends only schedule it.
+
+mod convert;
+mod gaussian;
+mod graph;
+mod op;
+mod picture;
+#[cfg(test)]
+pub mod reference;
+mod table;
+mod taps;
+
+use std::ops::Range;
+
+#[cfg(test)]
+pub use gaussian::weights as gaussian_weights;
+pub use graph::Graph;
+pub use op::{Axis, Depth, Mix, Node, NodeId, Op, Remap};
+pub use picture::Picture;
+pub use table::Table;
+pub use taps::Taps;
+
+use crate::frame::{Frame, Layout};
+
+/// A frame that a plan makes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Product {
+    pub layout: Layout,
+    pub planes: Vec<NodeId>,
+}
+
+/// The ops that turn one input frame into a frame for each output.
+#[derive(Debug)]
+pub struct Plan {
+    /// Differs between any two plans.
+    pub id: u64,
+    pub input: Layout,
+    /// Every node follows its inputs, and every node is needed.
+    pub nodes: Vec<Node>,
+    pub products: Vec<Product>,
+    /// For each output, its product; `None` where it takes the input frame itself.
+    pub deliveries: Vec<Option<usize>>,
+}
+
+impl Plan {
+    /// Whether any output depends on more of the input than its first plane.
+    pub fn needs_chroma(&self) -> bool {
+        self.deliveries.contains(&None) || self.nodes.iter().any(|node| matches!(node.op, Op::Input(1..)))
+    }
+
+    /// Every (product, plane) that `node` must be written to.
+    pub fn destinations(&self, node: NodeId) -> impl Iterator<Item = (usize, usize)> {
+        self.products.iter().enumerate().flat_map(move |(product, Product { planes, .. })| {
+            (0..planes.len()).filter(move |&plane| planes[plane] == node).map(move |plane| (product, plane))
+        })
+    }
+
+    /// The rows of every node that it takes to compute the `wanted` rows of some.
+    pub fn rows_needed(&self, wanted: &[(NodeId, Range<usize>)]) -> Vec<Range<usize>> {
+        fn widen(rows: &mut Range<usize>, more: Range<usize>) {
+            *rows = if rows.start == rows.end {
+                more
+            } else {
+                rows.start.min(more.start)..rows.end.max(more.end)
+            };
+        }
+        let mut needed = vec![0..0; self.nodes.len()];
+        for (node, rows) in wanted.iter().filter(|(_, rows)| !rows.is_empty()) {
+            widen(&mut needed[*node], rows.clone());
+        }
+        for (id, node) in self.nodes.iter().enumerate().rev() {
+            let rows = needed[id].clone();
+            for &input in node.inputs.iter().filter(|_| !rows.is_empty()) {
+                widen(&mut needed[input], node.rows_read(rows.clone(), self.nodes[input].size.height));
+            }
+        }
+        needed
+    }
+
+    /// Writes the product planes that need no arithmetic: copies of the input, and flat ones. A frame
+    /// that this plan filled before, as `stamp` tells, still has its flat planes.
+    pub fn copy_and_fill(&self, product: usize, stamp: Option<u64>, input: &Frame, frame: &mut Frame) {
+        for (&node, (shape, bytes)) in self.products[product].planes.iter().zip(frame.planes_mut()) {
+            let bytes = &mut bytes[..shape.stride_bytes * shape.rows];
+            match self.nodes[node].op {
+                Op::Input(plane) => bytes.copy_from_slice(&input.plane(plane).1[..bytes.len()]),
+                Op::Flat(value) if stamp != Some(self.id) => bytes.fill(value),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The ops. Each makes one plane of single samples from others; `reference` spells out their arithmetic.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Table, Taps};
+use crate::frame::Size;
+
+/// A node's place in its graph or plan.
+pub type NodeId = usize;
+
+/// The precision of a plane's samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    Byte,
+    /// Sixteen bits, six of them fractional. Only resampling passes read and write these.
+    Wide,
+}
+
+impl Depth {
+    pub const fn fraction_bits(self) -> u32 {
+        match self {
+            Self::Byte => 0,
+            Self::Wide => 6,
+        }
+    }
+
+    pub const fn max(self) -> i32 {
+        255 << self.fraction_bits()
+    }
+
+    pub const fn bytes(self) -> usize {
+        match self {
+            Self::Byte => 1,
+            Self::Wide => 2,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axis {
+    /// Along a row.
+    X,
+    /// Down a column.
+    Y,
+}
+
+/// A weighted sum of up to three planes, for gray and for colour conversion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mix {
+    pub weights: [i32; 3],
+    /// Includes the rounding.
+    pub bias: i32,
+}
+
+impl Mix {
+    pub const SHIFT: u32 = 20;
+
+    #[inline(always)]
+    pub fn apply(self, samples: [u8; 3]) -> u8 {
+        let [a, b, c] = [0, 1, 2].map(|i| self.weights[i] * i32::from(samples[i]));
+        ((a + b + c + self.bias) >> Self::SHIFT).clamp(0, 255) as u8
+    }
+}
+
+/// Moves samples without changing them. The result is a window on the source that starts at `origin`
+/// and is walked backwards along the flipped axes of the source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Remap {
+    pub origin: (usize, usize),
+    pub flip_x: bool,
+    pub flip_y: bool,
+    /// The result's rows are the source's columns.
+    pub transpose: bool,
+}
+
+impl Remap {
+    /// Where the result's sample (x, y) comes from.
+    pub fn source(self, x: usize, y: usize) -> (usize, usize) {
+        let (x, y) = if self.transpose { (y, x) } else { (x, y) };
+        let walk = |start: usize, steps: usize, flip: bool| if flip { start - steps } else { start + steps };
+        (walk(self.origin.0, x, self.flip_x), walk(self.origin.1, y, self.flip_y))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Op {
+    /// That plane of the input frame, as bytes.
+    Input(usize),
+    /// One value everywhere.
+    Flat(u8),
+    /// Every `step`th byte, from `offset` on.
+    Extract {
+        step: usize,
+        offset: usize,
+    },
+    /// A byte from each input in turn. An input that runs out repeats its last.
+    Interleave,
+    Mix(Mix),
+    Remap(Remap),
+    /// The input with its top left corner at `corner`, on a ground of `fill`.
+    Pad {
+        corner: (usize, usize),
+        fill: u8,
+    },
+    /// A short symmetric filter down the columns, then along the rows.
+    Convolve(Arc<Taps>),
+    /// One pass of a long or a size-changing filter.
+    Resample(Axis, Arc<Table>),
+}
+
+/// A plane, and how it is made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    pub op: Op,
+    pub inputs: Vec<NodeId>,
+    pub size: Size,
+    pub depth: Depth,
+}
+
+impl Node {
+    /// Whether a back end has arithmetic to do for it.
+    pub fn is_computed(&self) -> bool {
+        !matches!(self.op, Op::Input(_) | Op::Flat(_))
+    }
+
+    /// The rows of an input, `height` rows tall, that these `rows` of the node depend on.
+    pub fn rows_read(&self, rows: Range<usize>, height: usize) -> Range<usize> {
+        let (top, bottom) = (rows.start, rows.end - 1);
+        let (first, last) = match &self.op {
+            Op::Convolve(taps) => {
+                let radius = taps.down.len() - 1;
+                (top.saturating_sub(radius), bottom + radius)
+            }
+            Op::Resample(Axis::Y, table) => {
+                (table.source(top, 0, height), table.source(bottom, table.count - 1, height))
+            }
+            Op::Remap(remap) => {
+                let (a, b) = (remap.source(0, top).1, remap.source(self.size.width - 1, bottom).1);
+                (a.min(b), a.max(b))
+            }
+            Op::Pad { corner, .. } => (top.saturating_sub(corner.1), bottom.saturating_sub(corner.1)),
+            _ => (top, bottom),
+        };
+        first.min(height - 1)..last.min(height - 1) + 1
+    }
+}

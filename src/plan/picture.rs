@@ -1,0 +1,94 @@
+//! A picture as filters see it, one plane a component, and its way from and to a frame's planes.
+
+use super::{Graph, NodeId, Op, Product};
+use crate::frame::{Layout, PlaneShape, Size};
+
+#[derive(Clone, Debug)]
+pub struct Picture {
+    pub layout: Layout,
+    /// Y, U, V; or R, G, B and perhaps alpha; or gray alone.
+    pub components: Vec<NodeId>,
+}
+
+impl Picture {
+    /// Replaces each component; `change` is given its index and its plane.
+    pub fn map(mut self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
+        self.components.iter_mut().enumerate().for_each(|(index, plane)| *plane = change(index, *plane));
+        self
+    }
+}
+
+fn in_bytes(shape: PlaneShape) -> Size {
+    Size { width: shape.row_bytes, height: shape.rows }
+}
+
+impl Graph {
+    /// The components of the input frame.
+    pub fn input_picture(&mut self) -> Picture {
+        let layout = self.input();
+        let planes: Vec<NodeId> = layout
+            .planes()
+            .enumerate()
+            .map(|(i, shape)| self.add(Op::Input(i), &[], in_bytes(shape)))
+            .collect();
+        self.unpack(&Product { layout, planes })
+    }
+
+    pub fn unpack(&mut self, Product { layout, planes }: &Product) -> Picture {
+        let mut components = vec![0; layout.format.components()];
+        for (&plane, group) in planes.iter().zip(layout.format.planes()) {
+            // Backwards, so that a component's first byte in the group is the one that stays.
+            for (offset, &component) in group.iter().enumerate().rev() {
+                let step = group.len() / group.iter().filter(|&&other| other == component).count();
+                components[component] = match step {
+                    1 => plane,
+                    _ => {
+                        self.transform(Op::Extract { step, offset }, plane, layout.component_size(component))
+                    }
+                };
+            }
+        }
+        Picture { layout: *layout, components }
+    }
+
+    pub fn pack(&mut self, picture: &Picture) -> Product {
+        let layout = picture.layout;
+        let planes = layout.planes().zip(layout.format.planes()).map(|(shape, group)| {
+            let parts: Vec<NodeId> = group.iter().map(|&component| picture.components[component]).collect();
+            self.interleave(&parts, in_bytes(shape))
+        });
+        Product { layout, planes: planes.collect() }
+    }
+
+    /// A plane of `size` bytes that repeats a group of one sample from each of `parts`.
+    fn interleave(&mut self, parts: &[NodeId], size: Size) -> NodeId {
+        if let Some(whole) = self.taken_apart(parts, size) {
+            return whole;
+        }
+        if let Some(value) = self.flat_value(parts[0]).filter(|_| parts.iter().all(|&part| part == parts[0]))
+        {
+            return self.flat(value, size);
+        }
+        // Packed 4:2:2 is luma interleaved with already interleaved chroma.
+        let half = Size { width: size.width / 2, ..size };
+        let holds_two = |graph: &Self, luma: NodeId| graph.size(luma).width > size.width / 4;
+        let parts = match *parts {
+            [plane] => return plane,
+            [luma, u, _, v] if holds_two(self, luma) => vec![luma, self.interleave(&[u, v], half)],
+            [u, luma, v, _] if holds_two(self, luma) => vec![self.interleave(&[u, v], half), luma],
+            _ => parts.to_vec(),
+        };
+        self.add(Op::Interleave, &parts, size)
+    }
+
+    /// The plane that `parts` were extracted from, if interleaving them would only rebuild it.
+    fn taken_apart(&self, parts: &[NodeId], size: Size) -> Option<NodeId> {
+        let whole = *self.node(parts[0]).inputs.first()?;
+        let in_place = |(position, &part): (usize, &NodeId)| {
+            let node = self.node(part);
+            node.inputs == [whole]
+                && matches!(node.op, Op::Extract { step, offset } if position % step == offset && parts.len().is_multiple_of(step))
+        };
+        (self.size(whole) == size && parts.iter().enumerate().all(in_place)).then_some(whole)
+    }
+}

@@ -1,0 +1,91 @@
+//! The arithmetic of every op in its plainest form. Back ends must give these bytes.
+
+use super::{Axis, Depth, Node, Op, Plan, Taps};
+use crate::frame::{Frame, Size};
+
+struct Plane {
+    size: Size,
+    depth: Depth,
+    samples: Vec<i32>,
+}
+
+impl Plane {
+    fn from_fn(size: Size, depth: Depth, sample: impl Fn(i32, i32) -> i32) -> Self {
+        let samples = (0..size.pixels()).map(|i| sample((i % size.width) as i32, (i / size.width) as i32));
+        Self { size, depth, samples: samples.collect() }
+    }
+
+    /// Positions outside read the edge.
+    fn at(&self, x: i32, y: i32) -> i32 {
+        let Size { width, height } = self.size;
+        self.samples[(y.max(0) as usize).min(height - 1) * width + (x.max(0) as usize).min(width - 1)]
+    }
+}
+
+/// The rounding multiply that x86 calls `pmulhrsw` and Arm `sqrdmulh`.
+fn multiply(sample: i32, tap: i16) -> i32 {
+    assert!(i16::try_from(sample).is_ok(), "sums must fit 16 bits");
+    (sample * i32::from(tap) + (1 << 14)) >> 15
+}
+
+fn convolve(source: &Plane, taps: &Taps) -> Plane {
+    let columns = Plane::from_fn(source.size, Depth::Wide, |x, y| {
+        let pair = |(k, &tap)| multiply((source.at(x, y - k) + source.at(x, y + k)) << 6, tap);
+        i32::from(taps.down_bias) + (0..).zip(&taps.down).map(pair).sum::<i32>()
+    });
+    Plane::from_fn(source.size, Depth::Byte, |x, y| {
+        let pair = |(k, &tap)| multiply(columns.at(x - k, y) + columns.at(x + k, y), tap);
+        let sides: i32 = (1..).zip(&taps.across[1..]).map(pair).sum();
+        (i32::from(Taps::ACROSS_BIAS) + multiply(columns.at(x, y), taps.across[0]) + sides) >> 7
+    })
+}
+
+fn compute(node: &Node, sources: &[&Plane], input: &Frame) -> Plane {
+    let each = |sample: &dyn Fn(i32, i32) -> i32| Plane::from_fn(node.size, node.depth, sample);
+    let count = sources.len() as i32;
+    match &node.op {
+        Op::Input(plane) => {
+            let (shape, bytes) = input.plane(*plane);
+            each(&|x, y| bytes[y as usize * shape.stride_bytes + x as usize].into())
+        }
+        Op::Flat(value) => each(&|_, _| (*value).into()),
+        Op::Extract { step, offset } => each(&|x, y| sources[0].at(x * *step as i32 + *offset as i32, y)),
+        Op::Interleave => each(&|x, y| sources[(x % count) as usize].at(x / count, y)),
+        Op::Mix(mix) => {
+            each(&|x, y| mix.apply([0, 1, 2].map(|i| sources.get(i).map_or(0, |s| s.at(x, y) as u8))).into())
+        }
+        Op::Remap(remap) => each(&|x, y| {
+            let (x, y) = remap.source(x as usize, y as usize);
+            sources[0].at(x as i32, y as i32)
+        }),
+        Op::Pad { corner, fill } => each(&|x, y| {
+            let (x, y, inner) = (x - corner.0 as i32, y - corner.1 as i32, sources[0].size);
+            let inside = (0..inner.width as i32).contains(&x) && (0..inner.height as i32).contains(&y);
+            if inside { sources[0].at(x, y) } else { (*fill).into() }
+        }),
+        Op::Convolve(taps) => convolve(sources[0], taps),
+        Op::Resample(axis, table) => each(&|x, y| {
+            let result = if *axis == Axis::X { x } else { y } as usize;
+            let term = |(at, &tap)| {
+                i32::from(tap) * if *axis == Axis::X { sources[0].at(at, y) } else { sources[0].at(x, at) }
+            };
+            let sum: i32 = (table.first[result]..).zip(table.row(result)).map(term).sum();
+            let shift = table.shift(sources[0].depth, node.depth);
+            ((sum + (1 << (shift - 1))) >> shift).clamp(0, node.depth.max())
+        }),
+    }
+}
+
+/// The unpadded bytes of each output's frame.
+pub fn run(plan: &Plan, input: &Frame) -> Vec<Vec<u8>> {
+    let mut planes: Vec<Plane> = Vec::new();
+    for node in &plan.nodes {
+        let sources: Vec<&Plane> = node.inputs.iter().map(|&id| &planes[id]).collect();
+        planes.push(compute(node, &sources, input));
+    }
+    let bytes = |product: usize| {
+        let samples = plan.products[product].planes.iter().flat_map(|&id| &planes[id].samples);
+        samples.map(|&sample| u8::try_from(sample).expect("results must fit a byte")).collect()
+    };
+    plan.deliveries.iter().map(|delivery| delivery.map_or_else(|| input.to_vec(), bytes)).collect()
+}

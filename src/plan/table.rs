@@ -1,0 +1,77 @@
+//! The integer taps of one resampling pass: a row of them for every result.
+
+use super::Depth;
+
+/// A banded matrix. Sums are exact in 32 bits and rounded once, so any order of adding gives the same.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Table {
+    /// For each result, the source position of its first tap. It never decreases, and positions outside
+    /// the source read its edge.
+    pub first: Vec<i32>,
+    /// Taps for each result; even, because processors multiply them in pairs.
+    pub count: usize,
+    pub taps: Vec<i16>,
+    /// Each result's taps add up to exactly `1 << bits`, so a flat picture does not change.
+    bits: u32,
+}
+
+impl Table {
+    /// `row` gives each result's first position and its weights, in any scale.
+    pub fn new(results: usize, row: impl Fn(usize) -> (i32, Vec<f64>)) -> Self {
+        let (first, mut rows): (Vec<i32>, Vec<Vec<f64>>) = (0..results).map(row).unzip();
+        for weights in &mut rows {
+            let sum: f64 = weights.iter().sum();
+            weights.iter_mut().for_each(|weight| *weight /= sum);
+        }
+        let count = rows.iter().map(Vec::len).max().unwrap_or(0).next_multiple_of(2);
+        let largest = rows.iter().flatten().fold(0.0, |max: f64, weight| max.max(weight.abs()));
+        let bits = ((32766.0 / largest).log2().floor() as u32).min(16);
+        let mut taps = vec![0; results * count];
+        for (taps, weights) in taps.chunks_mut(count).zip(&rows) {
+            // Rounding the running sum, not each weight, makes the total exact.
+            let (mut sum, mut given) = (0.0, 0);
+            for (tap, weight) in taps.iter_mut().zip(weights) {
+                sum += weight * f64::from(1 << bits);
+                *tap = (sum.round() as i32 - given) as i16;
+                given += i32::from(*tap);
+            }
+        }
+        Self { first, count, taps, bits }
+    }
+
+    /// Bicubic (Catmull-Rom) resampling. Result `i` lies at source position `start + i * step`; a step
+    /// above one widens the kernel, which keeps detail from aliasing.
+    pub fn cubic(results: usize, start: f64, step: f64) -> Self {
+        let stretch = step.max(1.0);
+        Self::new(results, |i| {
+            let centre = start + i as f64 * step;
+            let first = (centre - 2.0 * stretch).floor() as i32 + 1;
+            let weight = |position: i32| match (f64::from(position) - centre).abs() / stretch {
+                t if t < 1.0 => (1.5 * t - 2.5) * t * t + 1.0,
+                t if t < 2.0 => ((2.5 - 0.5 * t) * t - 4.0) * t + 2.0,
+                _ => 0.0,
+            };
+            (first, (first..first + (4.0 * stretch).ceil() as i32).map(weight).collect())
+        })
+    }
+
+    pub fn results(&self) -> usize {
+        self.first.len()
+    }
+
+    #[inline(always)]
+    pub fn row(&self, result: usize) -> &[i16] {
+        &self.taps[result * self.count..][..self.count]
+    }
+
+    /// The position that tap `k` of `result` reads in a source of `length` samples.
+    #[inline(always)]
+    pub fn source(&self, result: usize, k: usize, length: usize) -> usize {
+        ((self.first[result] + k as i32).max(0) as usize).min(length - 1)
+    }
+
+    /// How far a sum is shifted down, with rounding, to give a sample.
+    pub fn shift(&self, from: Depth, to: Depth) -> u32 {
+        self.bits + from.fraction_bits() - to.fraction_bits()
+    }
+}

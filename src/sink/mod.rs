@@ -1,0 +1,86 @@
+//! Outputs. Each says which layout it needs, and then only writes: conversion is part of the plan.
+
+mod file;
+mod frames;
+mod pipe;
+mod spec;
+mod window;
+
+use std::time::Duration;
+
+pub use file::{Protected, private_stdout};
+pub use spec::{Destination, Setup};
+pub use window::display_is_set;
+
+use crate::error::Result;
+use crate::frame::{Frame, Layout, Rate};
+
+/// Whether an output wants more frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Open,
+    /// Its reader has gone, or its window was closed.
+    Closed,
+}
+
+/// An open output. It lives on one thread.
+pub trait Sink {
+    /// `time` is the frame's place in the stream.
+    fn write(&mut self, frame: &Frame, time: Duration) -> Result<Flow>;
+
+    /// Whether a frame written now would be read next, and not wait behind an earlier one.
+    fn has_caught_up(&self) -> bool {
+        true
+    }
+
+    /// How often `idle` must be called while no frames come.
+    fn idle_period(&self) -> Option<Duration> {
+        None
+    }
+
+    /// `last` is the frame that was written last.
+    fn idle(&mut self, _last: Option<&Frame>) -> Result<Flow> {
+        Ok(Flow::Open)
+    }
+
+    /// Offers a line on the rate and the latency.
+    fn show_status(&mut self, _status: &dyn Fn() -> String) {}
+
+    /// `complete` is false when the job failed or was interrupted.
+    fn finish(self: Box<Self>, _complete: bool) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// How an output takes frames from a live input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A file with a fixed rate: frames queue, and one is repeated over a gap.
+    Recording,
+    /// The newest frame wins.
+    Stream,
+    /// As a stream, on the main thread, and its layout may change.
+    Display,
+}
+
+/// What the user asks for at the window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Quit,
+    ToggleOriginal,
+    StepBlur(i32),
+    /// The output needs another layout.
+    Refit,
+}
+
+/// From the layout of the filtered picture to the one that an output needs.
+pub type Fit = Box<dyn FnMut(Layout, Rate) -> Result<Layout> + Send>;
+pub type Opener = Box<dyn FnOnce(Layout, Rate) -> Result<Box<dyn Sink>> + Send>;
+
+/// An output that has been checked, and is opened when its first frame is ready.
+pub struct Output {
+    pub name: String,
+    pub role: Role,
+    pub fit: Fit,
+    pub open: Opener,
+}

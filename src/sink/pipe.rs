@@ -1,0 +1,61 @@
+//! Writing whole frames to a file or a pipe.
+
+use std::fs::File;
+use std::io::{self, IoSlice, Seek, Write};
+use std::os::unix::fs::FileTypeExt;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::Flow;
+use crate::frame::{Frame, PIPE_BYTES};
+
+pub struct FrameWriter {
+    file: File,
+    is_pipe: bool,
+}
+
+impl FrameWriter {
+    pub fn new(file: File) -> Self {
+        let is_pipe = file.metadata().is_ok_and(|about| about.file_type().is_fifo());
+        let _ = rustix::pipe::fcntl_setpipe_size(&file, PIPE_BYTES);
+        Self { file, is_pipe }
+    }
+
+    /// Writes `prefix` and the frame's samples. A file that fails on the way is cut back to before both.
+    pub fn write(&mut self, prefix: &[u8], frame: Option<&Frame>) -> io::Result<Flow> {
+        let mut pieces: Vec<IoSlice> =
+            [IoSlice::new(prefix)].into_iter().chain(frame.into_iter().flat_map(Frame::pieces)).collect();
+        let (mut rest, mut written) = (&mut pieces[..], 0);
+        IoSlice::advance_slices(&mut rest, 0);
+        while !rest.is_empty() {
+            match self.file.write_vectored(rest) {
+                Ok(count) => {
+                    written += count as u64;
+                    IoSlice::advance_slices(&mut rest, count);
+                }
+                Err(error) => match error.kind() {
+                    io::ErrorKind::Interrupted => {}
+                    io::ErrorKind::WouldBlock => {
+                        drop(poll(&mut [PollFd::new(&self.file, PollFlags::OUT)], None))
+                    }
+                    io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => return Ok(Flow::Closed),
+                    _ => {
+                        let _ = self
+                            .file
+                            .stream_position()
+                            .and_then(|end| self.file.set_len(end.saturating_sub(written)));
+                        return Err(error);
+                    }
+                },
+            }
+        }
+        Ok(Flow::Open)
+    }
+
+    /// Whether the reader has taken all that was written, or has gone.
+    pub fn is_drained(&self) -> bool {
+        let reader_gone =
+            || poll(&mut [PollFd::new(&self.file, PollFlags::ERR)], Some(&Timespec::default())) == Ok(1);
+        !self.is_pipe || rustix::io::ioctl_fionread(&self.file).unwrap_or(0) == 0 || reader_gone()
+    }
+}

@@ -1,0 +1,102 @@
+//! What `-o` names, and which writer serves it.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, fs, sync::Arc};
+
+use super::file::{Protected, Target};
+use super::frames::{self, Container};
+use super::{Flow, Output, Request, Role, Sink, window};
+use crate::error::{Error, Result};
+use crate::frame::{Frame, Layout, PixelFormat};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Destination {
+    Window,
+    Null,
+    /// No path means standard output.
+    Frames(Container, Option<PathBuf>),
+}
+
+/// What every output of a run is given.
+pub struct Setup {
+    pub format: Option<PixelFormat>,
+    pub overwrite: bool,
+    pub protected: Protected,
+    pub requests: Arc<dyn Fn(Request) + Send + Sync>,
+}
+
+struct Null;
+
+impl Sink for Null {
+    fn write(&mut self, _: &Frame, _: Duration) -> Result<Flow> {
+        Ok(Flow::Open)
+    }
+}
+
+impl Destination {
+    pub fn parse(text: &OsStr) -> Result<Self> {
+        let path = |bytes: &[u8]| {
+            (bytes != b"-" && bytes != b"/dev/stdout").then(|| OsStr::from_bytes(bytes).into())
+        };
+        let (bytes, lower) = (text.as_bytes(), text.to_string_lossy().to_lowercase());
+        let extension = Path::new(&lower).extension().and_then(OsStr::to_str).unwrap_or_default();
+        let is_pipe = || {
+            path(bytes).is_none_or(|path: PathBuf| {
+                fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
+            })
+        };
+        Ok(match (lower.trim(), extension) {
+            ("window", _) => Self::Window,
+            ("null", _) => Self::Null,
+            _ if lower.starts_with("raw:") => Self::Frames(Container::Raw, path(&bytes[4..])),
+            _ if lower.starts_with("y4m:") => Self::Frames(Container::Y4m, path(&bytes[4..])),
+            (_, "yuv" | "raw") => Self::Frames(Container::Raw, path(bytes)),
+            _ if extension == "y4m" || is_pipe() => Self::Frames(Container::Y4m, path(bytes)),
+            _ => {
+                return Err(Error::unknown(
+                    "kind of output",
+                    &text.to_string_lossy(),
+                    &["window", "null", "-", "raw:-", "FILE.y4m", "FILE.yuv"],
+                ));
+            }
+        })
+    }
+
+    /// Whether people watch it as it comes, so that a file must be played at its own speed.
+    pub fn is_watched(&self) -> bool {
+        *self == Self::Window
+    }
+
+    /// Checks all that can be checked before a frame is read. Nothing is created yet.
+    pub fn prepare(&self, setup: &mut Setup) -> Result<Output> {
+        let (name, format) = (self.to_string(), setup.format);
+        match self {
+            Self::Window => window::output(setup),
+            Self::Null => Ok(Output {
+                name,
+                role: Role::Stream,
+                fit: Box::new(move |layout: Layout, _| {
+                    Ok(layout.with_format(format.unwrap_or(layout.format)))
+                }),
+                open: Box::new(|_, _| Ok(Box::new(Null))),
+            }),
+            Self::Frames(container, path) => {
+                frames::output(name, *container, Target::check(path.as_deref(), setup)?, setup)
+            }
+        }
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Window => f.write_str("window"),
+            Self::Null => f.write_str("null"),
+            Self::Frames(_, None) => f.write_str("standard output"),
+            Self::Frames(_, Some(path)) => path.display().fmt(f),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! A file or pipe that frames are read from.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::frame::PIPE_BYTES;
+
+pub struct Bytes {
+    pub name: String,
+    /// Reads larger than the buffer pass it by, so frames are not copied.
+    pub reader: BufReader<Chain<Cursor<Vec<u8>>, File>>,
+    /// `None` for a pipe.
+    pub length: Option<u64>,
+}
+
+impl Bytes {
+    pub fn new(name: String, file: File) -> Self {
+        let _ = rustix::pipe::fcntl_setpipe_size(&file, PIPE_BYTES);
+        let length = file.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
+        Self { name, reader: BufReader::with_capacity(1024, Cursor::default().chain(file)), length }
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        let file =
+            File::open(path).map_err(|error| Error::io(format_args!("open {}", path.display()), error))?;
+        Ok(Self::new(path.display().to_string(), file))
+    }
+
+    pub fn stdin() -> Result<Self> {
+        let copy = io::stdin()
+            .as_fd()
+            .try_clone_to_owned()
+            .map_err(|error| Error::io("read standard input", error))?;
+        Ok(Self::new("standard input".into(), copy.into()))
+    }
+
+    /// The first `count` bytes, or all if there are fewer. Call it once, before any read.
+    pub fn peek(&mut self, count: usize) -> Result<Vec<u8>> {
+        let (start, file) = self.reader.get_mut().get_mut();
+        let read = file.take(count as u64).read_to_end(start.get_mut());
+        read.map(|_| start.get_ref().clone()).map_err(|error| self.failure(error))
+    }
+
+    pub fn at_end(&mut self) -> Result<bool> {
+        self.reader.fill_buf().map(<[u8]>::is_empty).map_err(|error| self.failure(error))
+    }
+
+    pub fn failure(&self, error: io::Error) -> Error {
+        Error::io(format_args!("read {}", self.name), error)
+    }
+
+    /// The error for a failure inside a frame, after `whole` good ones.
+    pub fn frame_failure(&self, error: io::Error, whole: u64) -> Error {
+        if error.kind() != io::ErrorKind::UnexpectedEof {
+            return self.failure(error);
+        }
+        Error::new(format!("{} is cut off in frame {}", self.name, whole + 1))
+            .remedy(format!("the {whole} before it were used; check the program that made it"))
+    }
+}

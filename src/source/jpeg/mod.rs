@@ -1,0 +1,118 @@
+//! Decoding one JPEG frame into the planes that it was compressed from.
+
+mod restart;
+
+use std::cell::RefCell;
+
+use rayon::prelude::*;
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
+
+use super::packet::Packets;
+use super::{Next, Payload, Wanted};
+use crate::frame::{Frame, Layout, Matrix, PixelFormat, PlaneShape, Range, Siting, Size};
+
+/// Why a frame is damaged.
+type Fault = String;
+
+fn fault(error: impl std::fmt::Display) -> Fault {
+    format!("the JPEG frame does not decode: {}", error.to_string().trim().trim_matches('"'))
+}
+
+fn decoder(jpeg: &[u8], colours: ColorSpace) -> Result<JpegDecoder<ZCursor<&[u8]>>, Fault> {
+    // Without strict mode a frame that lacks data decodes, with gray in the gap.
+    let options = DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(Size::MAX_SIDE)
+        .set_max_height(Size::MAX_SIDE)
+        .jpeg_set_out_colorspace(colours);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(jpeg), options);
+    decoder.decode_headers().map_err(fault)?;
+    Ok(decoder)
+}
+
+/// Planar YUV or gray where the frame is stored so, and RGB for the rest.
+fn layout(jpeg: &[u8]) -> Result<Layout, Fault> {
+    let mut decoder = decoder(jpeg, ColorSpace::RGB)?;
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+    let size = Size::new(width, height).map_err(fault)?;
+    let colours = decoder.input_colorspace();
+    let planes = decoder.raw_output().layout().unwrap_or_default();
+    let factors = planes.map(|plane| (plane.horizontal_sampling_factor, plane.vertical_sampling_factor));
+    let fits = |format: &PixelFormat| {
+        let (across, down) = format.subsampling(1);
+        factors[1] == factors[2] && factors[0] == (factors[1].0 * across, factors[1].1 * down)
+    };
+    let planar = [PixelFormat::Yuv420p, PixelFormat::Yuv422p, PixelFormat::Yuv444p].into_iter().find(fits);
+    let format = match (colours, planar) {
+        (Some(ColorSpace::Luma), _) => PixelFormat::Gray,
+        (Some(ColorSpace::YCbCr), Some(format)) => format,
+        _ => PixelFormat::Rgb24,
+    };
+    Ok(Layout {
+        range: Range::Full,
+        matrix: Matrix::Bt601,
+        siting: Siting::Centre,
+        ..Layout::untagged(size, format)
+    })
+}
+
+/// A compressed frame as a source hands it on.
+pub(super) fn wrap(jpeg: &[u8], packets: &Packets, wanted: &Wanted) -> Next {
+    match layout(jpeg) {
+        Ok(layout) => Payload::Jpeg(packets.copy_of(jpeg), wanted.retag(layout)).into(),
+        Err(fault) => Next::Damaged(fault),
+    }
+}
+
+/// Rows of one plane that a decoder fills.
+type Rows<'a> = (PlaneShape, &'a mut [u8]);
+
+fn decode_rows(jpeg: &[u8], format: PixelFormat, planes: Vec<Rows>) -> Result<(), Fault> {
+    let (shapes, mut planes): (Vec<PlaneShape>, Vec<&mut [u8]>) = planes.into_iter().unzip();
+    if planes.len() > 1 {
+        let strides: Vec<usize> = shapes.iter().map(|shape| shape.stride_bytes).collect();
+        return decoder(jpeg, ColorSpace::YCbCr)?
+            .raw_output()
+            .decode_into_planes_strided(&mut planes, &strides)
+            .map_err(fault);
+    }
+    let colours = if format == PixelFormat::Rgb24 { ColorSpace::RGB } else { ColorSpace::Luma };
+    decoder(jpeg, colours)?
+        .decode_into(&mut planes[0][..shapes[0].row_bytes * shapes[0].rows])
+        .map_err(fault)?;
+    shapes[0].spread_rows(planes[0]);
+    Ok(())
+}
+
+/// Decodes into a frame of the layout that the source gave. Without `chroma` only the first plane is
+/// filled. A frame with restart markers is shared among up to `threads` threads.
+pub fn decode(jpeg: &[u8], frame: &mut Frame, chroma: bool, threads: usize) -> Result<(), Fault> {
+    let Layout { format, size, .. } = frame.layout();
+    let mut planes: Vec<Rows> = frame.planes_mut().take(if chroma { 3 } else { 1 }).collect();
+    let Some(parts) = restart::split(jpeg, threads).filter(|_| format != PixelFormat::Rgb24) else {
+        return decode_rows(jpeg, format, planes);
+    };
+    let share = |part: &restart::Part| -> Vec<Rows> {
+        let cut = |(index, (shape, rest)): (usize, &mut (PlaneShape, _))| {
+            let shape = PlaneShape { rows: part.rows.div_ceil(format.subsampling(index).1), ..*shape };
+            (
+                shape,
+                <[u8]>::split_off_mut(rest, ..shape.stride_bytes * shape.rows)
+                    .expect("the parts' rows add up"),
+            )
+        };
+        planes.iter_mut().enumerate().map(cut).collect()
+    };
+    if parts.iter().map(|part| part.rows).sum::<usize>() != size.height {
+        return Err(fault("its headers disagree"));
+    }
+    let shares: Vec<Vec<Rows>> = parts.iter().map(share).collect();
+    parts.par_iter().zip(shares).try_for_each(|(part, rows)| {
+        thread_local!(static PIECE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+        PIECE.with_borrow_mut(|piece| {
+            part.write(jpeg, piece);
+            decode_rows(piece, format, rows)
+        })
+    })
+}

@@ -1,0 +1,99 @@
+//! Inputs. Each reads straight into pooled frames, and leaves pacing and dropping to the pipeline.
+
+mod bytes;
+pub mod camera;
+pub mod jpeg;
+mod mjpeg;
+mod packet;
+mod pattern;
+mod raw;
+mod spec;
+mod y4m;
+
+use std::time::{Duration, Instant};
+
+pub use packet::Packet;
+pub use spec::Input;
+
+use crate::error::Result;
+use crate::frame::{Encoding, Frame, Layout, Pool, Range, Rate, Size};
+
+/// What the user asked of the input: the camera mode wanted, or what raw input holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wanted {
+    pub size: Option<Size>,
+    pub rate: Option<Rate>,
+    pub encoding: Option<Encoding>,
+    pub range: Option<Range>,
+    pub driver: camera::Driver,
+}
+
+/// A frame as it came from the input.
+pub enum Payload {
+    Raw(Frame),
+    /// Still compressed, so that dropping it wastes no decoding. The layout is that of the result.
+    Jpeg(Packet, Layout),
+}
+
+impl Payload {
+    pub fn layout(&self) -> Layout {
+        match self {
+            Self::Raw(frame) => frame.layout(),
+            Self::Jpeg(_, layout) => *layout,
+        }
+    }
+}
+
+/// The outcome of one attempt to read a frame.
+pub enum Next {
+    Frame(Shot),
+    /// A frame that cannot be used, and why.
+    Damaged(String),
+    /// Nothing yet; ask again.
+    Waiting,
+    End,
+}
+
+/// A frame, and what the source knows of its time.
+pub struct Shot {
+    pub payload: Payload,
+    /// The driver's timestamp.
+    pub captured_at: Option<Instant>,
+    /// Its place in a recording whose frames are not evenly spaced.
+    pub time: Option<Duration>,
+    /// Frames that the driver lost just before this one.
+    pub missed: u32,
+}
+
+impl From<Payload> for Next {
+    fn from(payload: Payload) -> Self {
+        Self::Frame(Shot { payload, captured_at: None, time: None, missed: 0 })
+    }
+}
+
+/// What a source knows before its frames come.
+#[derive(Clone, Debug)]
+pub struct Stream {
+    /// For the start-up line.
+    pub description: String,
+    /// `None` where only the frames tell.
+    pub layout: Option<Layout>,
+    pub rate: Rate,
+    /// How many frames there are, where that is known.
+    pub frames: Option<u64>,
+}
+
+pub trait Source {
+    fn stream(&self) -> &Stream;
+
+    /// May block for as long as a pipe is silent.
+    fn next(&mut self, pool: &Pool) -> Result<Next>;
+}
+
+impl Wanted {
+    /// The layout with the user's range in place of its own.
+    fn retag(&self, layout: Layout) -> Layout {
+        let range = self.range.filter(|_| layout.format.model() != crate::frame::Model::Rgb);
+        Layout { range: range.unwrap_or(layout.range), ..layout }
+    }
+}

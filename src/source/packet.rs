@@ -1,0 +1,42 @@
+//! Reused buffers for compressed frames.
+
+use std::ops::Deref;
+
+use crossbeam_channel::{Receiver, Sender};
+
+/// A compressed frame. Its buffer returns to its maker when it is dropped.
+pub struct Packet {
+    bytes: Vec<u8>,
+    home: Sender<Vec<u8>>,
+}
+
+impl Deref for Packet {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Packet {
+    fn drop(&mut self) {
+        let _ = self.home.send(std::mem::take(&mut self.bytes));
+    }
+}
+
+#[derive(Clone)]
+pub struct Packets(Sender<Vec<u8>>, Receiver<Vec<u8>>);
+
+impl Packets {
+    pub fn new() -> Self {
+        let (sender, receiver) = crossbeam_channel::unbounded();
+        Self(sender, receiver)
+    }
+
+    pub fn copy_of(&self, content: &[u8]) -> Packet {
+        let mut bytes = self.1.try_recv().unwrap_or_default();
+        bytes.clear();
+        bytes.extend_from_slice(content);
+        Packet { bytes, home: self.0.clone() }
+    }
+}
