@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Axis, Graph, NodeId, Op, Table, Taps};
 
 /// From here on the shrinking form is the cheaper.
-const SHRINK_FROM_SIGMA: f64 = 4.4;
+const SHRINK_FROM_SIGMA: f64 = 4.8;
 /// Sigma is at least this many times the shrinking factor, which keeps aliasing within the budget.
 const SIGMA_PER_FACTOR: f64 = 2.0;
 /// A larger factor would save nothing, and its many small taps would round badly.

@@ -67,7 +67,7 @@ impl Graph {
                 Axis::X => Size { width: table.results(), ..self.size(plane) },
                 Axis::Y => Size { height: table.results(), ..self.size(plane) },
             };
-            let op = Op::Resample(axis, Arc::new(table));
+            let op = Op::Resample(axis, Arc::new(if axis == Axis::X { table.aligned(2) } else { table }));
             plane = if pass + 1 == count || self.flat_value(plane).is_some() {
                 self.transform(op, plane, size)
             } else {

@@ -29,6 +29,9 @@ pub struct Product {
     pub planes: Vec<NodeId>,
 }
 
+/// Some rows of some nodes.
+pub type Strip = Vec<(NodeId, Range<usize>)>;
+
 /// The ops that turn one input frame into a frame for each output.
 #[derive(Debug)]
 pub struct Plan {
@@ -53,6 +56,19 @@ impl Plan {
         self.products.iter().enumerate().flat_map(move |(product, Product { planes, .. })| {
             (0..planes.len()).filter(move |&plane| planes[plane] == node).map(move |plane| (product, plane))
         })
+    }
+
+    /// The planes of products that a back end has to compute.
+    pub fn computed_products(&self) -> Vec<NodeId> {
+        (0..self.nodes.len())
+            .filter(|&id| self.nodes[id].is_computed() && self.destinations(id).next().is_some())
+            .collect()
+    }
+
+    /// Strip `index` of `nodes`, when they are cut into `count` from top to bottom.
+    pub fn strip(&self, nodes: &[NodeId], index: usize, count: usize) -> Strip {
+        let rows = |height: usize| height * index / count..height * (index + 1) / count;
+        nodes.iter().map(|&node| (node, rows(self.nodes[node].size.height))).collect()
     }
 
     /// The rows of every node that it takes to compute the `wanted` rows of some.

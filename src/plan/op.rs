@@ -105,7 +105,7 @@ pub enum Op {
     },
     /// A short symmetric filter down the columns, then along the rows.
     Convolve(Arc<Taps>),
-    /// One pass of a long or a size-changing filter.
+    /// One pass of a long or a size-changing filter. Along a row, every first position is even.
     Resample(Axis, Arc<Table>),
 }
 

@@ -55,6 +55,26 @@ impl Table {
         })
     }
 
+    /// The same filter, padded with zeros so that `count` and every first position are multiples of `unit`.
+    pub fn aligned(&self, unit: usize) -> Self {
+        let lead = |first: &i32| first.rem_euclid(unit as i32) as usize;
+        let used =
+            |result: usize| self.row(result).iter().rposition(|&tap| tap != 0).map_or(0, |last| last + 1);
+        let longest = self.first.iter().enumerate().map(|(result, first)| lead(first) + used(result)).max();
+        let count = longest.unwrap_or(0).next_multiple_of(unit);
+        let mut taps = vec![0; self.results() * count];
+        for (result, first) in self.first.iter().enumerate() {
+            taps[result * count + lead(first)..][..used(result)]
+                .copy_from_slice(&self.row(result)[..used(result)]);
+        }
+        Self {
+            first: self.first.iter().map(|first| first - lead(first) as i32).collect(),
+            count,
+            taps,
+            bits: self.bits,
+        }
+    }
+
     pub fn results(&self) -> usize {
         self.first.len()
     }

@@ -35,7 +35,7 @@ pub fn run(level: Level, taps: &Taps, source: View, mut band: Band) {
 /// Binds the taps as an array when they are few, so that the loops over them are unrolled.
 macro_rules! unrolled {
     ($taps:expr, $name:ident => $body:expr) => {
-        unrolled!($taps, $name => $body, 2 3 4 5 6 7 8 9 10 11 12 13 14)
+        unrolled!($taps, $name => $body, 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17)
     };
     ($taps:expr, $name:ident => $body:expr, $($count:literal)*) => {
         match $taps.len() {
@@ -70,6 +70,9 @@ fn columns<S: Simd>(
     }
     let line_len = lines.len() / (2 * ROWS);
     for x in (0..source.size.width).step_by(S::u8s::LEN) {
+        for i in 0..ROWS {
+            source.prefetch(top + radius + ROWS + i, x, S::u8s::LEN);
+        }
         for odd in [false, true] {
             // SAFETY: `x` is inside the row, and a view's slack covers a vector from there.
             let sample = |i: usize| phase_times_64(simd, unsafe { load(simd, rows[i].add(x)) }, odd);

@@ -1,5 +1,8 @@
 //! Ops that treat each sample alone: packing, unpacking, mixing and moving.
 
+use std::array::from_fn;
+use std::sync::LazyLock;
+
 use fearless_simd::prelude::*;
 
 use super::simd::store;
@@ -11,20 +14,73 @@ fn vector<S: Simd>(simd: S, row: &[u8], at: usize) -> S::u8s {
     S::u8s::from_slice(simd, &row[at..at + S::u8s::LEN])
 }
 
+/// The even or the odd bytes of two vectors.
+#[inline(always)]
+fn half<S: Simd>([a, b]: [S::u8s; 2], odd: usize) -> S::u8s {
+    (a.bitcast::<S::u16s>() >> (8 * odd as u32)).narrow(b.bitcast::<S::u16s>() >> (8 * odd as u32))
+}
+
+/// `N` vectors from `at` on.
+#[inline(always)]
+fn vectors<S: Simd, const N: usize>(simd: S, row: &[u8], at: usize) -> [S::u8s; N] {
+    let (bytes, mut all) = (&row[at..][..N * S::u8s::LEN], [S::u8s::splat(simd, 0); N]);
+    for (i, one) in all.iter_mut().enumerate() {
+        *one = vector(simd, bytes, i * S::u8s::LEN);
+    }
+    all
+}
+
+/// For vectors of 16, 32 and 64 bytes, for each of three results and each of its three parts: the lane
+/// of the part that each lane of the result takes, or 255 for none.
+type Picks = [[[[u8; 64]; 3]; 3]; 3];
+
+fn picks(lane: impl Fn(usize, usize, usize) -> (usize, usize)) -> Picks {
+    let pick = |len, result, part, i| {
+        Some(lane(len, result, i)).filter(|found| found.0 == part).map_or(255, |found| found.1 as u8)
+    };
+    from_fn(|size| from_fn(|result| from_fn(|part| from_fn(|i| pick(16 << size, result, part, i)))))
+}
+
+static FROM_TRIPLES: LazyLock<Picks> =
+    LazyLock::new(|| picks(|len, offset, i| ((3 * i + offset) / len, (3 * i + offset) % len)));
+static TO_TRIPLES: LazyLock<Picks> =
+    LazyLock::new(|| picks(|len, third, i| ((third * len + i) % 3, (third * len + i) / 3)));
+
+#[inline(always)]
+fn thirds<S: Simd>(simd: S, [a, b, c]: &[[u8; 64]; 3]) -> [S::u8s; 3] {
+    [vector(simd, a, 0), vector(simd, b, 0), vector(simd, c, 0)]
+}
+
+#[inline(always)]
+fn gather<S: Simd>([a, b, c]: [S::u8s; 3], picks: [S::u8s; 3]) -> S::u8s {
+    a.swizzle_dyn_precise(picks[0]) | b.swizzle_dyn_precise(picks[1]) | c.swizzle_dyn_precise(picks[2])
+}
+
 #[inline(always)]
 pub fn extract<S: Simd>(simd: S, step: usize, offset: usize, source: View, mut band: Band) {
     let len = S::u8s::LEN;
     for y in band.range() {
-        let (row, out) = (&source.row(y)[offset..], band.row(y));
-        if step == 3 {
-            out.iter_mut().zip(row.as_chunks::<3>().0).for_each(|(sample, group)| *sample = group[0]);
-            continue;
-        }
-        for x in (0..out.len()).step_by(len) {
-            let halve = |at: usize| vector(simd, row, at).unzip_low(vector(simd, row, at + len));
-            let samples =
-                if step == 2 { halve(2 * x) } else { halve(4 * x).unzip_low(halve(4 * x + 2 * len)) };
-            store::<S>(samples, len, out, x);
+        let (row, out) = (source.row(y), band.row(y));
+        match step {
+            2 => {
+                for x in (0..out.len()).step_by(len) {
+                    store::<S>(half::<S>(vectors(simd, row, 2 * x), offset), len, out, x);
+                }
+            }
+            3 => {
+                let picks = thirds(simd, &FROM_TRIPLES[len / 32][offset]);
+                for x in (0..out.len()).step_by(len) {
+                    store::<S>(gather::<S>(vectors(simd, row, 3 * x), picks), len, out, x);
+                }
+            }
+            _ => {
+                for x in (0..out.len()).step_by(len) {
+                    let [a, b, c, d] = vectors(simd, row, 4 * x).map(|group| group.bitcast::<S::u32s>());
+                    let shift = 8 * offset as u32;
+                    let words = [(a >> shift).narrow(b >> shift), (c >> shift).narrow(d >> shift)];
+                    store::<S>(words[0].narrow(words[1]), len, out, x);
+                }
+            }
         }
     }
 }
@@ -45,8 +101,13 @@ pub fn interleave<S: Simd>(simd: S, sources: &[View], mut band: Band) {
                 }
             }
             3 => {
-                for (((group, &a), &b), &c) in out.as_chunks_mut::<3>().0.iter_mut().zip(a).zip(b).zip(c) {
-                    *group = [a, b, c];
+                let [first, second, third] = &TO_TRIPLES[len / 32];
+                let thirds = [thirds(simd, first), thirds(simd, second), thirds(simd, third)];
+                for x in (0..groups).step_by(len) {
+                    let parts = [vector(simd, a, x), vector(simd, b, x), vector(simd, c, x)];
+                    for (i, &picks) in thirds.iter().enumerate() {
+                        store::<S>(gather::<S>(parts, picks), len, out, 3 * x + i * len);
+                    }
                 }
             }
             _ => {
@@ -111,8 +172,11 @@ pub fn remap<S: Simd>(_: S, remap: Remap, source: View, mut band: Band) {
 
 pub fn pad((left, top): (usize, usize), fill: u8, source: View, mut band: Band) {
     let inner = source.size;
-    band.bytes.fill(fill);
-    for y in band.range().filter(|y| (top..top + inner.height).contains(y)) {
-        band.row(y)[left..][..inner.width].copy_from_slice(&source.row(y - top)[..inner.width]);
+    for y in band.range() {
+        let out = band.row(y);
+        out.fill(fill);
+        if (top..top + inner.height).contains(&y) {
+            out[left..][..inner.width].copy_from_slice(&source.row(y - top)[..inner.width]);
+        }
     }
 }

@@ -1,8 +1,10 @@
-//! Resampling passes. A pass along the rows transposes a few of them and works down the columns too.
+//! Resampling passes. Both multiply two neighbouring samples by two taps in each 32-bit lane.
+
+use std::ptr::NonNull;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::simd::{MAX_LANES, load_samples, pair_high, pair_low, store_samples, unpair};
+use super::simd::{MAX_LANES, load_samples, pair_high, pair_low, store, store_samples, unpair};
 use super::transpose::transpose;
 use super::view::{Band, View, with_workspace};
 use crate::plan::{Axis, Depth, Table};
@@ -26,10 +28,21 @@ fn pass<const FROM: usize, const TO: usize>(
 ) {
     let rounding = Rounding { shift: table.shift(source.depth, band.depth), max: band.depth.max() as i16 };
     match axis {
-        Axis::Y => dispatch!(level, s => down::<_, FROM, TO>(s, table, rounding, source, band)),
-        Axis::X => with_workspace((source.size.width + MAX_LANES) * MAX_LANES * 2, |columns| {
-            dispatch!(level, s => across::<_, FROM, TO>(s, table, rounding, source, band, columns));
-        }),
+        // Enlarging has four taps, and gains much from a loop of known length.
+        Axis::Y if table.count == 4 => {
+            dispatch!(level, s => down::<_, FROM, TO>(s, table, rounding, source, band, [NonNull::dangling(); 4]))
+        }
+        Axis::Y => {
+            dispatch!(level, s => down::<_, FROM, TO>(s, table, rounding, source, band, vec![NonNull::dangling(); table.count]))
+        }
+        Axis::X => {
+            let lead = table.first[0].min(0).unsigned_abs() as usize;
+            let reach =
+                (table.first[table.results() - 1].max(0) as usize + table.count).max(source.size.width);
+            with_workspace((lead + reach + 2 * MAX_LANES) * MAX_LANES * 2, |columns| {
+                dispatch!(level, s => across::<_, FROM, TO>(s, table, rounding, source, band, columns, (lead, reach)));
+            });
+        }
     }
 }
 
@@ -39,30 +52,24 @@ struct Rounding {
     max: i16,
 }
 
-/// `N` vectors of results; `sample(k, n)` is what tap `k` multiplies in vector `n`.
-#[inline(always)]
-fn dot<S: Simd, const N: usize>(
-    simd: S,
-    taps: &[i16],
-    rounding: Rounding,
-    sample: impl Fn(usize, usize) -> S::i16s,
-) -> [S::i16s; N] {
-    let mut sums = [[S::i32s::splat(simd, 1 << (rounding.shift - 1)); 2]; N];
-    for (i, &pair) in taps.as_chunks::<2>().0.iter().enumerate() {
-        let pair: S::i16s = S::i32s::splat(simd, bytemuck::cast(pair)).bitcast();
-        for (n, [low, high]) in sums.iter_mut().enumerate() {
-            let (a, b) = (sample(2 * i, n), sample(2 * i + 1, n));
-            *low += pair_low(simd, a, b).pairwise_dot_product(pair);
-            *high += pair_high(simd, a, b).pairwise_dot_product(pair);
-        }
+impl Rounding {
+    #[inline(always)]
+    fn start<S: Simd>(self, simd: S) -> S::i32s {
+        S::i32s::splat(simd, 1 << (self.shift - 1))
     }
-    let mut results = [S::i16s::splat(simd, 0); N];
-    for (result, [low, high]) in results.iter_mut().zip(sums) {
-        *result = unpair(simd, low >> rounding.shift, high >> rounding.shift).clamp(0, rounding.max);
+
+    #[inline(always)]
+    fn finish<S: Simd>(self, simd: S, [low, high]: [S::i32s; 2]) -> S::i16s {
+        unpair(simd, low >> self.shift, high >> self.shift).clamp(0, self.max)
     }
-    results
 }
 
+#[inline(always)]
+fn two_taps<S: Simd>(simd: S, taps: [i16; 2]) -> S::i16s {
+    S::i32s::splat(simd, bytemuck::cast(taps)).bitcast()
+}
+
+/// `rows` has room for a pointer for each tap.
 #[inline(always)]
 fn down<S: Simd, const FROM: usize, const TO: usize>(
     simd: S,
@@ -70,31 +77,67 @@ fn down<S: Simd, const FROM: usize, const TO: usize>(
     rounding: Rounding,
     source: View,
     mut band: Band,
+    mut rows: impl AsMut<[NonNull<u8>]>,
 ) {
     const VECTORS: usize = 4;
-    let (lanes, width) = (S::i16s::LEN, source.size.width);
-    let mut rows = vec![std::ptr::null(); table.count];
+    let (lanes, width, rows) = (S::i16s::LEN, source.size.width, rows.as_mut());
     for y in band.range() {
         for (k, row) in rows.iter_mut().enumerate() {
-            *row = source.row(table.source(y, k, source.size.height)).as_ptr();
+            *row = NonNull::from(source.row(table.source(y, k, source.size.height))).cast();
         }
         let (out, taps) = (band.row(y), &table.row(y)[..rows.len()]);
+        // The rows that the next result reads first. A frame's come from memory, so they are sent for now.
+        let last = |y: usize| table.source(y.min(table.results() - 1), table.count - 1, source.size.height);
+        let coming = if FROM == 1 { last(y) + 1..last(y + 1) + 1 } else { 0..0 };
         for x in (0..width).step_by(VECTORS * lanes) {
-            let results = dot::<S, VECTORS>(
-                simd,
-                taps,
-                rounding,
-                #[inline(always)]
-                // SAFETY: `x` is inside the row, and a view's slack covers four vectors from there.
-                |k, n| unsafe { load_samples::<S, FROM>(simd, rows[k].add((x + n * lanes) * FROM)) },
-            );
-            for (n, &result) in results.iter().enumerate() {
-                store_samples::<S, TO>(result, out, x + n * lanes);
+            for row in coming.clone() {
+                source.prefetch(row, x, VECTORS * lanes);
+            }
+            let mut sums = [[rounding.start(simd); 2]; VECTORS];
+            for (&taps, &[upper, lower]) in taps.as_chunks::<2>().0.iter().zip(rows.as_chunks::<2>().0) {
+                let taps = two_taps(simd, taps);
+                for (n, [low, high]) in sums.iter_mut().enumerate() {
+                    let at = (x + n * lanes) * FROM;
+                    // SAFETY: `x` is inside the row, and a view's slack covers four vectors from there.
+                    let (a, b) = unsafe {
+                        (
+                            load_samples::<S, FROM>(simd, upper.add(at).as_ptr()),
+                            load_samples::<S, FROM>(simd, lower.add(at).as_ptr()),
+                        )
+                    };
+                    *low += pair_low(simd, a, b).pairwise_dot_product(taps);
+                    *high += pair_high(simd, a, b).pairwise_dot_product(taps);
+                }
+            }
+            for n in (0..VECTORS).step_by(2) {
+                let (a, b) = (rounding.finish(simd, sums[n]), rounding.finish(simd, sums[n + 1]));
+                if TO == 1 {
+                    let bytes = a.bitcast::<S::u16s>().relaxed_narrow(b.bitcast());
+                    store::<S>(bytes, 2 * lanes, out, x + n * lanes);
+                } else {
+                    store_samples::<S, TO>(a, out, x + n * lanes);
+                    store_samples::<S, TO>(b, out, x + (n + 1) * lanes);
+                }
             }
         }
     }
 }
 
+/// A result's taps in pairs, and the transposed samples that they multiply, in vectors of `bytes`.
+#[inline(always)]
+fn terms<'a>(
+    table: &'a Table,
+    result: usize,
+    columns: &'a [u8],
+    lead: usize,
+    bytes: usize,
+) -> (&'a [[i16; 2]], &'a [u8]) {
+    let start = (table.first[result] + lead as i32) as usize;
+    (table.row(result).as_chunks().0, &columns[start * bytes..][..table.count * bytes])
+}
+
+/// Transposes a few rows in pairs of samples, so that each lane is a row, and filters them all at once.
+/// `columns` takes the source's positions from `-lead` to `reach`, as two vectors for each pair.
 #[inline(always)]
 fn across<S: Simd, const FROM: usize, const TO: usize>(
     simd: S,
@@ -103,40 +146,63 @@ fn across<S: Simd, const FROM: usize, const TO: usize>(
     source: View,
     mut band: Band,
     columns: &mut [u8],
+    (lead, reach): (usize, usize),
 ) {
-    let (lanes, width, rows) = (S::i16s::LEN, source.size.width, band.range());
-    let mut block = [S::i16s::splat(simd, 0); MAX_LANES];
-    for top in rows.clone().step_by(lanes) {
-        for (x, columns) in (0..width).step_by(lanes).zip(columns.chunks_exact_mut(lanes * lanes * 2)) {
-            for (i, vector) in block[..lanes].iter_mut().enumerate() {
-                // SAFETY: `x` is inside the row, and a view's slack covers a vector from there.
-                *vector =
-                    unsafe { load_samples::<S, FROM>(simd, source.row(top + i).as_ptr().add(x * FROM)) };
+    let (lanes, bytes, width, rows) = (S::i32s::LEN, S::u8s::LEN, source.size.width, band.range());
+    let place = |pair: usize, half: usize| (2 * (lead / 2 + pair) + half) * bytes;
+    let mut blocks = [[S::i32s::splat(simd, 0); MAX_LANES]; 2];
+    for top in rows.clone().step_by(2 * lanes) {
+        for (half, block) in blocks.iter_mut().enumerate() {
+            let starts: [_; MAX_LANES / 2] =
+                std::array::from_fn(|i| source.row(top + half * lanes + i).as_ptr());
+            for x in (0..width).step_by(2 * lanes) {
+                for i in 0..lanes {
+                    // SAFETY: `x` is inside the row, and a view's slack covers a vector from there.
+                    block[i] = unsafe { load_samples::<S, FROM>(simd, starts[i].add(x * FROM)) }.bitcast();
+                }
+                transpose(block);
+                let columns = &mut columns[place(x / 2, half)..][..2 * lanes * bytes];
+                for i in 0..lanes {
+                    block[i].to_bytes().store_slice(&mut columns[2 * i * bytes..][..bytes]);
+                }
             }
-            transpose::<S>(&mut block);
-            for (vector, column) in block.iter().zip(columns.chunks_exact_mut(lanes * 2)) {
-                vector.to_bytes().store_slice(column);
-            }
+            let doubled = |x: usize| {
+                let pair: S::i32s =
+                    S::u8s::from_slice(simd, &columns[place(x / 2, half)..][..bytes]).bitcast();
+                (((pair >> (16 * (x % 2) as u32)) & 0xffff) * 0x1_0001).to_bytes()
+            };
+            let (first, last) = (doubled(0), doubled(width - 1));
+            (0..lead / 2)
+                .for_each(|pair| first.store_slice(&mut columns[(2 * pair + half) * bytes..][..bytes]));
+            (width / 2..reach.div_ceil(2))
+                .for_each(|pair| last.store_slice(&mut columns[place(pair, half)..][..bytes]));
         }
-        for left in (0..table.results()).step_by(lanes) {
-            for (x, vector) in (left..table.results()).zip(&mut block[..lanes]) {
-                [*vector] = dot::<S, 1>(
-                    simd,
-                    table.row(x),
-                    rounding,
-                    #[inline(always)]
-                    // SAFETY: the position is below `width`, and `columns` holds a vector for each of those.
-                    |k, _| unsafe {
-                        load_samples::<S, 2>(
-                            simd,
-                            columns.as_ptr().add(table.source(x, k, width) * lanes * 2),
-                        )
-                    },
-                );
+        for left in (0..table.results()).step_by(2 * lanes) {
+            for (i, x) in (left..table.results()).step_by(2).take(lanes).enumerate() {
+                let mut sums = [[rounding.start(simd); 2]; 2];
+                let (taps_even, pairs_even) = terms(table, x, columns, lead, bytes);
+                let (taps_odd, pairs_odd) =
+                    terms(table, (x + 1).min(table.results() - 1), columns, lead, bytes);
+                for (k, (&even, &odd)) in taps_even.iter().zip(taps_odd).enumerate() {
+                    for (sums, (taps, pairs)) in sums.iter_mut().zip([(even, pairs_even), (odd, pairs_odd)]) {
+                        for (half, sum) in sums.iter_mut().enumerate() {
+                            // SAFETY: `terms` gave two vectors for each pair of taps.
+                            let pairs = unsafe {
+                                load_samples::<S, 2>(simd, pairs.as_ptr().add((2 * k + half) * bytes))
+                            };
+                            *sum += pairs.pairwise_dot_product(two_taps(simd, taps));
+                        }
+                    }
+                }
+                let (even, odd) = (rounding.finish(simd, sums[0]), rounding.finish(simd, sums[1]));
+                blocks[0][i] = pair_low(simd, even, odd).bitcast();
+                blocks[1][i] = pair_high(simd, even, odd).bitcast();
             }
-            transpose::<S>(&mut block);
-            for (y, &vector) in (top..rows.end).zip(&block[..lanes]) {
-                store_samples::<S, TO>(vector, band.row(y), left);
+            for (half, block) in blocks.iter_mut().enumerate() {
+                transpose(block);
+                for (y, vector) in (top + half * lanes..rows.end).zip(&block[..lanes]) {
+                    store_samples::<S, TO>(vector.bitcast(), band.row(y), left);
+                }
             }
         }
     }

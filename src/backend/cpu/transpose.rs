@@ -8,26 +8,27 @@ use crate::plan::Remap;
 
 /// Transposes the square that the first vectors of `block` form, one vector for each lane.
 #[inline(always)]
-pub fn transpose<S: Simd>(block: &mut [S::i16s; MAX_LANES]) {
+pub fn transpose<S: Simd, V: SimdBase<S>>(block: &mut [V; MAX_LANES]) {
     // Each round swaps one bit of the row number into the lane number, highest first. Rounds are grouped
     // so that the vectors of a group stay in registers.
-    match S::i16s::LEN {
+    match V::LEN {
         32 => {
-            rounds::<S, 8, 4>(block);
-            rounds::<S, 4, 1>(block);
+            rounds::<S, V, 8, 4>(block);
+            rounds::<S, V, 4, 1>(block);
         }
         16 => {
-            rounds::<S, 4, 4>(block);
-            rounds::<S, 4, 1>(block);
+            rounds::<S, V, 4, 4>(block);
+            rounds::<S, V, 4, 1>(block);
         }
-        _ => rounds::<S, 8, 1>(block),
+        8 => rounds::<S, V, 8, 1>(block),
+        _ => rounds::<S, V, 4, 1>(block),
     }
 }
 
 /// Interleaves each group of `COUNT` vectors that lie `SPACING` apart, in log2(`COUNT`) rounds.
 #[inline(always)]
-fn rounds<S: Simd, const COUNT: usize, const SPACING: usize>(block: &mut [S::i16s; MAX_LANES]) {
-    for group in 0..S::i16s::LEN / COUNT {
+fn rounds<S: Simd, V: SimdBase<S>, const COUNT: usize, const SPACING: usize>(block: &mut [V; MAX_LANES]) {
+    for group in 0..V::LEN / COUNT {
         let first = group / SPACING * SPACING * COUNT + group % SPACING;
         let mut vectors = [block[0]; COUNT];
         for (i, vector) in vectors.iter_mut().enumerate() {
@@ -59,7 +60,7 @@ pub fn rotate<S: Simd>(simd: S, remap: Remap, source: View, mut band: Band) {
                 // SAFETY: the slice holds a byte for each lane.
                 *vector = unsafe { load_samples::<S, 1>(simd, samples.as_ptr()) };
             }
-            transpose::<S>(&mut block);
+            transpose(&mut block);
             for y in top..bottom {
                 store_samples::<S, 1>(block[remap.source(0, y).0 - first_column], band.row(y), left);
             }

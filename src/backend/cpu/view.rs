@@ -4,53 +4,91 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use crate::frame::{Block, SLACK_BYTES, Size, heap_block};
-use crate::plan::Depth;
+use crate::plan::{Depth, Node};
+
+/// Where the rows of a plane lie in some memory.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    top: usize,
+    mask: usize,
+    stride_bytes: usize,
+}
+
+impl Rows {
+    /// One after another, starting with row `top`.
+    pub fn from_top(top: usize, stride_bytes: usize) -> Self {
+        Self { top, mask: usize::MAX, stride_bytes }
+    }
+
+    /// Each in the place of the one `count` rows before it. `count` is a power of two.
+    pub fn ring(count: usize, stride_bytes: usize) -> Self {
+        Self { top: 0, mask: count - 1, stride_bytes }
+    }
+
+    #[inline(always)]
+    pub fn offset(self, y: usize) -> usize {
+        ((y - self.top) & self.mask) * self.stride_bytes
+    }
+}
 
 /// A plane to read. At least `SLACK_BYTES` follow the end of every row.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     bytes: &'a [u8],
-    stride_bytes: usize,
+    rows: Rows,
     pub size: Size,
     pub depth: Depth,
 }
 
 impl<'a> View<'a> {
-    pub fn new(bytes: &'a [u8], stride_bytes: usize, size: Size, depth: Depth) -> Self {
-        assert!(bytes.len() >= stride_bytes * (size.height - 1) + size.width * depth.bytes() + SLACK_BYTES);
-        Self { bytes, stride_bytes, size, depth }
+    pub fn new(bytes: &'a [u8], rows: Rows, size: Size, depth: Depth) -> Self {
+        let furthest = rows.offset((size.height - 1).min(rows.mask));
+        assert!(rows.top == 0 && bytes.len() >= furthest + size.width * depth.bytes() + SLACK_BYTES);
+        Self { bytes, rows, size, depth }
     }
 
-    pub fn len_bytes(&self) -> usize {
-        self.stride_bytes * self.size.height
+    /// Asks the cache for `count` bytes of row `y` from `at` on. They need not exist.
+    #[inline(always)]
+    pub fn prefetch(&self, y: usize, at: usize, count: usize) {
+        for line in (0..count).step_by(64) {
+            let _address = self.bytes.as_ptr().wrapping_add(self.rows.offset(y) + at + line);
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: a prefetch is a hint, and does not fault on any address.
+            unsafe {
+                std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+            }
+        }
     }
 
     /// Row `y`, or the last row, and all that follows it.
     #[inline(always)]
     pub fn row(&self, y: usize) -> &'a [u8] {
-        &self.bytes[y.min(self.size.height - 1) * self.stride_bytes..]
+        &self.bytes[self.rows.offset(y.min(self.size.height - 1))..]
     }
 }
 
-/// The rows of a plane that one thread writes.
+/// Rows of a plane to write.
 pub struct Band<'a> {
-    pub bytes: &'a mut [u8],
-    pub stride_bytes: usize,
-    /// The plane's row at which `bytes` starts.
-    pub top: usize,
+    bytes: &'a mut [u8],
+    rows: Rows,
+    range: Range<usize>,
     pub width: usize,
     pub depth: Depth,
 }
 
-impl Band<'_> {
+impl<'a> Band<'a> {
+    pub fn new(bytes: &'a mut [u8], rows: Rows, range: Range<usize>, node: &Node) -> Self {
+        Self { bytes, rows, range, width: node.size.width, depth: node.depth }
+    }
+
     pub fn range(&self) -> Range<usize> {
-        self.top..self.top + self.bytes.len() / self.stride_bytes
+        self.range.clone()
     }
 
     /// Exactly the samples of the plane's row `y`.
     #[inline(always)]
     pub fn row(&mut self, y: usize) -> &mut [u8] {
-        &mut self.bytes[(y - self.top) * self.stride_bytes..][..self.width * self.depth.bytes()]
+        &mut self.bytes[self.rows.offset(y)..][..self.width * self.depth.bytes()]
     }
 }
 

@@ -8,10 +8,10 @@ use opencl3::types::CL_NON_BLOCKING;
 
 use super::Context;
 use super::launch::Launch;
-use super::schedule::{self, Piece};
+use super::schedule;
 use crate::error::Result;
 use crate::frame::Frame;
-use crate::plan::{NodeId, Op, Plan};
+use crate::plan::{NodeId, Op, Plan, Strip};
 
 /// Rows that move between a node's image and a plane of a frame.
 struct Transfer {
@@ -48,7 +48,7 @@ impl Lane {
         schedule::pieces(plan).iter().map(|piece| Self::new(context, plan, piece)).collect()
     }
 
-    fn new(context: &Context, plan: &Plan, piece: &Piece) -> Result<Self> {
+    fn new(context: &Context, plan: &Plan, piece: &Strip) -> Result<Self> {
         let transfer =
             |node: NodeId, rows| Transfer { node, rows, texels: plan.nodes[node].size.width.div_ceil(4) };
         let mut lane =

@@ -72,9 +72,10 @@ impl Launch {
                 .with(taps.across.len() as i32 - 1)?
                 .with(i32::from(taps.down_bias)),
             Op::Resample(axis, table) => {
-                let (name, alignment) =
-                    if *axis == Axis::X { ("resample_across", 4) } else { ("resample_down", 1) };
-                let (first, taps, quads) = in_quads(table, alignment);
+                let (name, (first, taps, quads)) = match axis {
+                    Axis::X => ("resample_across", in_quads(&table.aligned(4))),
+                    Axis::Y => ("resample_down", in_quads(table)),
+                };
                 let launch = start(name, 1)?
                     .with_table(context, &first)?
                     .with_table(context, &taps)?
@@ -120,16 +121,14 @@ impl Launch {
     }
 }
 
-/// The table padded with zeros to fours of results and of taps, with each first position a multiple of
-/// `alignment`: the first positions, the taps, and the fours of taps for each result.
-fn in_quads(table: &Table, alignment: i32) -> (Vec<i32>, Vec<i16>, usize) {
-    let lead = |first: &i32| first.rem_euclid(alignment) as usize;
-    let quads = (table.count + table.first.iter().map(lead).max().unwrap_or(0)).div_ceil(4);
-    let results = table.results().next_multiple_of(4);
-    let (mut firsts, mut taps) = (vec![0; results], vec![0; results * quads * 4]);
-    for (result, first) in table.first.iter().enumerate() {
-        firsts[result] = first - lead(first) as i32;
-        taps[result * quads * 4 + lead(first)..][..table.count].copy_from_slice(table.row(result));
+/// The first positions and the taps, padded with zeros to fours of results and of taps, and the fours
+/// of taps for each result.
+fn in_quads(table: &Table) -> (Vec<i32>, Vec<i16>, usize) {
+    let (results, count) = (table.results().next_multiple_of(4), table.count.next_multiple_of(4));
+    let (mut first, mut taps) = (table.first.clone(), vec![0; results * count]);
+    first.resize(results, 0);
+    for (padded, row) in taps.chunks_mut(count).zip(table.taps.chunks(table.count)) {
+        padded[..row.len()].copy_from_slice(row);
     }
-    (firsts, taps, quads)
+    (first, taps, count / 4)
 }

@@ -1,8 +1,6 @@
 //! Cuts a plan into independent pieces, so that one piece's download overlaps the next one's upload.
 
-use std::ops::Range;
-
-use crate::plan::{NodeId, Op, Plan};
+use crate::plan::{NodeId, Op, Plan, Strip};
 
 pub const MAX_QUEUES: usize = 4;
 /// A strip must move at least this much to be worth its extra commands.
@@ -12,31 +10,18 @@ const MAX_UPLOAD_GROWTH: f64 = 1.35;
 /// Every strip has images of the full size, so larger planes go in one piece.
 const MAX_BYTES_FOR_STRIPS: usize = 40_000_000;
 
-/// Rows of product planes that one queue computes from its own upload.
-pub type Piece = Vec<(NodeId, Range<usize>)>;
-
-fn whole(plan: &Plan, nodes: &[NodeId]) -> Piece {
-    strip(plan, nodes, 0, 1)
-}
-
-fn strip(plan: &Plan, nodes: &[NodeId], index: usize, count: usize) -> Piece {
-    let rows = |height: usize| height * index / count..height * (index + 1) / count;
-    nodes.iter().map(|&node| (node, rows(plan.nodes[node].size.height))).collect()
-}
-
-fn upload_bytes(plan: &Plan, piece: &Piece) -> usize {
+fn upload_bytes(plan: &Plan, piece: &Strip) -> usize {
     let inputs =
         plan.nodes.iter().zip(plan.rows_needed(piece)).filter(|(node, _)| matches!(node.op, Op::Input(_)));
     inputs.map(|(node, rows)| node.size.width * rows.len()).sum()
 }
 
-pub fn pieces(plan: &Plan) -> Vec<Piece> {
+/// Each piece is computed by one queue, from its own upload.
+pub fn pieces(plan: &Plan) -> Vec<Strip> {
     // Planes that share an upload stay together.
     let mut groups: Vec<Vec<NodeId>> = Vec::new();
-    let bytes = |nodes: &[NodeId]| upload_bytes(plan, &whole(plan, nodes));
-    for node in
-        (0..plan.nodes.len()).filter(|&id| plan.nodes[id].is_computed() && plan.destinations(id).count() > 0)
-    {
+    let bytes = |nodes: &[NodeId]| upload_bytes(plan, &plan.strip(nodes, 0, 1));
+    for node in plan.computed_products() {
         let shares =
             |group: &mut Vec<NodeId>| bytes(&[&group[..], &[node]].concat()) < bytes(group) + bytes(&[node]);
         let joined = groups.extract_if(.., shares).flatten().chain([node]).collect();
@@ -44,8 +29,8 @@ pub fn pieces(plan: &Plan) -> Vec<Piece> {
     }
     let cut = |group: &Vec<NodeId>| {
         let total = bytes(group);
-        let strips = |count| (0..count).map(|index| strip(plan, group, index, count)).collect::<Vec<Piece>>();
-        let pays = |strips: &Vec<Piece>| {
+        let strips = |count| (0..count).map(|index| plan.strip(group, index, count)).collect::<Vec<Strip>>();
+        let pays = |strips: &Vec<Strip>| {
             strips.iter().map(|strip| upload_bytes(plan, strip)).sum::<usize>() as f64
                 <= total as f64 * MAX_UPLOAD_GROWTH
         };

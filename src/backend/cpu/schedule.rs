@@ -1,0 +1,94 @@
+//! Turns a plan into steps of a few rows each, so that planes between ops never leave the cache.
+//!
+//! Each thread takes a strip of the products and pulls rows through the whole plan. It keeps only the
+//! latest rows of a plane, in a ring, and meets no other thread until the frame is done.
+
+use std::ops::Range;
+
+use super::convolve;
+use super::simd::MAX_LANES;
+use crate::plan::{Axis, Node, NodeId, Op, Plan, Strip};
+
+/// Less than this, in `cost` units, does not pay for waking another thread: about 50 µs.
+const COST_PER_THREAD: usize = 2_500_000;
+
+/// One thread's share of a frame.
+pub struct Share {
+    /// Its rows of each product plane.
+    pub strip: Strip,
+    /// Rows to compute, each after those that it reads.
+    pub steps: Vec<(NodeId, Range<usize>)>,
+    /// For each node, how many of its latest rows must be kept.
+    pub live_rows: Vec<usize>,
+    cost: usize,
+}
+
+/// The rows of a node that are computed at once.
+fn grain(node: &Node) -> usize {
+    match &node.op {
+        Op::Resample(Axis::X, _) => MAX_LANES,
+        Op::Remap(remap) if remap.transpose => MAX_LANES,
+        _ => 2 * convolve::ROWS,
+    }
+}
+
+/// Roughly the vector operations in one row of a node, times the lanes.
+fn cost(node: &Node) -> usize {
+    let per_sample = match &node.op {
+        Op::Convolve(taps) => taps.down.len() + taps.across.len(),
+        Op::Resample(Axis::X, table) => 2 * table.count,
+        Op::Resample(Axis::Y, table) => table.count,
+        Op::Mix(_) => 3 * node.inputs.len(),
+        _ => 2,
+    };
+    node.size.width * per_sample
+}
+
+impl Share {
+    fn new(plan: &Plan, strip: Strip) -> Self {
+        let mut left = plan.rows_needed(&strip);
+        let mut share =
+            Self { strip: strip.clone(), steps: Vec::new(), live_rows: vec![0; plan.nodes.len()], cost: 0 };
+        // Planes advance together, so that those with a common source read the same rows of it.
+        let rounds = strip.iter().map(|(_, rows)| rows.len()).max().unwrap_or(0).div_ceil(2 * convolve::ROWS);
+        for round in 1..=rounds {
+            for (id, rows) in strip.iter().filter(|(_, rows)| !rows.is_empty()) {
+                share.pull(plan, *id, rows.start + rows.len() * round / rounds, &mut left);
+            }
+        }
+        share
+    }
+
+    /// Adds the steps that compute node `id` up to row `end`. `left` has each node's rows still to do.
+    fn pull(&mut self, plan: &Plan, id: NodeId, end: usize, left: &mut [Range<usize>]) {
+        let node = &plan.nodes[id];
+        while node.is_computed() && left[id].start < end {
+            let rows = left[id].start..left[id].end.min(left[id].start + grain(node));
+            let read = |input: NodeId| node.rows_read(rows.clone(), plan.nodes[input].size.height);
+            node.inputs.iter().for_each(|&input| self.pull(plan, input, read(input).end, left));
+            for &input in node.inputs.iter().filter(|&&input| plan.nodes[input].is_computed()) {
+                self.live_rows[input] = self.live_rows[input].max(left[input].start - read(input).start);
+            }
+            self.live_rows[id] = self.live_rows[id].max(rows.len());
+            self.cost += cost(node) * grain(node);
+            left[id].start = rows.end;
+            self.steps.push((id, rows));
+        }
+    }
+}
+
+/// Shares for up to `threads` threads: as many as make the frame quicker.
+pub fn shares(plan: &Plan, threads: usize) -> Vec<Share> {
+    let planes = plan.computed_products();
+    let cut =
+        |count: usize| (0..count).map(|index| Share::new(plan, plan.strip(&planes, index, count))).collect();
+    let slowest = |shares: &Vec<Share>| shares.iter().map(|share| share.cost).max().unwrap_or(0);
+    let whole: Vec<Share> = cut(1);
+    let most = threads.min(whole[0].cost / COST_PER_THREAD);
+    // Strips repeat their neighbours' edge rows, so under a wide blur more threads stop paying.
+    let counts = std::iter::successors(Some(1), |count| (*count < most).then_some(most.min(2 * count)));
+    counts
+        .skip(1)
+        .map(cut)
+        .fold(whole, |best, next| if slowest(&next) * 10 < slowest(&best) * 9 { next } else { best })
+}
