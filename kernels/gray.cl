@@ -7,5 +7,5 @@ __kernel void mix_planes(RESULT, __read_only image2d_t a, __read_only image2d_t 
     if (OUTSIDE(x, y)) return;
     int4 w = weights_and_bias;
     int4 sum = texel(a, x, y) * w.x + texel(b, x, y) * w.y + texel(c, x, y) * w.z + w.w;
-    put(result, x, y, clamp(sum >> MIX_SHIFT, 0, 255));
+    put(result, x, y, clamp(sum >> MIX_SHIFT, (int4)(0), (int4)(255)));
 }

@@ -15,7 +15,7 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::latency::Ledger;
 use crate::pipeline::{self, Command, Ended, Job, Shared, Stage, Task, Timing};
-use crate::sink::{Protected, Request, Setup};
+use crate::sink::{Destination, Protected, Request, Setup};
 
 const TICK: Duration = Duration::from_millis(250);
 /// After a stop, stalled outputs get this long.
@@ -67,7 +67,7 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
         .iter()
         .flat_map(fs::metadata)
         .for_each(|config| protected.add(&config, "the config file"));
-    settings.report.iter().try_for_each(|path| protected.claim(path))?;
+    settings.report.iter().try_for_each(|path| protected.claim_for_figures(path, settings.overwrite))?;
     let to_supervisor = sender.clone();
     let requests = Arc::new(move |request| drop(to_supervisor.send(Event::Request(request))));
     let mut setup =
@@ -122,6 +122,11 @@ impl Supervisor {
     fn obey(&mut self, request: Request) {
         let command = match request {
             Request::Quit => return self.interrupt(SIGINT),
+            Request::DisplayLost => {
+                warn!("the display is gone");
+                let window = self.settings.outputs.iter().position(|output| *output == Destination::Window);
+                return window.into_iter().for_each(|index| self.note_end(Stage::Output(index), Ok(())));
+            }
             Request::ToggleOriginal => Command::ToggleOriginal,
             Request::StepBlur(step) => Command::StepBlur(step),
             Request::Refit => Command::Refit,

@@ -10,7 +10,7 @@ use rayon::ThreadPool;
 use super::cpu::{self, Cpu};
 use super::opencl::{self, OpenCl};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Memory, Pool};
+use crate::frame::{DeviceSpan, Frame, Memory, Pool};
 use crate::plan::Plan;
 
 /// Which back end the user wants.
@@ -33,6 +33,8 @@ pub struct Choice {
     pub device: Option<String>,
     /// The most CPU threads; by default one a core, up to eight.
     pub threads: Option<usize>,
+    /// Whether an OpenCL device times its commands.
+    pub profile: bool,
 }
 
 impl Choice {
@@ -48,6 +50,8 @@ pub struct Finished {
     /// "cpu" or "opencl".
     pub backend: &'static str,
     pub device: Arc<str>,
+    /// Empty unless an OpenCL device was asked for its times.
+    pub spans: Vec<DeviceSpan>,
 }
 
 /// Takes frames, and gives their results in the same order.
@@ -57,6 +61,7 @@ pub struct Engine {
     gpu: Option<(OpenCl, Arc<str>)>,
     /// Under `auto`, the GPU that another thread is setting up.
     arriving: Receiver<OpenCl>,
+    profile: bool,
     memory: Memory,
     /// One for each product.
     pools: Vec<Pool>,
@@ -82,6 +87,7 @@ fn prepare_gpu() -> Receiver<OpenCl> {
 impl Engine {
     pub fn new(choice: &Choice, memory: &Memory) -> Result<Self> {
         let mut engine = Self::on_cpu(Cpu::new(cpu::instruction_sets()[0], choice.thread_count())?, memory);
+        engine.profile = choice.profile;
         match (choice.kind, choice.device.as_deref()) {
             (Kind::Cpu, _) => {}
             (Kind::Auto, None) => engine.arriving = prepare_gpu(),
@@ -95,6 +101,7 @@ impl Engine {
             cpu_name: cpu.describe().into(),
             cpu,
             gpu: None,
+            profile: false,
             arriving: crossbeam_channel::never(),
             memory: memory.clone(),
             pools: Vec::new(),
@@ -103,7 +110,8 @@ impl Engine {
     }
 
     /// Moves to an OpenCL device. No frame may be pending.
-    pub fn adopt(&mut self, gpu: OpenCl) {
+    pub fn adopt(&mut self, mut gpu: OpenCl) {
+        gpu.profile = self.profile;
         self.memory.set_lender(Some(gpu.lender()));
         let name = gpu.device().name.as_str().into();
         self.gpu = Some((gpu, name));
@@ -155,10 +163,10 @@ impl Engine {
     /// The results of the oldest pending frame.
     pub fn finish(&mut self) -> Finished {
         let (plan, input) = self.pending.pop_front().expect("a frame was submitted");
-        let products = self.on_gpu(OpenCl::wait).unwrap_or_else(|| {
+        let (products, spans) = self.on_gpu(OpenCl::wait).unwrap_or_else(|| {
             let mut products = self.blank_products(&plan);
             self.cpu.run(&plan, &input, &mut products);
-            products
+            (products, Vec::new())
         });
         let products: Vec<Arc<Frame>> = products.into_iter().map(Arc::new).collect();
         let frames = plan
@@ -167,7 +175,7 @@ impl Engine {
             .map(|delivery| delivery.map_or(&input, |i| &products[i]).clone())
             .collect();
         let (backend, device) = self.current();
-        Finished { frames, backend, device }
+        Finished { frames, backend, device, spans }
     }
 
     /// `None` with no GPU, or if it fails now. Pending frames keep their input, so the CPU redoes them.

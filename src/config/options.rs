@@ -96,6 +96,7 @@ impl BackendOptions {
             kind: self.backend.unwrap_or_default(),
             device: self.device.clone(),
             threads: self.threads.map(Into::into),
+            profile: false,
         }
     }
 }

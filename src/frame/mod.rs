@@ -12,7 +12,7 @@ pub use format::{Encoding, Model, PixelFormat};
 pub use layout::{Fields, Layout, Matrix, Range, Siting, Size};
 pub use pool::{Block, Lender, Memory, Pool, heap_block};
 pub use rate::Rate;
-pub use times::Times;
+pub use times::{DeviceSpan, DeviceWork, Times};
 
 /// Readable bytes after every plane's last row, so that a vector load may start at any sample.
 pub const SLACK_BYTES: usize = 256;
@@ -79,10 +79,6 @@ impl Frame {
 
     pub fn plane(&self, index: usize) -> (PlaneShape, &[u8]) {
         self.planes().nth(index).expect("the layout has that plane")
-    }
-
-    pub fn plane_mut(&mut self, index: usize) -> (PlaneShape, &mut [u8]) {
-        self.planes_mut().nth(index).expect("the layout has that plane")
     }
 
     /// The mark that the last writer left. It survives the pool, and any write clears it.

@@ -24,3 +24,19 @@ impl Times {
         Self { captured_at, read_at: now, taken_at: now, decoded_at: now, filtered_at: now }
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceWork {
+    Upload,
+    Kernel,
+    Download,
+}
+
+/// When an OpenCL device worked on one command, by its own events.
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceSpan {
+    pub work: DeviceWork,
+    pub queue: usize,
+    pub start: Instant,
+    pub end: Instant,
+}

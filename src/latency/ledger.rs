@@ -70,11 +70,16 @@ impl Ledger {
     }
 
     /// A frame is lost to one output, or to all.
-    pub fn lose(&self, _sequence: u64, output: Option<usize>, loss: Loss) {
+    pub fn lose(&self, sequence: u64, output: Option<usize>, loss: Loss) {
         let mut account = self.0.lock();
         let outputs = output.map_or(0..account.outputs.len(), |index| index..index + 1);
         match loss {
-            Loss::Damaged(_) => account.damaged += 1,
+            Loss::Damaged(cause) => {
+                if account.damaged == 0 {
+                    log::warn!("skipping frame {}, and any other damaged ones: {cause}", sequence + 1);
+                }
+                account.damaged += 1;
+            }
             Loss::Dropped(_) => account.outputs[outputs].iter_mut().for_each(|tally| tally.dropped += 1),
         }
     }

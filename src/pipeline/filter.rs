@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::{sync::Arc, time::Instant};
 
 use crossbeam_channel::{Receiver, select_biased};
-use log::{info, warn};
+use log::info;
 use rayon::prelude::*;
 
 use super::Shared;
@@ -26,7 +26,6 @@ pub struct Stage {
     shared: Arc<Shared>,
     /// The frames that the engine has.
     in_flight: VecDeque<Tag>,
-    has_warned_of_damage: bool,
 }
 
 impl Stage {
@@ -34,12 +33,12 @@ impl Stage {
         let (backend, device) = engine.current();
         info!("{} on {backend} ({device})", planner.chain());
         shared.ledger.set_backend((backend, device));
-        Self { engine, planner, pool, shared, in_flight: VecDeque::new(), has_warned_of_damage: false }
+        Self { engine, planner, pool, shared, in_flight: VecDeque::new() }
     }
 
     pub fn run(mut self, captured: &Receiver<Captured>, commands: &Receiver<Command>) -> Result<()> {
         loop {
-            // A second frame is started only if it is already waiting, so two slots add no delay.
+            // A further frame is started only if it is already waiting, so the slots add no delay.
             while !self.in_flight.is_empty() && (captured.is_empty() || !self.engine.has_room()) {
                 self.hand_on();
             }
@@ -113,18 +112,13 @@ impl Stage {
                 self.engine.submit(plan, Arc::new(frame));
                 self.in_flight.push_back(tag);
             }
-            Err(cause) => {
-                if !std::mem::replace(&mut self.has_warned_of_damage, true) {
-                    warn!("skipping frame {}: {cause}", tag.sequence + 1);
-                }
-                self.shared.ledger.lose(tag.sequence, None, Loss::Damaged(&cause));
-            }
+            Err(cause) => self.shared.ledger.lose(tag.sequence, None, Loss::Damaged(&cause)),
         }
     }
 
     /// Waits for the oldest frame in flight, and sends each output its result.
     fn hand_on(&mut self) {
-        let Finished { frames, backend, device } = self.engine.finish();
+        let Finished { frames, backend, device, .. } = self.engine.finish();
         let mut tag = self.in_flight.pop_front().expect("the engine had a frame");
         tag.times.filtered_at = Instant::now();
         let ledger = &self.shared.ledger;

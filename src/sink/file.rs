@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use log::warn;
 use rustix::fs::Access;
 
-use super::Setup;
+use super::{Destination, Setup};
 use crate::error::{Error, Result};
 
 /// The real standard output. From the first call on, descriptor 1 leads to standard error, so that
@@ -53,6 +53,13 @@ impl Protected {
         }
         self.0.push((identity, "an output"));
         Ok(())
+    }
+
+    /// Reserves `path` for a report or a log. An old one is replaced, but a video or a picture that is named
+    /// by mistake only with `overwrite`.
+    pub fn claim_for_figures(&mut self, path: &Path, overwrite: bool) -> Result<()> {
+        self.claim(path)?;
+        Target::at(path, overwrite || Destination::parse(path.as_os_str()).is_err()).map(drop)
     }
 
     /// Reserves `path` for writing, if nothing else in the run uses it and it can be written.

@@ -71,6 +71,8 @@ pub enum Request {
     StepBlur(i32),
     /// The output needs another layout.
     Refit,
+    /// The window's thread will never end.
+    DisplayLost,
 }
 
 /// From the layout of the filtered picture to the one that an output needs.

@@ -36,7 +36,7 @@ impl FrameWriter {
                 Err(error) => match error.kind() {
                     io::ErrorKind::Interrupted => {}
                     io::ErrorKind::WouldBlock => {
-                        drop(poll(&mut [PollFd::new(&self.file, PollFlags::OUT)], None))
+                        _ = poll(&mut [PollFd::new(&self.file, PollFlags::OUT)], None)
                     }
                     io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => return Ok(Flow::Closed),
                     _ => {

@@ -61,6 +61,8 @@ impl Format {
                 layout.range = match (pix.quantization, pix.colorspace) {
                     (v4l2_quantization_V4L2_QUANTIZATION_FULL_RANGE, _)
                     | (0, v4l2_colorspace_V4L2_COLORSPACE_JPEG) => Range::Full,
+                    // The kernel's own pattern generator maps gray as it does RGB.
+                    (0, _) if format == PixelFormat::Gray => Range::Full,
                     _ => Range::Limited,
                 };
             }

@@ -10,7 +10,7 @@ use super::simd::MAX_LANES;
 use crate::plan::{Axis, Node, NodeId, Op, Plan, Strip};
 
 /// Less than this, in `cost` units, does not pay for waking another thread: about 50 µs.
-const COST_PER_THREAD: usize = 2_500_000;
+const COST_PER_THREAD: usize = 5_000_000;
 
 /// One thread's share of a frame.
 pub struct Share {

@@ -2,13 +2,14 @@
 
 use std::ptr;
 
-use opencl3::command_queue::CommandQueue;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::kernel::Kernel;
 use opencl3::memory::*;
 use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 
 use super::Device;
+use super::passes::{SHARED_ROWS, SHARED_TEXELS};
 use crate::error::{Error, Result};
 use crate::frame::Size;
 use crate::plan::{Depth, Mix, Taps};
@@ -45,10 +46,10 @@ pub fn build(context: &opencl3::context::Context, source: &str, options: &str) -
         .map_err(|log| Error::new(format!("the OpenCL kernel did not compile: {}", log.trim_end())))
 }
 
-fn new_queue(context: &opencl3::context::Context) -> Result<CommandQueue> {
+fn new_queue(context: &opencl3::context::Context, profile: bool) -> Result<CommandQueue> {
     // The call that replaces this one needs OpenCL 2.0.
     #[allow(deprecated)]
-    Ok(CommandQueue::create_default(context, 0)?)
+    Ok(CommandQueue::create_default(context, if profile { CL_QUEUE_PROFILING_ENABLE } else { 0 })?)
 }
 
 /// A read-only copy of `values` on the device.
@@ -69,7 +70,8 @@ impl Context {
         }
         let handle = opencl3::context::Context::from_device(&device.handle)?;
         let options = format!(
-            "-DGROUP_WIDTH={} -DGROUP_HEIGHT={} -DMAX_RADIUS={} -DACROSS_BIAS={} -DMIX_SHIFT={}",
+            "-w -DGROUP_WIDTH={} -DGROUP_HEIGHT={} -DMAX_RADIUS={} -DACROSS_BIAS={} -DMIX_SHIFT={} \
+             -DSHARED_TEXELS={SHARED_TEXELS} -DSHARED_ROWS={SHARED_ROWS}",
             GROUP[0],
             GROUP[1],
             Taps::MAX_RADIUS,
@@ -79,7 +81,7 @@ impl Context {
         let context = Self {
             device: device.clone(),
             program: build(&handle, SOURCE, &options)?,
-            mapping_queue: new_queue(&handle)?,
+            mapping_queue: new_queue(&handle, false)?,
             max_image: Size {
                 width: device.handle.image2d_max_width()?,
                 height: device.handle.image2d_max_height()?,
@@ -98,8 +100,8 @@ impl Context {
         Ok(formats.iter().any(|supported| key(supported) == key(&format)))
     }
 
-    pub fn queue(&self) -> Result<CommandQueue> {
-        new_queue(&self.handle)
+    pub fn queue(&self, profile: bool) -> Result<CommandQueue> {
+        new_queue(&self.handle, profile)
     }
 
     /// The image for a plane of `size` samples.
@@ -143,7 +145,7 @@ pub fn self_test(device: &Device) -> Result<()> {
     const COUNT: usize = 4096;
     let context = opencl3::context::Context::from_device(&device.handle)?;
     let program = build(&context, include_str!("../../../kernels/self_test.cl"), "")?;
-    let (kernel, queue) = (Kernel::create(&program, "add")?, new_queue(&context)?);
+    let (kernel, queue) = (Kernel::create(&program, "add")?, new_queue(&context, false)?);
     let a: Vec<i32> = (0..COUNT as i32).collect();
     let b: Vec<i32> = a.iter().map(|i| i * i - 7).collect();
     let mut sums = vec![0; COUNT];

@@ -27,7 +27,12 @@ impl RoundTrip {
         let on_device = unsafe {
             Buffer::create(&gpu.context.handle, CL_MEM_READ_WRITE, up_bytes.max(down_bytes), ptr::null_mut())
         }?;
-        Ok(Self { queue: gpu.context.queue()?, on_device, up: pinned(up_bytes)?, down: pinned(down_bytes)? })
+        Ok(Self {
+            queue: gpu.context.queue(false)?,
+            on_device,
+            up: pinned(up_bytes)?,
+            down: pinned(down_bytes)?,
+        })
     }
 
     pub fn start(&mut self) -> Result<()> {

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use opencl3::command_queue::CommandQueue;
-use opencl3::memory::Image;
-use opencl3::types::CL_NON_BLOCKING;
+use opencl3::memory::{ClMem, Image};
 
-use super::Context;
 use super::launch::Launch;
-use super::schedule;
+use super::queue::{Queue, Rows};
+use super::{Context, passes, schedule};
 use crate::error::Result;
 use crate::frame::Frame;
 use crate::plan::{NodeId, Op, Plan, Strip};
@@ -21,15 +19,16 @@ struct Transfer {
 }
 
 impl Transfer {
-    /// The origin, the region, the host's stride and the first row's offset in the host's plane.
-    fn geometry(&self) -> ([usize; 3], [usize; 3], usize, usize) {
+    /// `plane` is the start of the frame's plane.
+    fn rows(&self, images: &[Option<Image>], plane: *mut u8) -> Rows {
         let stride_bytes = self.texels * 4;
-        (
-            [0, self.rows.start, 0],
-            [self.texels, self.rows.len(), 1],
+        Rows {
+            image: images[self.node].as_ref().expect("a node with rows has an image").get(),
+            origin: [0, self.rows.start, 0],
+            region: [self.texels, self.rows.len(), 1],
             stride_bytes,
-            self.rows.start * stride_bytes,
-        )
+            host: plane.wrapping_add(self.rows.start * stride_bytes).cast(),
+        }
     }
 }
 
@@ -45,22 +44,26 @@ pub struct Lane {
 
 impl Lane {
     pub fn for_plan(context: &Context, plan: &Plan) -> Result<Vec<Self>> {
-        schedule::pieces(plan).iter().map(|piece| Self::new(context, plan, piece)).collect()
+        let absorbed = passes::absorbed(plan);
+        schedule::pieces(plan, &absorbed)
+            .iter()
+            .map(|piece| Self::new(context, plan, piece, &absorbed))
+            .collect()
     }
 
-    fn new(context: &Context, plan: &Plan, piece: &Strip) -> Result<Self> {
+    fn new(context: &Context, plan: &Plan, piece: &Strip, absorbed: &[bool]) -> Result<Self> {
         let transfer =
             |node: NodeId, rows| Transfer { node, rows, texels: plan.nodes[node].size.width.div_ceil(4) };
         let mut lane =
             Self { uploads: Vec::new(), launches: Vec::new(), downloads: Vec::new(), images: Vec::new() };
         for ((id, node), rows) in plan.nodes.iter().enumerate().zip(plan.rows_needed(piece)) {
             lane.images.push(match node.op {
-                _ if rows.is_empty() => None,
+                _ if rows.is_empty() || absorbed[id] => None,
                 Op::Flat(value) => Some(context.flat_plane(value)?),
                 _ => Some(context.plane(node.size, node.depth)?),
             });
             match node.op {
-                _ if rows.is_empty() => {}
+                _ if rows.is_empty() || absorbed[id] => {}
                 Op::Flat(_) => {}
                 Op::Input(plane) => lane.uploads.push((transfer(id, rows), plane)),
                 _ => lane.launches.push(Launch::new(context, plan, id, rows, &lane.images)?),
@@ -76,49 +79,16 @@ impl Lane {
     /// # Safety
     /// `input`, and the product planes that `targets` points to, must have the plan's layouts, and stay
     /// alive and untouched until `queue` has finished.
-    pub unsafe fn enqueue(
-        &mut self,
-        queue: &CommandQueue,
-        input: &Frame,
-        targets: &[Vec<*mut u8>],
-    ) -> Result<()> {
+    pub unsafe fn enqueue(&self, queue: &mut Queue, input: &Frame, targets: &[Vec<*mut u8>]) -> Result<()> {
         for (transfer, plane) in &self.uploads {
-            let (origin, region, stride, offset) = transfer.geometry();
-            let image = self.images[transfer.node].as_mut().expect("a node with rows has an image");
-            let host = input.plane(*plane).1[offset..].as_ptr().cast_mut().cast();
             // SAFETY: the rows lie inside the plane, which the caller keeps; the call only reads them.
-            unsafe {
-                queue.enqueue_write_image(
-                    image,
-                    CL_NON_BLOCKING,
-                    origin.as_ptr(),
-                    region.as_ptr(),
-                    stride,
-                    0,
-                    host,
-                    &[],
-                )
-            }?;
+            unsafe { queue.upload(transfer.rows(&self.images, input.plane(*plane).1.as_ptr().cast_mut())) }?;
         }
         self.launches.iter().try_for_each(|launch| launch.enqueue(queue))?;
         for (transfer, (product, plane)) in &self.downloads {
-            let (origin, region, stride, offset) = transfer.geometry();
-            let image = self.images[transfer.node].as_ref().expect("a node with rows has an image");
             // SAFETY: the rows lie inside the plane, which the caller keeps, and no other lane writes them.
-            unsafe {
-                let host = targets[*product][*plane].add(offset).cast();
-                queue.enqueue_read_image(
-                    image,
-                    CL_NON_BLOCKING,
-                    origin.as_ptr(),
-                    region.as_ptr(),
-                    stride,
-                    0,
-                    host,
-                    &[],
-                )
-            }?;
+            unsafe { queue.download(transfer.rows(&self.images, targets[*product][*plane])) }?;
         }
-        Ok(queue.flush()?)
+        queue.flush()
     }
 }

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use opencl3::command_queue::CommandQueue;
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, ClMem, Image};
 
 use super::context::{Context, GROUP, constants};
+use super::passes::Pass;
+use super::queue::Queue;
 use crate::error::Result;
-use crate::plan::{Axis, NodeId, Op, Plan, Table};
+use crate::plan::{Axis, NodeId, Op, Plan};
 
 pub struct Launch {
     kernel: Kernel,
@@ -34,11 +35,15 @@ impl Launch {
         // A kernel that takes more planes than the op has gets the last one again.
         let input = |i: usize| node.inputs[i.min(node.inputs.len() - 1)];
         let width = |i: usize| plan.nodes[input(i)].size.width as i32;
-        let start = |name: &str, planes: usize| -> Result<Self> {
-            let texels = node.size.width.div_ceil(4);
-            let launch = Self::sized(context, name, texels, rows.clone())?;
-            let launch = launch.with(image(id))?.with(texels as i32)?.with(rows.end as i32)?;
-            (0..planes).try_fold(launch, |launch, i| launch.with(image(input(i))))
+        let texels = node.size.width.div_ceil(4);
+        let begin = |name: &str, group, tile| {
+            Self::sized(context, name, (group, tile), texels, rows.clone())?
+                .with(image(id))?
+                .with(texels as i32)?
+                .with(rows.end as i32)
+        };
+        let start = |name: &str, planes: usize| {
+            (0..planes).try_fold(begin(name, GROUP, [None; 2])?, |launch, i| launch.with(image(input(i))))
         };
         match &node.op {
             Op::Input(_) | Op::Flat(_) => unreachable!("these are not computed"),
@@ -71,31 +76,51 @@ impl Launch {
                 .with(taps.down.len() as i32 - 1)?
                 .with(taps.across.len() as i32 - 1)?
                 .with(i32::from(taps.down_bias)),
-            Op::Resample(axis, table) => {
-                let (name, (first, taps, quads)) = match axis {
-                    Axis::X => ("resample_across", in_quads(&table.aligned(4))),
-                    Axis::Y => ("resample_down", in_quads(table)),
+            Op::Resample(..) => {
+                let last = Pass::of(plan, id).expect("it resamples");
+                // A pass that has no image of its own runs in this launch.
+                let Some(first) = Pass::of(plan, last.source).filter(|_| images[last.source].is_none())
+                else {
+                    let name = if last.axis == Axis::X { "resample_across" } else { "resample_down" };
+                    return start(name, 1)?.with(width(0))?.with_pass(context, &last);
                 };
-                let launch = start(name, 1)?
-                    .with_table(context, &first)?
-                    .with_table(context, &taps)?
-                    .with(quads as i32)?
-                    .with(table.shift(plan.nodes[input(0)].depth, node.depth))?
-                    .with(node.depth.max())?;
-                if *axis == Axis::X { launch.with(width(0)) } else { Ok(launch) }
+                let tile = last.tile().expect("the first pass was absorbed");
+                let launch = match last.axis {
+                    Axis::X => begin("resample_down_across", [GROUP[0] * GROUP[1], 1], [Some(tile), None]),
+                    Axis::Y => begin("resample_across_down", GROUP, [None, Some(tile)]),
+                };
+                let launch =
+                    launch?.with(image(first.source))?.with(plan.nodes[first.source].size.width as i32)?;
+                launch.with_pass(context, &first)?.with_pass(context, &last)?.with(tile as i32)
             }
         }
     }
 
-    /// A work-item for each texel of the rows, rounded up to whole groups of a size that the device takes.
-    fn sized(context: &Context, name: &str, texels: usize, rows: Range<usize>) -> Result<Self> {
+    /// Enough work-groups to cover the texels of the rows, each as near to `group` as the device allows.
+    /// A group covers `tile` along an axis, or else one texel or row for each work-item.
+    fn sized(
+        context: &Context,
+        name: &str,
+        (group, tile): ([usize; 2], [Option<usize>; 2]),
+        texels: usize,
+        rows: Range<usize>,
+    ) -> Result<Self> {
         let kernel = Kernel::create(&context.program, name)?;
         let most = kernel.get_work_group_size(context.device.handle.id())?;
         let sides = context.device.handle.max_work_item_sizes()?;
-        let across = GROUP[0].min(most).min(sides[0]);
-        let local = [across, GROUP[1].min(most / across).min(sides[1])];
-        let global = [texels.next_multiple_of(local[0]), rows.len().next_multiple_of(local[1])];
+        let across = group[0].min(most).min(sides[0]);
+        let local = [across, group[1].min(most / across).min(sides[1])];
+        let global = [0, 1]
+            .map(|axis| [texels, rows.len()][axis].div_ceil(tile[axis].unwrap_or(local[axis])) * local[axis]);
         Ok(Self { kernel, arguments: 0, tables: Vec::new(), offset: [0, rows.start], global, local })
+    }
+
+    fn with_pass(self, context: &Context, pass: &Pass) -> Result<Self> {
+        self.with_table(context, &pass.first)?
+            .with_table(context, &pass.taps)?
+            .with(pass.quads as i32)?
+            .with(pass.shift)?
+            .with(pass.max)
     }
 
     fn with<T: Copy>(mut self, value: T) -> Result<Self> {
@@ -113,22 +138,7 @@ impl Launch {
         self.with(handle)
     }
 
-    pub fn enqueue(&self, queue: &CommandQueue) -> Result<()> {
-        let (offset, global, local) = (self.offset.as_ptr(), self.global.as_ptr(), self.local.as_ptr());
-        // SAFETY: every argument is set, and each size has two dimensions.
-        unsafe { queue.enqueue_nd_range_kernel(self.kernel.get(), 2, offset, global, local, &[]) }?;
-        Ok(())
+    pub fn enqueue(&self, queue: &mut Queue) -> Result<()> {
+        queue.launch(self.kernel.get(), self.offset, self.global, Some(self.local))
     }
-}
-
-/// The first positions and the taps, padded with zeros to fours of results and of taps, and the fours
-/// of taps for each result.
-fn in_quads(table: &Table) -> (Vec<i32>, Vec<i16>, usize) {
-    let (results, count) = (table.results().next_multiple_of(4), table.count.next_multiple_of(4));
-    let (mut first, mut taps) = (table.first.clone(), vec![0; results * count]);
-    first.resize(results, 0);
-    for (padded, row) in taps.chunks_mut(count).zip(table.taps.chunks(table.count)) {
-        padded[..row.len()].copy_from_slice(row);
-    }
-    (first, taps, count / 4)
 }

@@ -1,17 +1,18 @@
-//! The OpenCL back end: planes are images, and two slots let one frame's transfers overlap another's kernels.
+//! The OpenCL back end: planes are images, and slots let one frame's transfers overlap another's kernels.
 
 mod context;
 mod device;
 mod floor;
 mod lane;
 mod launch;
+mod passes;
 mod pinned;
+mod queue;
 mod schedule;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::ClError;
 
 pub use context::{Context, self_test};
@@ -19,12 +20,13 @@ pub use device::{Device, Platform, best, find, may_have_gpu, platforms};
 pub use floor::RoundTrip;
 
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Lender};
+use crate::frame::{DeviceSpan, Frame, Lender};
 use crate::plan::Plan;
 use lane::Lane;
+use queue::Queue;
 
-/// Frames that can be on the device at once.
-pub const SLOTS: usize = 2;
+/// Frames that can be on the device at once: one going up, one in the kernels and one coming down.
+pub const SLOTS: usize = 3;
 
 impl From<ClError> for Error {
     fn from(error: ClError) -> Self {
@@ -35,10 +37,11 @@ impl From<ClError> for Error {
 /// What one frame in flight needs on the device.
 #[derive(Default)]
 struct Slot {
+    number: usize,
     plan_id: Option<u64>,
     lanes: Vec<Lane>,
     /// One for each lane, or fewer that the lanes share. They outlive plans.
-    queues: Vec<CommandQueue>,
+    queues: Vec<Queue>,
 }
 
 /// A frame on the device. It owns the memory that the transfers use until they are done.
@@ -54,13 +57,15 @@ pub struct OpenCl {
     context: Arc<Context>,
     idle: Vec<Slot>,
     flights: VecDeque<Flight>,
+    /// Whether commands are timed. Set it before the first frame.
+    pub profile: bool,
 }
 
 impl OpenCl {
     /// Makes the context and builds every built-in kernel.
     pub fn new(device: &Device) -> Result<Self> {
-        let idle = (0..SLOTS).map(|_| Slot::default()).collect();
-        Ok(Self { context: Arc::new(Context::new(device)?), idle, flights: VecDeque::new() })
+        let idle = (0..SLOTS).rev().map(|number| Slot { number, ..Slot::default() }).collect();
+        Ok(Self { context: Arc::new(Context::new(device)?), idle, flights: VecDeque::new(), profile: false })
     }
 
     pub fn device(&self) -> &Device {
@@ -81,7 +86,7 @@ impl OpenCl {
             slot.lanes.clear();
             slot.lanes = Lane::for_plan(&self.context, plan)?;
             while slot.queues.len() < slot.lanes.len().min(schedule::MAX_QUEUES) {
-                slot.queues.push(self.context.queue()?);
+                slot.queues.push(Queue::new(self.context.queue(self.profile)?, self.profile));
             }
             slot.plan_id = Some(plan.id);
         }
@@ -93,21 +98,24 @@ impl OpenCl {
             .iter_mut()
             .map(|frame| frame.planes_mut().map(|(_, bytes)| bytes.as_mut_ptr()).collect())
             .collect();
-        for (lane, queue) in slot.lanes.iter_mut().zip(slot.queues.iter().cycle()) {
+        for (index, lane) in slot.lanes.iter().enumerate() {
             // SAFETY: the flight keeps the frames, which have the plan's layouts, alive and untouched
             // until `wait` or `drop` has seen its queues finish.
-            unsafe { lane.enqueue(queue, input, &targets) }?;
+            unsafe { lane.enqueue(&mut slot.queues[index % schedule::MAX_QUEUES], input, &targets) }?;
         }
         Ok(())
     }
 
-    /// Waits for the oldest frame in flight, and gives its products.
-    pub fn wait(&mut self) -> Result<Vec<Frame>> {
-        self.flights[0].slot.queues.iter().try_for_each(CommandQueue::finish)?;
+    /// Waits for the oldest frame in flight, and gives its products and its commands' times.
+    pub fn wait(&mut self) -> Result<(Vec<Frame>, Vec<DeviceSpan>)> {
+        let (slot, mut spans) = (&mut self.flights[0].slot, Vec::new());
+        for (index, queue) in slot.queues.iter_mut().take(slot.lanes.len()).enumerate() {
+            queue.finish(slot.number * schedule::MAX_QUEUES + index, &mut spans)?;
+        }
         let Flight { slot, plan, mut products, .. } = self.flights.pop_front().expect("it was just read");
         self.idle.push(slot);
         products.iter_mut().for_each(|frame| frame.set_stamp(plan.id));
-        Ok(products)
+        Ok((products, spans))
     }
 
     /// Gives up on a device that has failed. Nothing is released: opencl3 panics when a release

@@ -3,8 +3,9 @@
 use crate::plan::{NodeId, Op, Plan, Strip};
 
 pub const MAX_QUEUES: usize = 4;
-/// A strip must move at least this much to be worth its extra commands.
-const STRIP_BYTES: usize = 900_000;
+/// The bus moves about this much while the host enqueues one command. With less to a strip's command,
+/// the device would wait for the host.
+const BYTES_PER_COMMAND: usize = 300_000;
 /// Strips upload their neighbours' edge rows again. This much more, in all, still pays.
 const MAX_UPLOAD_GROWTH: f64 = 1.35;
 /// Every strip has images of the full size, so larger planes go in one piece.
@@ -17,7 +18,7 @@ fn upload_bytes(plan: &Plan, piece: &Strip) -> usize {
 }
 
 /// Each piece is computed by one queue, from its own upload.
-pub fn pieces(plan: &Plan) -> Vec<Strip> {
+pub fn pieces(plan: &Plan, absorbed: &[bool]) -> Vec<Strip> {
     // Planes that share an upload stay together.
     let mut groups: Vec<Vec<NodeId>> = Vec::new();
     let bytes = |nodes: &[NodeId]| upload_bytes(plan, &plan.strip(nodes, 0, 1));
@@ -34,7 +35,14 @@ pub fn pieces(plan: &Plan) -> Vec<Strip> {
             strips.iter().map(|strip| upload_bytes(plan, strip)).sum::<usize>() as f64
                 <= total as f64 * MAX_UPLOAD_GROWTH
         };
-        let most = if total > MAX_BYTES_FOR_STRIPS { 1 } else { (total / STRIP_BYTES).min(MAX_QUEUES) };
+        let needed = plan.rows_needed(&plan.strip(group, 0, 1));
+        let commands = group.len()
+            + needed.iter().zip(absorbed).filter(|&(rows, absorbed)| !rows.is_empty() && !absorbed).count();
+        let most = if total > MAX_BYTES_FOR_STRIPS {
+            1
+        } else {
+            (total / (commands * BYTES_PER_COMMAND)).min(MAX_QUEUES)
+        };
         (2..=most).rev().map(strips).find(pays).unwrap_or_else(|| strips(1))
     };
     groups.iter().flat_map(cut).collect()

@@ -78,10 +78,31 @@ fn frames_large_enough_for_threads_and_strips() {
 #[test]
 fn every_kernel() {
     let mut engine = [opencl_engine()];
+    println!("running on {:?}", engine[0].current());
     check(&mut engine, layout(261, 5, Gray), "blur=2,mirror", &[Gray]);
     check(&mut engine, layout(9, 7, Rgb24), "gray,blur=4", &[Bgra, Yuyv422]);
     check(&mut engine, layout(21, 11, Uyvy422), "blur=9", &[Rgb24, Nv12]);
     check(&mut engine, layout(1, 1, Yuv420p), &format!("convolve={}", ["1"; 63].join(":")), &[Yuv420p]);
+}
+
+#[test]
+fn pictures_are_fitted_into_other_shapes() {
+    let mut engines = every_engine();
+    for (from, to) in
+        [((64, 36), (40, 40)), ((30, 90), (201, 77)), ((3000, 40), (3, 3)), ((2, 2), (500, 300))]
+    {
+        let (input, output) = (layout(from.0, from.1, Yuv420p), layout(to.0, to.1, Yuyv422));
+        let mut graph = Graph::new(input);
+        let picture = graph.input_picture();
+        let product = graph.deliver(&picture, output);
+        let (plan, frame) =
+            (Arc::new(graph.finish(&[product])), noise(input, &mut fastrand::Rng::with_seed(8)));
+        let expected = reference::run(&plan, &frame);
+        assert!(to == (3, 3) || expected[0][..2] == [16, 128], "a corner is black");
+        engines
+            .iter_mut()
+            .for_each(|engine| assert!(run(engine, &plan, &frame) == expected, "{:?}", engine.current()));
+    }
 }
 
 #[test]
@@ -97,12 +118,16 @@ fn rgb_goes_through_the_opencl_gray_kernel() {
 }
 
 #[test]
-fn two_frames_are_in_flight_at_once_and_survive_a_failure() {
+fn several_frames_are_in_flight_at_once_and_survive_a_failure() {
     let (input, mut random) = (layout(320, 180, Yuv420p), fastrand::Rng::with_seed(3));
-    let plans = [plan(input, "blur=2", &[Yuv420p]), plan(input, "gray,blur=10", &[Yuv420p])];
+    let plans = [
+        plan(input, "blur=2", &[Yuv420p]),
+        plan(input, "gray,blur=10", &[Yuv420p]),
+        plan(input, "mirror", &[Nv12]),
+    ];
     let mut engine = opencl_engine();
     for fail in [false, false, true] {
-        let frames = [noise(input, &mut random), noise(input, &mut random)];
+        let frames = [(); opencl::SLOTS].map(|()| noise(input, &mut random));
         for (plan, frame) in plans.iter().zip(&frames) {
             assert!(engine.has_room());
             engine.submit(plan, frame.clone());

@@ -85,10 +85,13 @@ fn decode_rows(jpeg: &[u8], format: PixelFormat, planes: Vec<Rows>) -> Result<()
     Ok(())
 }
 
-/// Decodes into a frame of the layout that the source gave. Without `chroma` only the first plane is
+/// Decodes into a frame of the layout that the source gave. Without `chroma` only the first plane need be
 /// filled. A frame with restart markers is shared among up to `threads` threads.
 pub fn decode(jpeg: &[u8], frame: &mut Frame, chroma: bool, threads: usize) -> Result<(), Fault> {
     let Layout { format, size, .. } = frame.layout();
+    // zune-jpeg's luma-only path loses its place when a unit has more than one block of each chroma.
+    let factors = decoder(jpeg, ColorSpace::Luma)?.raw_output().layout().unwrap_or_default();
+    let chroma = chroma || factors[1].horizontal_sampling_factor * factors[1].vertical_sampling_factor > 1;
     let mut planes: Vec<Rows> = frame.planes_mut().take(if chroma { 3 } else { 1 }).collect();
     let Some(parts) = restart::split(jpeg, threads).filter(|_| format != PixelFormat::Rgb24) else {
         return decode_rows(jpeg, format, planes);

@@ -1,5 +1,7 @@
 //! The window. The plan scales frames to it, because minifb's own scaling is slow and aliases.
 
+mod x11;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -49,6 +51,7 @@ impl InputCallback for Keys {
 
 struct Window {
     window: minifb::Window,
+    canvas: Option<x11::Canvas>,
     size: Arc<Mutex<Option<Size>>>,
     keys: Receiver<Request>,
     requests: Arc<dyn Fn(Request) + Send + Sync>,
@@ -73,6 +76,8 @@ pub fn output(setup: &Setup) -> Result<Output> {
         Ok(Layout { size: picture.fitted_into(room), ..room })
     };
     let open = move |layout: Layout, _| -> Result<Box<dyn Sink>> {
+        let to_supervisor = requests.clone();
+        x11::survive_errors(move || to_supervisor(Request::DisplayLost));
         let options =
             WindowOptions { resize: true, scale_mode: ScaleMode::Center, ..WindowOptions::default() };
         let mut window = minifb::Window::new("softlens", layout.size.width, layout.size.height, options)
@@ -83,6 +88,7 @@ pub fn output(setup: &Setup) -> Result<Output> {
         window.set_input_callback(Box::new(Keys(sender)));
         *size.lock() = Some(layout.size);
         Ok(Box::new(Window {
+            canvas: x11::Canvas::new(&window),
             window,
             size,
             keys,
@@ -112,8 +118,19 @@ impl Window {
 impl Sink for Window {
     fn write(&mut self, frame: &Frame, _: Duration) -> Result<Flow> {
         let size = frame.layout().size;
-        let pixels = bytemuck::cast_slice(&frame.plane(0).1[..4 * size.pixels()]);
-        self.window.update_with_buffer(pixels, size.width, size.height).map_err(failure)?;
+        let pixels = &frame.plane(0).1[..4 * size.pixels()];
+        if let Some(canvas) = &mut self.canvas {
+            let room = self.size.lock().unwrap_or(size);
+            if let Err(error) = canvas.draw(pixels, size, room) {
+                log::warn!("the window is gone: {error}");
+                return Ok(Flow::Closed);
+            }
+            self.window.update();
+        } else {
+            self.window
+                .update_with_buffer(bytemuck::cast_slice(pixels), size.width, size.height)
+                .map_err(failure)?;
+        }
         Ok(self.handle_events())
     }
 

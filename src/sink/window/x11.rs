@@ -1,0 +1,109 @@
+//! What minifb lacks under X11: drawing from shared memory, and outliving the server.
+//!
+//! minifb copies every frame twice and then sends it down the socket, which costs many times the filter.
+
+use std::error::Error;
+use std::ffi::c_int;
+use std::fs::File;
+use std::sync::OnceLock;
+
+use memmap2::MmapMut;
+use raw_window_handle::{HasWindowHandle, RawWindowHandle};
+use rustix::fs::{MemfdFlags, memfd_create};
+use x11_dl::xlib::{Display, XErrorEvent, Xlib};
+use x11rb::connection::Connection;
+use x11rb::protocol::shm::ConnectionExt as _;
+use x11rb::protocol::xproto::{ConnectionExt as _, CreateGCAux, ImageFormat};
+use x11rb::rust_connection::RustConnection;
+
+use crate::frame::Size;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// Keeps Xlib from ending the process on an error. When the server is lost Xlib may not be returned to,
+/// so `lost` is called and the thread sleeps for good.
+pub fn survive_errors(lost: impl Fn() + Send + Sync + 'static) {
+    static LOST: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
+    extern "C" fn ignore(_: *mut Display, _: *mut XErrorEvent) -> c_int {
+        0
+    }
+    extern "C" fn sleep_for_good(_: *mut Display) -> c_int {
+        LOST.get().into_iter().for_each(|lost| lost());
+        loop {
+            std::thread::park();
+        }
+    }
+    if let (Ok(()), Ok(xlib)) = (LOST.set(Box::new(lost)), Xlib::open()) {
+        // SAFETY: the handlers have the signatures that Xlib calls, and the library stays loaded.
+        unsafe {
+            (xlib.XSetErrorHandler)(Some(ignore));
+            (xlib.XSetIOErrorHandler)(Some(sleep_for_good));
+        }
+        std::mem::forget(xlib);
+    }
+}
+
+/// Draws on a minifb window over a connection of its own.
+pub struct Canvas {
+    connection: RustConnection,
+    window: u32,
+    context: u32,
+    depth: u8,
+    /// The shared segment, and our mapping of it.
+    segment: Option<(u32, MmapMut)>,
+    /// The sizes of the last picture and of the window then.
+    drawn: Option<(Size, Size)>,
+}
+
+impl Canvas {
+    /// `None` under Wayland, and where the server shares no memory with us.
+    pub fn new(window: &minifb::Window) -> Option<Self> {
+        let RawWindowHandle::Xlib(handle) = window.window_handle().ok()?.as_raw() else { return None };
+        let (connection, window) = (x11rb::connect(None).ok()?.0, handle.window as u32);
+        // Only a local socket can pass the memory's descriptor.
+        let address = rustix::net::getsockname(connection.stream()).ok()?;
+        (address.address_family() == rustix::net::AddressFamily::UNIX).then_some(())?;
+        let depth = connection.get_geometry(window).ok()?.reply().ok()?.depth;
+        let context = connection.generate_id().ok()?;
+        connection.create_gc(context, window, &CreateGCAux::new()).ok()?;
+        let mut canvas = Self { connection, window, context, depth, segment: None, drawn: None };
+        (matches!(depth, 24 | 32) && canvas.reserve(4).is_ok()).then_some(canvas)
+    }
+
+    fn reserve(&mut self, bytes: usize) -> Result<&mut (u32, MmapMut)> {
+        if let Some((small, _)) = self.segment.take_if(|(_, memory)| memory.len() < bytes) {
+            self.connection.shm_detach(small)?;
+        }
+        if self.segment.is_none() {
+            let file = File::from(memfd_create("softlens-window", MemfdFlags::CLOEXEC)?);
+            file.set_len(bytes as u64)?;
+            // SAFETY: only the server shares the file, and it attaches read-only.
+            let (memory, id) = (unsafe { MmapMut::map_mut(&file) }?, self.connection.generate_id()?);
+            self.connection.shm_attach_fd(id, file, true)?.check()?;
+            self.segment = Some((id, memory));
+        }
+        Ok(self.segment.as_mut().expect("it was just made"))
+    }
+
+    /// Draws BGRA pixels in the middle of a window of size `room`, and waits until the server has them.
+    pub fn draw(&mut self, pixels: &[u8], size: Size, room: Size) -> Result<()> {
+        let (segment, memory) = self.reserve(pixels.len())?;
+        memory[..pixels.len()].copy_from_slice(pixels);
+        let segment = *segment;
+        if self.drawn.replace((size, room)) != Some((size, room)) {
+            self.connection.clear_area(false, self.window, 0, 0, 0, 0)?;
+        }
+        let (width, height) = (size.width as u16, size.height as u16);
+        let [left, top] = [(room.width, width), (room.height, height)]
+            .map(|(outer, inner)| (outer as i16 - inner as i16) / 2);
+        let (window, context, depth, format) =
+            (self.window, self.context, self.depth, ImageFormat::Z_PIXMAP.into());
+        Ok(self
+            .connection
+            .shm_put_image(
+                window, context, width, height, 0, 0, width, height, left, top, depth, format, false,
+                segment, 0,
+            )?
+            .check()?)
+    }
+}
