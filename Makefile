@@ -1,0 +1,63 @@
+# Each target installs the system packages that it lacks. ARGS is passed to softlens, or to the benchmark.
+
+BUILD_PACKAGES = gcc libc6-dev linux-libc-dev libclang-dev pkg-config
+WINDOW_PACKAGES = libx11-6 libxcursor1 libxkbcommon0
+TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind ffmpeg xvfb xdotool x11-apps \
+	gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
+VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg
+
+CARGO_TEST = cargo test --release --locked
+IN_CAMERA_VM = $(CARGO_TEST) --config 'target."cfg(unix)".runner = "tests/in-camera-vm"'
+PYTHON = target/python/bin
+
+.PHONY: build run test lint test-host test-kernels test-camera bench
+
+build:
+	@tools/need $(BUILD_PACKAGES) $(WINDOW_PACKAGES)
+	cargo build --release --locked
+
+run: build
+	target/release/softlens $(ARGS)
+
+test: lint test-host test-kernels test-camera
+
+$(PYTHON)/ruff: benches/requirements.txt
+	@tools/need python3 python3-venv
+	python3 -m venv target/python
+	$(PYTHON)/pip install --quiet --requirement $<
+	touch $@
+
+lint: $(PYTHON)/ruff
+	@tools/need $(BUILD_PACKAGES) shellcheck
+	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
+	cargo fmt --all --check
+	cargo check --locked --workspace
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --test '*' -- -D warnings
+	shellcheck .ci/run tools/* tests/camera-vm tests/in-camera-vm
+	$(PYTHON)/ruff format --no-cache --check benches
+	$(PYTHON)/ruff check --no-cache benches
+	$(PYTHON)/mypy --config-file benches/pyproject.toml --cache-dir target/mypy benches
+
+test-host: build
+	@tools/need $(TEST_PACKAGES)
+	$(CARGO_TEST)
+
+# Oclgrind logs races and out-of-bounds access, but does not fail on them. Its library stands in for the
+# OpenCL loader, which softlens opens by name.
+OCLGRIND = oclgrind --data-races --check-api --log target/oclgrind.log
+test-kernels: build
+	@tools/need $(TEST_PACKAGES)
+	rm -f target/oclgrind.log
+	OPENCL_DYLIB_PATH=liboclgrind-rt.so $(CARGO_TEST) --config 'target."cfg(unix)".runner = "$(OCLGRIND)"' \
+		--lib every_kernel -- --nocapture
+	cat target/oclgrind.log && test ! -s target/oclgrind.log
+
+test-camera: build
+	@tools/need $(VM_PACKAGES)
+	$(IN_CAMERA_VM) --test camera
+
+bench: build $(PYTHON)/ruff
+	@tools/need $(TEST_PACKAGES) time
+	cargo build --release --locked --workspace
+	$(PYTHON)/python benches/run.py $(ARGS)

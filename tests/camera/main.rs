@@ -1,0 +1,5 @@
+//! Real kernel drivers, inside camera-vm: vivid at /dev/video0, v4l2loopback at /dev/video10 and 11.
+
+mod capture;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,87 @@
+//! Files that other people made. They stay outside the project; SOFTLENS_SAMPLES names their folder.
+
+mod support;
+
+use support::video::{Y4m, worst_difference};
+use support::{Folder, counts};
+
+/// A folder in which `samples` leads to the sample files.
+fn with_samples() -> Folder {
+    let folder = Folder::new();
+    let samples = std::env::var("SOFTLENS_SAMPLES").expect("SOFTLENS_SAMPLES must name the samples' folder");
+    std::os::unix::fs::symlink(std::fs::canonicalize(samples).unwrap(), folder.path("samples")).unwrap();
+    folder
+}
+
+#[test]
+fn y4m_files_keep_their_samples_and_tags() {
+    let folder = with_samples();
+    for (name, format) in [
+        ("avm_420p8", "yuv420p"),
+        ("jnnks_C420_reordered", "yuv420p"),
+        ("jnnks_mono", "gray"),
+        ("kodim03_420_full", "yuvj420p"),
+        ("rav1e_small_a16x9", "yuv420p"),
+        ("webp_logo_444_limited", "yuv444p"),
+    ] {
+        let input = format!("samples/y4m/{name}.y4m");
+        folder.run(&format!("-i {input} -f none -yo out.y4m")).ok();
+        assert!(
+            Y4m::parse(&folder.read("out.y4m")).frames.concat() == folder.decode(&input, format),
+            "{name}"
+        );
+        folder.run(&format!("-i {input} -yo out.y4m")).ok();
+        let fields = "width,height,sample_aspect_ratio,r_frame_rate,nb_read_frames";
+        assert_eq!(folder.probe("out.y4m", fields), folder.probe(&input, fields));
+    }
+    assert!(
+        Y4m::parse(&folder.run("-i samples/y4m/jnnks_header_only.y4m -o -").ok().stdout).frames.is_empty()
+    );
+}
+
+#[test]
+fn ten_bits_are_rounded_to_eight() {
+    let (folder, input) = (with_samples(), "samples/y4m/avm_420p10.y4m");
+    let ours =
+        folder.run(&format!("-i {input} -f none -o raw:-")).exits(0, "10-bit samples rounded to 8").stdout;
+    let round = |pair: &[u8]| ((u16::from_le_bytes([pair[0], pair[1]]) + 2) / 4).min(255) as u8;
+    assert!(ours == folder.decode(input, "yuv420p10le").chunks(2).map(round).collect::<Vec<u8>>());
+}
+
+#[test]
+fn jpeg_frames_decode_as_ffmpeg_does() {
+    let folder = with_samples();
+    for (name, format) in [
+        ("mjpeg/jpegdecoder_mjpeg", "yuvj422p"),
+        ("mjpeg/zune_mjpeg_huffman", "yuvj422p"),
+        ("mjpeg/libyuv_test0", "gray"),
+        ("mjpeg/libyuv_test3", "yuvj422p"),
+        ("people/tfjs_pose", "yuvj420p"),
+    ] {
+        let input = format!("samples/{name}.jpg");
+        let done = folder
+            .shell(&format!("cat {input} {input} {input} | softlens -i - -f none -o - --report r.json"))
+            .ok();
+        let (frames, expected) = (Y4m::parse(&done.stdout).frames, folder.decode(&input, format));
+        assert_eq!(counts(&folder.report()), [3, 3, 0, 0], "{name}");
+        assert!(frames.iter().all(|frame| worst_difference(frame, &expected) <= 2), "{name}");
+    }
+}
+
+#[test]
+fn real_footage_gives_the_same_bytes_on_both_back_ends() {
+    let folder = with_samples();
+    folder.shell("ff -i samples/people/asl_book.mkv -frames 20 book.y4m").ok();
+    for input in [
+        "book.y4m",
+        "samples/raw/vt2people_320x192_12fps.i420 --size 320x192 --input-format i420",
+        "samples/mjpeg/jpegdecoder_mjpeg.jpg",
+    ] {
+        for chain in ["gray,blur=2", "blur=10"] {
+            let [cpu, opencl] = ["cpu", "opencl"].map(|backend| {
+                folder.run(&format!("-i {input} -f {chain} --backend {backend} -o -")).ok().stdout
+            });
+            assert!(cpu == opencl && !Y4m::parse(&cpu).frames.is_empty(), "{input} through {chain}");
+        }
+    }
+}
