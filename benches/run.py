@@ -1,0 +1,35 @@
+"""softlens beside its peers, in one run. Name parts to run only those."""
+
+import argparse
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import program
+import stage
+
+PARTS: dict[str, Callable[[], None]] = {
+    "cpu": stage.cpu,
+    "gpu": stage.gpu,
+    "others": stage.slow,
+    "files": program.files,
+    "live": program.live,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parts = parser.parse_args().parts or list(PARTS)
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"no part is named {', '.join(unknown)}")
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
+    print(f"{''.join(processor)}, {os.cpu_count()} cores; OpenCV {cv2.__version__}")
+    for part in parts:
+        PARTS[part]()
+
+
+if __name__ == "__main__":
+    main()
