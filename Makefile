@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES = gcc libc6-dev linux-libc-dev libclang-dev pkg-config
 WINDOW_PACKAGES = libx11-6 libxcursor1 libxkbcommon0
-TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind ffmpeg xvfb xdotool x11-apps \
+TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps \
 	gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
 VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg
 
@@ -35,8 +35,8 @@ lint: $(PYTHON)/ruff
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --test '*' -- -D warnings
 	shellcheck .ci/run tools/* tests/camera-vm tests/in-camera-vm
-	$(PYTHON)/ruff format --no-cache --check benches
-	$(PYTHON)/ruff check --no-cache benches
+	$(PYTHON)/ruff format --no-cache --config benches/pyproject.toml --check benches tests
+	$(PYTHON)/ruff check --no-cache --config benches/pyproject.toml benches tests
 	$(PYTHON)/mypy --config-file benches/pyproject.toml --cache-dir target/mypy benches
 
 test-host: build

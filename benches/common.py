@@ -23,7 +23,8 @@ SOFTLENS = str(BIN / "softlens")
 FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
 _scratch = tempfile.TemporaryDirectory(prefix="softlens-bench-")
 SCRATCH = Path(_scratch.name)
-# Left alone, OpenCV looks only at the first OpenCL platform.
+# OpenCV must open the same OpenCL loader as softlens, or it may miss the GPU and fall back to the CPU.
+os.environ.setdefault("OPENCV_OPENCL_RUNTIME", "libOpenCL.so.1")
 os.environ.setdefault("OPENCV_OPENCL_DEVICE", ":GPU:")
 # Keeps the user's own config out of the figures.
 os.environ["XDG_CONFIG_HOME"] = str(SCRATCH)

@@ -139,7 +139,8 @@ def program_opencl(case: Case) -> Result:
     source.write_text(f"""
         __constant sampler_t S = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
         __constant float TAPS[] = {{{taps}}};
-        #define PASS(name, x, y) __kernel void name(__write_only image2d_t to, uint n, __read_only image2d_t from) {{ \\
+        #define PASS(name, x, y) \\
+        __kernel void name(__write_only image2d_t to, uint n, __read_only image2d_t from) {{ \\
             int2 at = (int2)(get_global_id(0), get_global_id(1)); float4 sum = 0; \\
             for (int k = -{reach}; k <= {reach}; k++) \\
                 sum += TAPS[k + {reach}] * read_imagef(from, S, at + k * (int2)(x, y)); \\

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import program
+import recordings
 import stage
 
 PARTS: dict[str, Callable[[], None]] = {
@@ -16,6 +17,9 @@ PARTS: dict[str, Callable[[], None]] = {
     "others": stage.slow,
     "files": program.files,
     "live": program.live,
+    "features": recordings.features,
+    "ruler": recordings.ruler,
+    "recording": recordings.recording_cost,
 }
 
 

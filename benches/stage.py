@@ -53,7 +53,7 @@ def cases(sigmas: list[float], formats: list[str]) -> list[Case]:
 
 
 def cpu() -> None:
-    contestants = {
+    contestants: dict[str, Peer] = {
         "softlens": peers.softlens,
         "softlens, AVX2": partial(peers.softlens, simd="AVX2"),
         **peers.ON_CPU,

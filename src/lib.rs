@@ -7,11 +7,13 @@ mod config;
 mod error;
 #[cfg(test)]
 mod exact;
+mod ffmpeg;
 mod filter;
 mod frame;
 mod latency;
 mod pipeline;
 mod plan;
+mod ruler;
 mod sink;
 mod source;
 mod v4l2;

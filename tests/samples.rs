@@ -2,7 +2,7 @@
 
 mod support;
 
-use support::video::{Y4m, worst_difference};
+use support::video::{Y4m, mean_difference, worst_difference};
 use support::{Folder, counts};
 
 /// A folder in which `samples` leads to the sample files.
@@ -65,6 +65,46 @@ fn jpeg_frames_decode_as_ffmpeg_does() {
         let (frames, expected) = (Y4m::parse(&done.stdout).frames, folder.decode(&input, format));
         assert_eq!(counts(&folder.report()), [3, 3, 0, 0], "{name}");
         assert!(frames.iter().all(|frame| worst_difference(frame, &expected) <= 2), "{name}");
+    }
+}
+
+#[test]
+fn containers_and_pictures_match_ffmpeg() {
+    let folder = with_samples();
+    for (name, format) in [
+        ("containers/bunny_1s.webm", "yuv420p"),
+        ("containers/no_duration.webm", "yuv420p"),
+        ("containers/rotation_90_tiny.mp4", "yuv420p"),
+        ("people/asl_book.mkv", "yuvj420p"),
+        ("people/astronaut.png", "rgb24"),
+        ("people/tfjs_pose_mask.png", "rgba"),
+    ] {
+        let input = format!("samples/{name}");
+        folder
+            .run(&format!("-i {input} -f none --output-format {} -yo out.raw", format.replace('j', "")))
+            .ok();
+        assert!(folder.read("out.raw") == folder.decode(&input, format), "{name}");
+        folder.run(&format!("-i {input} -yo out.mp4")).ok();
+        assert_eq!(
+            folder.probe("out.mp4", "nb_read_frames"),
+            folder.probe(&input, "nb_read_frames").trim_end_matches(','),
+            "{name}"
+        );
+    }
+    assert!(
+        Y4m::parse(&folder.run("-i samples/containers/rotation_90_tiny.mp4 -o -").ok().stdout)
+            .tags
+            .starts_with("W60 H100")
+    );
+}
+
+#[test]
+fn full_range_stays_true_in_every_output() {
+    let (folder, input) = (with_samples(), "samples/y4m/kodim03_420_full.y4m");
+    let expected = folder.decode(input, "rgb24");
+    for name in ["out.y4m", "out.png", "out.mp4", "out.mkv", "out.webm", "out.mov", "out.avi"] {
+        folder.run(&format!("-i {input} -f none -o {name}")).ok();
+        assert!(mean_difference(&folder.decode(name, "rgb24"), &expected) < 3.0, "{name}");
     }
 }
 

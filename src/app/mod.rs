@@ -1,19 +1,21 @@
 //! The program: its commands, its terminal and its signals.
 
+mod compare;
 mod console;
 mod devices;
 mod run;
 
 use std::io::Write;
+use std::path::Path;
 use std::{panic, thread};
 
 use clap::{Parser, Subcommand};
 use crossbeam_channel::Sender;
 
-use crate::bench;
 use crate::config::Options;
 use crate::error::{Error, Result};
 use crate::pipeline::Task;
+use crate::{bench, ruler};
 
 const EXAMPLES: &str = "Examples:
   softlens                                         the camera, gray and blurred, in a window
@@ -40,6 +42,10 @@ enum Command {
     },
     /// Time filters on this machine's back ends, beside the copy or transfer floor
     Bench(bench::Options),
+    /// Measure the per-frame latency of any program, or from the screen into a camera
+    Latency(ruler::Options),
+    /// Compare two videos or pictures; exit with status 1 if they differ
+    Compare(compare::Options),
 }
 
 /// Writes what a command was asked for to standard output. A reader that has left is no error.
@@ -56,12 +62,52 @@ fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).expect("our types have only string keys")
 }
 
+fn save_report(path: Option<&Path>, report: &impl serde::Serialize) -> Result<()> {
+    let save = |path: &Path| {
+        std::fs::write(path, json(report) + "\n")
+            .map_err(|error| Error::io(format_args!("write {}", path.display()), error))
+    };
+    path.map_or(Ok(()), save)
+}
+
+/// The exit status for a 99th percentile, which is `None` if no frame was measured.
+fn judge_latency(p99_ms: Option<f64>, budget_ms: Option<f64>) -> u8 {
+    match (p99_ms, budget_ms) {
+        (None, Some(_)) => log::error!("no frame was delivered, so the latency budget is missed"),
+        (Some(p99), Some(budget)) if p99 > budget => {
+            log::error!("the latency's p99 is {p99:.3} ms, above the budget of {budget} ms")
+        }
+        _ => return 0,
+    }
+    3
+}
+
+fn measure_latency(options: &ruler::Options, main_thread: &Sender<Task>) -> Result<u8> {
+    options
+        .report
+        .iter()
+        .try_for_each(|path| crate::sink::Protected::default().claim_for_figures(path, false))?;
+    let reading = ruler::run(options, main_thread)?;
+    log::info!("{reading}");
+    save_report(options.report.as_deref(), &reading)?;
+    Ok(judge_latency(
+        (reading.frames.counts.delivered > 0).then_some(reading.latency_ms.total.p99),
+        options.max_latency,
+    ))
+}
+
 /// Gives the exit status.
 fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
     crate::sink::private_stdout()?;
     match cli.command {
         None => run::run(&std::env::args_os().skip(1).collect::<Vec<_>>(), main_thread),
         Some(Command::Devices { json }) => devices::run(json).map(|()| 0),
+        Some(Command::Latency(options)) => measure_latency(&options, main_thread),
+        Some(Command::Compare(options)) => {
+            let verdict = compare::run(&options)?;
+            print(if options.json { json(&verdict) } else { verdict.to_string() })
+                .map(|()| (!verdict.passed).into())
+        }
         Some(Command::Bench(options)) => {
             let rows = bench::run(&options)?;
             print(if options.json { json(&rows) } else { bench::table(&rows) }).map(|()| 0)

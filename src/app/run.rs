@@ -13,13 +13,15 @@ use signal_hook::iterator::Signals;
 use super::console;
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::latency::Ledger;
+use crate::latency::{Ledger, Run};
 use crate::pipeline::{self, Command, Ended, Job, Shared, Stage, Task, Timing};
-use crate::sink::{Destination, Protected, Request, Setup};
+use crate::sink::{Destination, Request, Setup};
 
 const TICK: Duration = Duration::from_millis(250);
 /// After a stop, stalled outputs get this long.
 const GRACE: Duration = Duration::from_millis(600);
+/// An encoder that has all its frames gets this much more, because its file is useless until it is closed.
+const ENCODER_GRACE: Duration = Duration::from_secs(10);
 /// An input that is silent for this long, or for five of its frames, has stalled.
 const STALL: Duration = Duration::from_secs(1);
 
@@ -60,22 +62,33 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
     let settings = Settings::load(flags)?;
     settings.notes.iter().for_each(|note| info!("{note}"));
 
-    let mut protected = Protected::default();
+    let to_supervisor = sender.clone();
+    let mut setup = Setup {
+        format: settings.output_format,
+        overwrite: settings.overwrite,
+        live: settings.feed.timing.is_live(),
+        looping: settings.feed.looping,
+        has_frame_limit: settings.feed.limit.is_some(),
+        ..Setup::new(Arc::new(move |request| drop(to_supervisor.send(Event::Request(request)))))
+    };
+    let protected = &mut setup.protected;
     settings.feed.input.metadata().iter().for_each(|input| protected.add(input, "the input"));
     settings
         .config
         .iter()
         .flat_map(fs::metadata)
         .for_each(|config| protected.add(&config, "the config file"));
-    settings.report.iter().try_for_each(|path| protected.claim_for_figures(path, settings.overwrite))?;
-    let to_supervisor = sender.clone();
-    let requests = Arc::new(move |request| drop(to_supervisor.send(Event::Request(request))));
-    let mut setup =
-        Setup { format: settings.output_format, overwrite: settings.overwrite, protected, requests };
+    settings
+        .report
+        .iter()
+        .chain(settings.records.paths())
+        .try_for_each(|path| protected.claim_for_figures(path, settings.overwrite))?;
     let outputs =
         settings.outputs.iter().map(|output| output.prepare(&mut setup)).collect::<Result<Vec<_>>>()?;
 
-    let ledger = Ledger::new(outputs.iter().map(|output| output.name.clone()));
+    let title = format!("{} through {}", settings.feed.input, settings.chain);
+    let names = outputs.iter().map(|output| output.name.clone()).collect();
+    let ledger = Ledger::new(Run { started_at: Instant::now(), title, outputs: names }, &settings.records);
     let shared = Shared::new(ledger, move |ended| drop(sender.send(Event::Ended(ended))));
     let running = (0..outputs.len()).map(Stage::Output).chain([Stage::Filter, Stage::Capture]).collect();
     let (commands, to_filter) = crossbeam_channel::unbounded();
@@ -95,8 +108,13 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
 
 impl Supervisor {
     fn watch(&mut self, events: &Receiver<Event>) {
-        while !self.running.is_empty() && self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            match events.recv_deadline(self.deadline.unwrap_or(Instant::now() + TICK)) {
+        while !self.running.is_empty() {
+            let extension = if self.shared.is_finishing_a_file() { ENCODER_GRACE } else { Duration::ZERO };
+            let (now, deadline) = (Instant::now(), self.deadline.map(|deadline| deadline + extension));
+            if deadline.is_some_and(|deadline| now >= deadline) {
+                return;
+            }
+            match events.recv_deadline(deadline.unwrap_or(now + TICK)) {
                 Ok(Event::Signal(signal)) => self.interrupt(signal),
                 Ok(Event::Request(request)) => self.obey(request),
                 Ok(Event::Ended(Ended(stage, result))) => self.note_end(stage, result),
@@ -180,20 +198,23 @@ impl Supervisor {
     fn conclude(self) -> Result<u8> {
         console::clear_status();
         let report = self.shared.ledger.report(true);
+        let recorded = self.shared.ledger.close(Duration::from_secs(2));
         if self.shared.stream.get().is_none() && self.status != 0 {
             return Ok(self.status);
         }
         info!("{report}");
-        if let Some(path) = &self.settings.report {
-            fs::write(path, super::json(&report) + "\n")
-                .map_err(|error| Error::io(format_args!("write {}", path.display()), error))?;
-        }
+        super::save_report(self.settings.report.as_deref(), &report).and(recorded)?;
         if self.status == 0
             && report.first.frames.damaged > 0
             && report.first.frames.damaged == report.first.frames.captured
         {
             return Err(Error::new("every frame was damaged").remedy("check the input with another player"));
         }
-        Ok(self.status)
+        let measured = (report.first.frames.delivered > 0).then_some(report.first.latency_ms[0].1.p99);
+        Ok(if self.status == 0 {
+            super::judge_latency(measured, self.settings.max_latency_ms)
+        } else {
+            self.status
+        })
     }
 }

@@ -15,11 +15,13 @@ pub struct Options {
     #[arg(short, long, allow_hyphen_values = true)]
     pub input: Option<OsString>,
 
-    /// Filters joined by commas: none, gray, blur=SIGMA, convolve=A:B:A, mirror [default: gray,blur=2]
+    /// Filters joined by commas: none, gray, blur=SIGMA, convolve=A:B:A, mirror, rotate=90,
+    /// crop=WxH+X+Y, scale=WxH [default: gray,blur=2]
     #[arg(short, long, value_name = "CHAIN")]
     pub filter: Option<String>,
 
-    /// window, null, - (Y4M), raw:-, FILE.y4m or FILE.yuv; may be repeated [default: window]
+    /// window, null, - (Y4M), raw:-, or a .y4m, .yuv, .png, .mp4, .mkv, .webm, .mov or .avi file;
+    /// may be repeated [default: window]
     #[arg(short, long, allow_hyphen_values = true)]
     pub output: Vec<OsString>,
 
@@ -73,6 +75,22 @@ pub struct Options {
     /// Write the summary as JSON
     #[arg(long, value_name = "FILE", help_heading = "Latency")]
     pub report: Option<PathBuf>,
+
+    /// Write a CSV row for every frame
+    #[arg(long, value_name = "FILE", help_heading = "Latency")]
+    pub frame_log: Option<PathBuf>,
+
+    /// Write a trace for Perfetto
+    #[arg(long, value_name = "FILE", help_heading = "Latency")]
+    pub trace: Option<PathBuf>,
+
+    /// Draw latency over time, as SVG
+    #[arg(long, value_name = "FILE", help_heading = "Latency")]
+    pub plot: Option<PathBuf>,
+
+    /// Exit with status 3 if the 99th percentile of the total is above this
+    #[arg(long, value_name = "MS", value_parser = crate::latency::parse_budget, help_heading = "Latency")]
+    pub max_latency: Option<f64>,
 }
 
 #[derive(Args, Clone, Debug, Default)]

@@ -12,6 +12,7 @@ use crate::backend::Choice;
 use crate::error::{Error, Result};
 use crate::filter::Chain;
 use crate::frame::{PixelFormat, Rate};
+use crate::latency::Files;
 use crate::pipeline::{Feed, Timing};
 use crate::sink::{self, Destination};
 use crate::source::camera::{self, Selector};
@@ -28,6 +29,8 @@ pub struct Settings {
     pub output_format: Option<PixelFormat>,
     pub overwrite: bool,
     pub report: Option<PathBuf>,
+    pub records: Files,
+    pub max_latency_ms: Option<f64>,
     /// The config file, if there is one.
     pub config: Option<PathBuf>,
     /// What the user should know of the defaults that were taken.
@@ -127,11 +130,16 @@ impl Settings {
                 looping: options.looping,
             },
             chain,
-            backend: options.backend.choice(),
+            backend: Choice {
+                profile: options.frame_log.is_some() || options.trace.is_some(),
+                ..options.backend.choice()
+            },
             outputs,
             output_format: options.output_format,
             overwrite: options.overwrite,
             report: options.report,
+            records: Files { frame_log: options.frame_log, trace: options.trace, plot: options.plot },
+            max_latency_ms: options.max_latency,
             config: options.config,
             notes,
         })

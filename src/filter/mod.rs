@@ -2,8 +2,11 @@
 
 mod blur;
 mod convolve;
+mod crop;
 mod gray;
 mod mirror;
+mod rotate;
+mod scale;
 
 use std::{fmt, str::FromStr, sync::Arc};
 
@@ -29,6 +32,9 @@ const FILTERS: &[(&[&str], Parser)] = &[
     (&["blur"], blur::parse),
     (&["convolve"], convolve::parse),
     (&["mirror"], mirror::parse),
+    (&["rotate"], rotate::parse),
+    (&["crop"], crop::parse),
+    (&["scale"], scale::parse),
 ];
 
 fn no_value(value: Option<&str>) -> Result<()> {

@@ -91,6 +91,17 @@ impl PixelFormat {
         self.description().planes
     }
 
+    /// In its plane, the bytes from one sample of `component` to the next, and before the first.
+    pub fn place_of(self, component: usize) -> (usize, usize) {
+        let group = self
+            .planes()
+            .iter()
+            .find(|group| group.contains(&component))
+            .expect("the format has that component");
+        let count = group.iter().filter(|&&other| other == component).count();
+        (group.len() / count, group.iter().take_while(|&&other| other != component).count())
+    }
+
     pub fn components(self) -> usize {
         self.planes().iter().copied().flatten().max().map_or(0, |last| last + 1)
     }

@@ -32,6 +32,16 @@ pub enum DeviceWork {
     Download,
 }
 
+impl DeviceWork {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Upload => "upload",
+            Self::Kernel => "kernel",
+            Self::Download => "download",
+        }
+    }
+}
+
 /// When an OpenCL device worked on one command, by its own events.
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceSpan {

@@ -6,18 +6,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::journal::{Entry, Fate, Files, Journal, Run};
 use super::report::{Counts, Distribution, OutputReport, Report};
 use super::{Delivery, STAGES, milliseconds};
+use crate::error::Result;
+use crate::frame::DeviceSpan;
 
 /// How many of the latest frames the status line is about.
 const RECENT: usize = 60;
-
-/// Why a frame did not reach an output.
-#[derive(Clone, Copy, Debug)]
-pub enum Loss<'a> {
-    Dropped(&'a str),
-    Damaged(&'a str),
-}
 
 #[derive(Default)]
 struct Tally {
@@ -30,6 +26,19 @@ struct Tally {
     recent: VecDeque<Delivery>,
 }
 
+impl Tally {
+    fn deliver(&mut self, delivery: Delivery) {
+        self.delivered += 1;
+        self.total.add(delivery.total());
+        self.stages.iter_mut().zip(delivery.stages()).for_each(|(stage, time)| stage.add(time));
+        self.first_delivered_at.get_or_insert(delivery.delivered_at);
+        if self.recent.len() == RECENT {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(delivery);
+    }
+}
+
 #[derive(Default)]
 struct Account {
     captured: u64,
@@ -39,7 +48,10 @@ struct Account {
     outputs: Vec<Tally>,
 }
 
-pub struct Ledger(Mutex<Account>);
+pub struct Ledger {
+    account: Mutex<Account>,
+    journal: Option<Journal>,
+}
 
 fn per_second(frames: u64, first: Option<Instant>, last: Option<&Delivery>) -> f64 {
     let span = first.zip(last).map_or(Duration::ZERO, |(first, last)| last.delivered_at - first);
@@ -47,62 +59,77 @@ fn per_second(frames: u64, first: Option<Instant>, last: Option<&Delivery>) -> f
 }
 
 impl Ledger {
-    pub fn new(outputs: impl Iterator<Item = String>) -> Self {
-        let outputs = outputs.map(|name| Tally { name, ..Tally::default() }).collect();
-        Self(Mutex::new(Account { outputs, backend: ("cpu", Arc::default()), ..Account::default() }))
+    pub fn new(run: Run, files: &Files) -> Self {
+        let outputs =
+            run.outputs.iter().map(|name| Tally { name: name.clone(), ..Tally::default() }).collect();
+        let account = Mutex::new(Account { outputs, backend: ("cpu", Arc::default()), ..Account::default() });
+        Self { account, journal: Journal::start(files, run) }
+    }
+
+    fn note(&self, entry: Entry) {
+        if let Some(journal) = &self.journal {
+            journal.add(entry);
+        }
     }
 
     /// Counts a frame, and gives its sequence number.
-    pub fn capture(&self, _captured_at: Instant) -> u64 {
-        let mut account = self.0.lock();
+    pub fn capture(&self, captured_at: Instant) -> u64 {
+        let mut account = self.account.lock();
+        let sequence = account.captured;
         account.captured += 1;
-        account.captured - 1
+        drop(account);
+        self.note(Entry::Captured(sequence, captured_at));
+        sequence
     }
 
     pub fn set_backend(&self, backend: (&'static str, Arc<str>)) {
-        self.0.lock().backend = backend;
+        self.account.lock().backend = backend;
     }
 
-    pub fn count_filtered(&self, backend: &'static str, device: Arc<str>) {
-        let mut account = self.0.lock();
+    pub fn count_filtered(
+        &self,
+        sequence: u64,
+        backend: &'static str,
+        device: Arc<str>,
+        spans: Vec<DeviceSpan>,
+    ) {
+        self.note(Entry::Filtered(sequence, backend, spans));
+        let mut account = self.account.lock();
         *account.filtered.entry(backend).or_default() += 1;
         account.backend = (backend, device);
     }
 
-    /// A frame is lost to one output, or to all.
-    pub fn lose(&self, sequence: u64, output: Option<usize>, loss: Loss) {
-        let mut account = self.0.lock();
+    /// Says what became of a frame at one output, or at all.
+    pub fn settle(&self, sequence: u64, output: Option<usize>, fate: Fate) {
+        let mut account = self.account.lock();
         let outputs = output.map_or(0..account.outputs.len(), |index| index..index + 1);
-        match loss {
-            Loss::Damaged(cause) => {
-                if account.damaged == 0 {
-                    log::warn!("skipping frame {}, and any other damaged ones: {cause}", sequence + 1);
-                }
-                account.damaged += 1;
+        match &fate {
+            Fate::Delivered(delivery) => {
+                account.outputs[outputs].iter_mut().for_each(|tally| tally.deliver(*delivery))
             }
-            Loss::Dropped(_) => account.outputs[outputs].iter_mut().for_each(|tally| tally.dropped += 1),
+            Fate::Dropped(_) => account.outputs[outputs].iter_mut().for_each(|tally| tally.dropped += 1),
+            Fate::Damaged(_) => account.damaged += 1,
         }
+        let damaged = account.damaged;
+        drop(account);
+        if let (Fate::Damaged(cause), 1) = (&fate, damaged) {
+            log::warn!("skipping frame {}, and any other damaged ones: {cause}", sequence + 1);
+        }
+        self.note(Entry::Settled(sequence, output, fate));
     }
 
-    pub fn deliver(&self, output: usize, delivery: Delivery) {
-        let tally = &mut self.0.lock().outputs[output];
-        tally.delivered += 1;
-        tally.total.add(delivery.total());
-        tally.stages.iter_mut().zip(delivery.stages()).for_each(|(stage, time)| stage.add(time));
-        tally.first_delivered_at.get_or_insert(delivery.delivered_at);
-        if tally.recent.len() == RECENT {
-            tally.recent.pop_front();
-        }
-        tally.recent.push_back(delivery);
+    /// Finishes the frame log, the trace and the plot.
+    pub fn close(&self, patience: Duration) -> Result<()> {
+        self.journal.as_ref().map_or(Ok(()), |journal| journal.close(patience))
     }
 
     pub fn delivered(&self) -> u64 {
-        self.0.lock().outputs[0].delivered
+        self.account.lock().outputs[0].delivered
     }
 
     /// One output's rate and median latency over its latest frames.
     pub fn status(&self, output: usize) -> String {
-        let account = self.0.lock();
+        let account = self.account.lock();
         let Tally { recent, dropped, .. } = &account.outputs[output];
         let fps =
             per_second(recent.len() as u64, recent.front().map(|first| first.delivered_at), recent.back());
@@ -114,7 +141,7 @@ impl Ledger {
 
     /// With `ended`, frames that are still on their way count as dropped.
     pub fn report(&self, ended: bool) -> Report {
-        let account = self.0.lock();
+        let account = self.account.lock();
         let Account { captured, damaged, .. } = *account;
         let output = |tally: &Tally| {
             let Tally { delivered, dropped, .. } = *tally;

@@ -1,12 +1,17 @@
 //! What became of every frame, and how long each stage took.
 
+mod frame_log;
+mod journal;
 mod ledger;
+mod plot;
 mod report;
+mod trace;
 
 use std::time::{Duration, Instant};
 
-pub use ledger::{Ledger, Loss};
-pub use report::Report;
+pub use journal::{Fate, Files, Run};
+pub use ledger::Ledger;
+pub use report::{Counts, Distribution, FORMAT_VERSION, Percentiles};
 
 use crate::frame::Times;
 
@@ -16,7 +21,6 @@ pub const STAGES: [&str; 5] = ["driver", "queue", "decode", "filter", "output"];
 /// A frame that an output took.
 #[derive(Clone, Copy, Debug)]
 pub struct Delivery {
-    pub sequence: u64,
     pub times: Times,
     pub delivered_at: Instant,
 }
@@ -40,4 +44,10 @@ impl Delivery {
 
 pub fn milliseconds(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e6
+}
+
+/// The value of `--max-latency`.
+pub fn parse_budget(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches("ms").trim().parse().ok();
+    number.filter(|ms: &f64| ms.is_finite() && *ms >= 0.0).ok_or("it must be a number of milliseconds")
 }

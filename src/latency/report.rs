@@ -30,6 +30,13 @@ impl Distribution {
         self.max = self.max.max(time);
     }
 
+    /// Each time that occurred, in milliseconds, and how often.
+    pub fn counts(&self) -> impl Iterator<Item = (f64, u64)> {
+        self.nanoseconds
+            .iter_recorded()
+            .map(|step| (step.value_iterated_to() as f64 / 1e6, step.count_at_value()))
+    }
+
     pub fn percentiles(&self) -> Percentiles {
         let at = |quantile| {
             milliseconds(Duration::from_nanos(self.nanoseconds.value_at_quantile(quantile)).min(self.max))

@@ -8,7 +8,7 @@ use super::channel::Outlet;
 use super::{Shared, Stage};
 use crate::error::Result;
 use crate::frame::{Pool, Rate, Times};
-use crate::latency::Loss;
+use crate::latency::Fate;
 use crate::source::{Input, Next, Payload, Shot, Wanted};
 
 /// When frames are read, and whether they may be dropped.
@@ -96,7 +96,7 @@ impl Feed {
                 Next::Frame(shot) => shot,
                 Next::Waiting => continue,
                 Next::Damaged(cause) => {
-                    ledger.lose(ledger.capture(Instant::now()), None, Loss::Damaged(&cause));
+                    ledger.settle(ledger.capture(Instant::now()), None, Fate::Damaged(cause));
                     count += 1;
                     continue;
                 }
@@ -109,7 +109,7 @@ impl Feed {
             };
             *shared.waiting_since.lock() = None;
             for _ in 0..u64::from(shot.missed).min(limit - count - 1) {
-                ledger.lose(ledger.capture(Instant::now()), None, Loss::Dropped("the driver lost it"));
+                ledger.settle(ledger.capture(Instant::now()), None, Fate::Dropped("the driver lost it"));
                 count += 1;
             }
             let rate = source.stream().rate;
@@ -127,7 +127,7 @@ impl Feed {
             let tag = Tag { sequence: ledger.capture(times.captured_at), time, rate, times };
             count += 1;
             if let Some(Captured(_, lost)) = to_filter.send(Captured(shot.payload, tag), &shared.halt) {
-                ledger.lose(lost.sequence, None, Loss::Dropped("the filter was busy"));
+                ledger.settle(lost.sequence, None, Fate::Dropped("the filter was busy"));
             }
             wait_from_now();
         }

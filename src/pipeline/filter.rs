@@ -14,7 +14,7 @@ use super::planner::{Command, Planner};
 use crate::backend::{Engine, Finished};
 use crate::error::Result;
 use crate::frame::{Frame, Layout, Pool, Rate};
-use crate::latency::Loss;
+use crate::latency::Fate;
 use crate::plan::Plan;
 use crate::source::{Payload, jpeg};
 
@@ -112,20 +112,20 @@ impl Stage {
                 self.engine.submit(plan, Arc::new(frame));
                 self.in_flight.push_back(tag);
             }
-            Err(cause) => self.shared.ledger.lose(tag.sequence, None, Loss::Damaged(&cause)),
+            Err(cause) => self.shared.ledger.settle(tag.sequence, None, Fate::Damaged(cause)),
         }
     }
 
     /// Waits for the oldest frame in flight, and sends each output its result.
     fn hand_on(&mut self) {
-        let Finished { frames, backend, device, .. } = self.engine.finish();
+        let Finished { frames, backend, device, spans } = self.engine.finish();
         let mut tag = self.in_flight.pop_front().expect("the engine had a frame");
         tag.times.filtered_at = Instant::now();
         let ledger = &self.shared.ledger;
-        ledger.count_filtered(backend, device);
+        ledger.count_filtered(tag.sequence, backend, device, spans);
         for (index, (port, frame)) in self.planner.ports.iter().zip(frames).enumerate() {
             if let Some(Filtered(_, lost)) = port.to_output.send(Filtered(frame, tag), &self.shared.halt) {
-                ledger.lose(lost.sequence, Some(index), Loss::Dropped("the output was busy"));
+                ledger.settle(lost.sequence, Some(index), Fate::Dropped("the output was busy"));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! An output's thread: opens its sink, feeds it, and finishes it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, select_biased};
@@ -9,11 +10,13 @@ use super::Shared;
 use super::capture::Tag;
 use crate::error::Result;
 use crate::frame::{Frame, Rate};
-use crate::latency::{Delivery, Loss};
+use crate::latency::{Delivery, Fate};
 use crate::sink::{Flow, Opener, Role, Sink};
 
 /// How often a pipe's reader is checked on while it is behind.
 const CATCH_UP_PERIOD: Duration = Duration::from_millis(1);
+
+const DRAIN_TIME: Duration = Duration::from_millis(200);
 
 pub struct Filtered(pub Arc<Frame>, pub Tag);
 
@@ -40,8 +43,11 @@ struct Reel {
 }
 
 impl Writer {
-    /// After a stop, the frames that are already queued still come.
+    /// After a stop, the frames that are already queued still come for a moment.
     fn next(&self, idle_period: Option<Duration>, shared: &Shared) -> Event {
+        if shared.stopped_at.get().is_some_and(|stop| stop.elapsed() > DRAIN_TIME) {
+            return Event::End;
+        }
         select_biased! {
             recv(self.filtered) -> filtered => filtered.map_or(Event::End, Event::Frame),
             recv(shared.halt) -> _ => Event::End,
@@ -54,10 +60,14 @@ impl Writer {
         while matches!(first, Event::Idle) {
             first = self.next(None, shared);
         }
-        let Some((layouts, rate)) = shared.shapes.get() else { return Ok(()) };
-        let mut sink = open(layouts[self.index], *rate)?;
+        let Some(((layouts, rate), stream)) = shared.shapes.get().zip(shared.stream.get()) else {
+            return Ok(());
+        };
+        let mut sink = open(layouts[self.index], *rate, &stream.origin)?;
         let fed = self.feed(&mut *sink, first, Reel { rate: *rate, written: 0, start: None }, shared);
+        shared.finishing.fetch_add(1, SeqCst);
         let finished = sink.finish(fed.is_ok() && shared.is_complete());
+        shared.finishing.fetch_sub(1, SeqCst);
         fed.and(finished)
     }
 
@@ -67,12 +77,14 @@ impl Writer {
         loop {
             let flow = match event {
                 Event::End => return Ok(()),
-                Event::Idle => sink.idle(last.as_deref())?,
+                Event::Idle => sink.idle(last.as_ref())?,
                 Event::Frame(Filtered(frame, tag)) => {
-                    if repeats {
-                        self.fill_gap(sink, last.as_deref().unwrap_or(&frame), &tag, &mut reel, shared)?;
-                    }
-                    let flow = sink.write(&frame, tag.time)?;
+                    let time = if repeats {
+                        self.fill_gap(sink, last.as_ref().unwrap_or(&frame), &tag, &mut reel, shared)?
+                    } else {
+                        tag.time
+                    };
+                    let flow = sink.write(&frame, time)?;
                     self.account(&tag, flow, shared);
                     last = (repeats || sink.idle_period().is_some()).then_some(frame);
                     flow
@@ -91,24 +103,23 @@ impl Writer {
     }
 
     fn account(&self, tag: &Tag, flow: Flow, shared: &Shared) {
-        let delivery = Delivery { sequence: tag.sequence, times: tag.times, delivered_at: Instant::now() };
-        match flow {
-            Flow::Open => shared.ledger.deliver(self.index, delivery),
-            Flow::Closed => {
-                shared.ledger.lose(tag.sequence, Some(self.index), Loss::Dropped("the output closed"))
-            }
-        }
+        let fate = match flow {
+            Flow::Open => Fate::Delivered(Delivery { times: tag.times, delivered_at: Instant::now() }),
+            Flow::Closed => Fate::Dropped("the output closed"),
+        };
+        shared.ledger.settle(tag.sequence, Some(self.index), fate);
     }
 
-    /// Repeats `frame` up to the place of the one that `tag` is on, so that the recording's length stays true.
+    /// Repeats `frame` up to the place of the one that `tag` is on, so that the recording's length stays
+    /// true. Gives that place's time.
     fn fill_gap(
         &self,
         sink: &mut dyn Sink,
-        frame: &Frame,
+        frame: &Arc<Frame>,
         tag: &Tag,
         reel: &mut Reel,
         shared: &Shared,
-    ) -> Result<()> {
+    ) -> Result<Duration> {
         // Frames lost before the first count only where their number was asked for.
         let start =
             *reel.start.get_or_insert(if self.frame_limit.is_some() { Duration::ZERO } else { tag.time });
@@ -120,6 +131,6 @@ impl Writer {
             reel.written += 1;
         }
         reel.written += 1;
-        Ok(())
+        Ok(start + reel.rate.time_of(reel.written - 1))
     }
 }

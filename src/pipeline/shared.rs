@@ -1,11 +1,11 @@
 //! What the threads of a run have in common: the account, and how the run ends.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, TryRecvError};
+use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 
 use super::Task;
@@ -34,6 +34,9 @@ pub struct Shared {
     pub(super) halt: Receiver<()>,
     /// Since when the capture thread has been waiting for a frame.
     pub(super) waiting_since: Mutex<Option<Instant>>,
+    pub(super) stopped_at: OnceLock<Instant>,
+    /// The outputs that have all their frames and are closing their files.
+    pub(super) finishing: AtomicUsize,
     keep_running: Mutex<Option<Sender<()>>>,
     input_complete: AtomicBool,
     filter_complete: AtomicBool,
@@ -50,6 +53,8 @@ impl Shared {
             shapes: OnceLock::new(),
             halt,
             waiting_since: Mutex::new(None),
+            stopped_at: OnceLock::new(),
+            finishing: AtomicUsize::new(0),
             keep_running: Mutex::new(Some(keep_running)),
             input_complete: AtomicBool::new(false),
             filter_complete: AtomicBool::new(false),
@@ -60,15 +65,18 @@ impl Shared {
 
     /// Ends the run early. `clean` says that this is its natural end, as for live input.
     pub fn stop(&self, clean: bool) {
-        let mut keep_running = self.keep_running.lock();
-        if keep_running.is_some() {
+        if self.stopped_at.set(Instant::now()).is_ok() {
             self.stopped_cleanly.store(clean, SeqCst);
-            *keep_running = None;
+            *self.keep_running.lock() = None;
         }
     }
 
+    pub fn is_finishing_a_file(&self) -> bool {
+        self.finishing.load(SeqCst) > 0
+    }
+
     pub(super) fn is_stopped(&self) -> bool {
-        self.halt.try_recv() == Err(TryRecvError::Disconnected)
+        self.stopped_at.get().is_some()
     }
 
     /// A stage says that it has passed on every frame. It does so before it closes its channels.

@@ -37,9 +37,8 @@ impl Graph {
     pub fn unpack(&mut self, Product { layout, planes }: &Product) -> Picture {
         let mut components = vec![0; layout.format.components()];
         for (&plane, group) in planes.iter().zip(layout.format.planes()) {
-            // Backwards, so that a component's first byte in the group is the one that stays.
-            for (offset, &component) in group.iter().enumerate().rev() {
-                let step = group.len() / group.iter().filter(|&&other| other == component).count();
+            for &component in *group {
+                let (step, offset) = layout.format.place_of(component);
                 components[component] = match step {
                     1 => plane,
                     _ => {

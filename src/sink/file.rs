@@ -136,6 +136,14 @@ impl Target {
         }
     }
 
+    /// The path that is written.
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Stdout(_) => Path::new("/dev/stdout"),
+            Self::Special(path) | Self::New(path) | Self::Replacement { partial: path, .. } => path,
+        }
+    }
+
     pub fn is_file(&self) -> bool {
         match self {
             Self::Stdout(file) => file.metadata().is_ok_and(|about| about.is_file()),

@@ -1,5 +1,6 @@
 //! Y4M and raw frames.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use log::info;
@@ -8,7 +9,10 @@ use super::file::Target;
 use super::pipe::FrameWriter;
 use super::{Flow, Output, Role, Setup, Sink};
 use crate::error::{Error, Result};
-use crate::frame::{Fields, Frame, Layout, PixelFormat, Rate, Siting};
+use crate::frame::{Fields, Frame, Layout, PixelFormat, Rate, Siting, Size};
+
+/// The longest header that GStreamer reads.
+const GSTREAMER_HEADER_BYTES: usize = 79;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Container {
@@ -32,11 +36,12 @@ pub fn y4m_header(layout: Layout, rate: Rate) -> String {
         (PixelFormat::Yuv422p, _) => "422",
         _ => "444",
     };
-    let range = layout.range.name().to_uppercase();
-    format!(
-        "YUV4MPEG2 W{} H{} F{frames}:{seconds} I{fields} A{across}:{down} C{space} XCOLORRANGE={range}\n",
-        size.width, size.height
-    )
+    let Size { width, height } = size;
+    let tags =
+        format!("YUV4MPEG2 W{width} H{height} F{frames}:{seconds} I{fields} A{across}:{down} C{space}");
+    let with_range = format!("{tags} XCOLORRANGE={}\n", layout.range.name().to_uppercase());
+    let is_implied = layout.range == Layout::untagged(size, layout.format).range;
+    if is_implied && with_range.len() > GSTREAMER_HEADER_BYTES { tags + "\n" } else { with_range }
 }
 
 struct Frames {
@@ -62,7 +67,7 @@ pub fn output(name: String, container: Container, target: Target, setup: &Setup)
         Ok(layout.with_format(format.unwrap_or(natural)))
     };
     let (role, shown) = (if target.is_file() { Role::Recording } else { Role::Stream }, name.clone());
-    let open = move |layout: Layout, rate| -> Result<Box<dyn Sink>> {
+    let open = move |layout: Layout, rate, _: &_| -> Result<Box<dyn Sink>> {
         let file = target.open().map_err(|error| Error::io(format_args!("write {name}"), error))?;
         let (marker, header): (&[u8], _) = match container {
             Container::Y4m => (b"FRAME\n", y4m_header(layout, rate).into_bytes()),
@@ -90,7 +95,7 @@ impl Frames {
 }
 
 impl Sink for Frames {
-    fn write(&mut self, frame: &Frame, _: Duration) -> Result<Flow> {
+    fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
         self.put_header()?;
         self.put(self.marker, Some(frame))
     }

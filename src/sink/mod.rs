@@ -1,18 +1,24 @@
 //! Outputs. Each says which layout it needs, and then only writes: conversion is part of the plan.
 
+mod container;
 mod file;
 mod frames;
 mod pipe;
+pub mod png;
 mod spec;
 mod window;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-pub use file::{Protected, private_stdout};
+pub use file::{Protected, Target, private_stdout};
+pub use frames::y4m_header;
+pub use pipe::FrameWriter;
 pub use spec::{Destination, Setup};
 pub use window::display_is_set;
 
 use crate::error::Result;
+use crate::ffmpeg::Origin;
 use crate::frame::{Frame, Layout, Rate};
 
 /// Whether an output wants more frames.
@@ -26,7 +32,7 @@ pub enum Flow {
 /// An open output. It lives on one thread.
 pub trait Sink {
     /// `time` is the frame's place in the stream.
-    fn write(&mut self, frame: &Frame, time: Duration) -> Result<Flow>;
+    fn write(&mut self, frame: &Arc<Frame>, time: Duration) -> Result<Flow>;
 
     /// Whether a frame written now would be read next, and not wait behind an earlier one.
     fn has_caught_up(&self) -> bool {
@@ -39,7 +45,7 @@ pub trait Sink {
     }
 
     /// `last` is the frame that was written last.
-    fn idle(&mut self, _last: Option<&Frame>) -> Result<Flow> {
+    fn idle(&mut self, _last: Option<&Arc<Frame>>) -> Result<Flow> {
         Ok(Flow::Open)
     }
 
@@ -77,7 +83,7 @@ pub enum Request {
 
 /// From the layout of the filtered picture to the one that an output needs.
 pub type Fit = Box<dyn FnMut(Layout, Rate) -> Result<Layout> + Send>;
-pub type Opener = Box<dyn FnOnce(Layout, Rate) -> Result<Box<dyn Sink>> + Send>;
+pub type Opener = Box<dyn FnOnce(Layout, Rate, &Origin) -> Result<Box<dyn Sink>> + Send>;
 
 /// An output that has been checked, and is opened when its first frame is ready.
 pub struct Output {

@@ -8,7 +8,7 @@ use std::{fmt, fs, sync::Arc};
 
 use super::file::{Protected, Target};
 use super::frames::{self, Container};
-use super::{Flow, Output, Request, Role, Sink, window};
+use super::{Flow, Output, Request, Role, Sink, container, png, window};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat};
 
@@ -18,20 +18,39 @@ pub enum Destination {
     Null,
     /// No path means standard output.
     Frames(Container, Option<PathBuf>),
+    Png(PathBuf),
+    Encoded(&'static container::Kind, PathBuf),
 }
 
 /// What every output of a run is given.
 pub struct Setup {
     pub format: Option<PixelFormat>,
     pub overwrite: bool,
+    pub live: bool,
+    pub looping: bool,
+    pub has_frame_limit: bool,
     pub protected: Protected,
     pub requests: Arc<dyn Fn(Request) + Send + Sync>,
+}
+
+impl Setup {
+    pub fn new(requests: Arc<dyn Fn(Request) + Send + Sync>) -> Self {
+        Self {
+            format: None,
+            overwrite: false,
+            live: false,
+            looping: false,
+            has_frame_limit: false,
+            protected: Protected::default(),
+            requests,
+        }
+    }
 }
 
 struct Null;
 
 impl Sink for Null {
-    fn write(&mut self, _: &Frame, _: Duration) -> Result<Flow> {
+    fn write(&mut self, _: &Arc<Frame>, _: Duration) -> Result<Flow> {
         Ok(Flow::Open)
     }
 }
@@ -48,18 +67,35 @@ impl Destination {
                 fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
             })
         };
+        if let Some(kind) = container::KINDS.iter().find(|kind| kind.extension == extension) {
+            return Ok(Self::Encoded(kind, text.into()));
+        }
         Ok(match (lower.trim(), extension) {
             ("window", _) => Self::Window,
             ("null", _) => Self::Null,
             _ if lower.starts_with("raw:") => Self::Frames(Container::Raw, path(&bytes[4..])),
             _ if lower.starts_with("y4m:") => Self::Frames(Container::Y4m, path(&bytes[4..])),
+            (_, "png") => Self::Png(text.into()),
             (_, "yuv" | "raw") => Self::Frames(Container::Raw, path(bytes)),
             _ if extension == "y4m" || is_pipe() => Self::Frames(Container::Y4m, path(bytes)),
             _ => {
                 return Err(Error::unknown(
                     "kind of output",
                     &text.to_string_lossy(),
-                    &["window", "null", "-", "raw:-", "FILE.y4m", "FILE.yuv"],
+                    &[
+                        "window",
+                        "null",
+                        "-",
+                        "raw:-",
+                        "FILE.y4m",
+                        "FILE.yuv",
+                        "FILE.png",
+                        "FILE.mp4",
+                        "FILE.mkv",
+                        "FILE.webm",
+                        "FILE.mov",
+                        "FILE.avi",
+                    ],
                 ));
             }
         })
@@ -81,8 +117,12 @@ impl Destination {
                 fit: Box::new(move |layout: Layout, _| {
                     Ok(layout.with_format(format.unwrap_or(layout.format)))
                 }),
-                open: Box::new(|_, _| Ok(Box::new(Null))),
+                open: Box::new(|_, _, _| Ok(Box::new(Null))),
             }),
+            Self::Png(path) => png::output(name, path, setup),
+            Self::Encoded(kind, path) => {
+                container::output(name, kind, Target::check(Some(path), setup)?, setup)
+            }
             Self::Frames(container, path) => {
                 frames::output(name, *container, Target::check(path.as_deref(), setup)?, setup)
             }
@@ -96,7 +136,7 @@ impl fmt::Display for Destination {
             Self::Window => f.write_str("window"),
             Self::Null => f.write_str("null"),
             Self::Frames(_, None) => f.write_str("standard output"),
-            Self::Frames(_, Some(path)) => path.display().fmt(f),
+            Self::Frames(_, Some(path)) | Self::Png(path) | Self::Encoded(_, path) => path.display().fmt(f),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::bytes::Bytes;
 use super::packet::Packets;
 use super::{Next, Source, Stream, Wanted, jpeg};
 use crate::error::{Error, Result};
-use crate::frame::{Pool, Rate};
+use crate::frame::Pool;
 
 /// The start-of-image marker, and the first byte of the next.
 pub const START: [u8; 3] = [0xff, 0xd8, 0xff];
@@ -76,9 +76,7 @@ struct Mjpeg {
 }
 
 pub fn open(bytes: Bytes, wanted: &Wanted) -> Box<dyn Source> {
-    let description = format!("{}: JPEG", bytes.name);
-    let stream =
-        Stream { description, layout: None, rate: wanted.rate.unwrap_or(Rate::DEFAULT), frames: None };
+    let stream = Stream::new(format!("{}: JPEG", bytes.name), None, wanted.rate);
     let (buffer, packets) = (Vec::new(), Packets::new());
     Box::new(Mjpeg {
         bytes,

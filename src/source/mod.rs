@@ -2,20 +2,25 @@
 
 mod bytes;
 pub mod camera;
+mod container;
+mod frames;
 pub mod jpeg;
 mod mjpeg;
 mod packet;
 mod pattern;
+mod png;
 mod raw;
 mod spec;
 mod y4m;
 
 use std::time::{Duration, Instant};
 
+pub use frames::frames;
 pub use packet::Packet;
 pub use spec::Input;
 
 use crate::error::Result;
+use crate::ffmpeg::Origin;
 use crate::frame::{Encoding, Frame, Layout, Pool, Range, Rate, Size};
 
 /// What the user asked of the input: the camera mode wanted, or what raw input holds.
@@ -81,6 +86,24 @@ pub struct Stream {
     pub rate: Rate,
     /// How many frames there are, where that is known.
     pub frames: Option<u64>,
+    pub origin: Origin,
+}
+
+impl Stream {
+    fn new(description: String, layout: Option<Layout>, rate: Option<Rate>) -> Self {
+        Self {
+            description,
+            layout,
+            rate: rate.unwrap_or(Rate::DEFAULT),
+            frames: None,
+            origin: Origin::default(),
+        }
+    }
+}
+
+/// Y4M from a pipe that is already open.
+pub fn open_y4m(name: &str, pipe: std::fs::File) -> Result<Box<dyn Source>> {
+    y4m::open(bytes::Bytes::new(name.into(), pipe), &Wanted::default())
 }
 
 pub trait Source {

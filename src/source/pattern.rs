@@ -2,7 +2,7 @@
 
 use super::{Next, Payload, Source, Stream, Wanted};
 use crate::error::{Error, Result};
-use crate::frame::{Encoding, Layout, PixelFormat, Pool, Rate, Size};
+use crate::frame::{Encoding, Layout, PixelFormat, Pool, Size};
 
 /// How many kinds of row there are: bars, the ramp, and two of checks.
 const KINDS: usize = 4;
@@ -51,9 +51,7 @@ pub fn open(wanted: &Wanted) -> Result<Box<dyn Source>> {
             (0..shape.row_bytes).map(byte).collect::<Vec<u8>>().repeat(2)
         })
     });
-    let rate = wanted.rate.unwrap_or(Rate::DEFAULT);
-    let stream =
-        Stream { description: format!("pattern: {layout}"), layout: Some(layout), rate, frames: None };
+    let stream = Stream::new(format!("pattern: {layout}"), Some(layout), wanted.rate);
     Ok(Box::new(Pattern { stream, layout, rows: rows.collect(), frames_made: 0 }))
 }
 

@@ -3,7 +3,9 @@
 use super::bytes::Bytes;
 use super::{Next, Payload, Source, Stream, Wanted};
 use crate::error::{Error, Result};
-use crate::frame::{Encoding, Layout, Pool, Rate};
+use crate::frame::{Encoding, Layout, Pool};
+
+pub const NEEDS_BOTH: &str = "for raw frames pass both, as in --size 1280x720 --input-format yuv420p";
 
 struct Raw {
     bytes: Bytes,
@@ -15,15 +17,12 @@ struct Raw {
 pub fn open(bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
     let (Some(size), Some(Encoding::Raw(format))) = (wanted.size, wanted.encoding) else {
         return Err(Error::usage(format!("{} has no header that tells its size and format", bytes.name))
-            .remedy("for raw frames pass both, as in --size 1280x720 --input-format yuv420p"));
+            .remedy(NEEDS_BOTH));
     };
     let layout = wanted.retag(Layout::untagged(size, format));
-    let stream = Stream {
-        description: format!("{}: raw {layout}", bytes.name),
-        layout: Some(layout),
-        rate: wanted.rate.unwrap_or(Rate::DEFAULT),
-        frames: bytes.length.map(|length| length / layout.frame_bytes() as u64),
-    };
+    let frames = bytes.length.map(|length| length / layout.frame_bytes() as u64);
+    let stream =
+        Stream { frames, ..Stream::new(format!("{}: raw {layout}", bytes.name), Some(layout), wanted.rate) };
     Ok(Box::new(Raw { bytes, stream, layout, frames_read: 0 }))
 }
 

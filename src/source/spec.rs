@@ -1,14 +1,14 @@
 //! What `-i` names, and which reader serves it.
 
 use std::ffi::OsStr;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use super::bytes::Bytes;
 use super::camera::{self, Selector};
-use super::{Source, Wanted, mjpeg, pattern, raw, y4m};
+use super::{Source, Wanted, container, mjpeg, pattern, png, raw, y4m};
 use crate::error::{Error, Result};
 use crate::frame::Encoding;
 
@@ -78,20 +78,54 @@ impl Input {
     }
 
     fn open_bytes(&self, mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
-        let start = bytes.peek(y4m::MAGIC.len())?;
-        let extension = self.extension();
-        match wanted.encoding {
-            _ if start.starts_with(y4m::MAGIC) => y4m::open(bytes, wanted),
-            _ if start.is_empty() => {
-                Err(Error::new(format!("{self} is empty")).remedy("check the program that made it"))
-            }
-            _ if extension == "y4m" => y4m::open(bytes, wanted),
-            Some(Encoding::Mjpeg) => Ok(mjpeg::open(bytes, wanted)),
-            _ if ["mjpeg", "mjpg", "jpg", "jpeg"].contains(&&*extension) => Ok(mjpeg::open(bytes, wanted)),
-            None if start.starts_with(&mjpeg::START) => Ok(mjpeg::open(bytes, wanted)),
-            _ => raw::open(bytes, wanted),
+        let (start, extension) = (bytes.peek(y4m::MAGIC.len())?, self.extension());
+        let named = |extensions: &[&str]| extensions.contains(&&*extension);
+        // ffmpeg reads a file itself, because many containers cannot be read from front to back.
+        let file = if let (Self::Path(path), Some(_)) = (self, bytes.length) { Some(&**path) } else { None };
+        let is_jpeg = match wanted.encoding {
+            Some(Encoding::Raw(_)) => false,
+            encoding => encoding.is_some() || start.starts_with(&mjpeg::START),
+        };
+        if start.is_empty() {
+            Err(Error::new(format!("{self} is empty")).remedy("check the program that made it"))
+        } else if start.starts_with(y4m::MAGIC) {
+            y4m::open(bytes, wanted)
+        } else if start.starts_with(png::MAGIC) {
+            Ok(png::open(bytes, wanted))
+        } else if is_container(&start) || (is_jpeg && file.is_some_and(is_turned_photo)) {
+            container::open(bytes, file, wanted)
+        } else if is_jpeg || named(&["mjpeg", "mjpg", "jpg", "jpeg"]) {
+            Ok(mjpeg::open(bytes, wanted))
+        } else if named(&["y4m"]) {
+            y4m::open(bytes, wanted)
+        } else if named(&["mp4", "mkv", "webm", "mov", "avi", "m4v", "ts", "png"]) {
+            container::open(bytes, file, wanted)
+        } else if wanted.size.is_some()
+            || wanted.encoding.is_some()
+            || named(&["yuv", "raw", "i420", "nv12", "yuyv", "rgb", "gray"])
+        {
+            raw::open(bytes, wanted)
+        } else {
+            container::open(bytes, file, wanted).map_err(|error| error.remedy(raw::NEEDS_BOTH).into_usage())
         }
     }
+}
+
+/// Matroska and WebM, MP4 and MOV, or AVI.
+fn is_container(start: &[u8]) -> bool {
+    start.starts_with(b"\x1a\x45\xdf\xa3") || start.get(4..8) == Some(b"ftyp") || start.starts_with(b"RIFF")
+}
+
+/// Phones store a photo as the sensor saw it, and say in Exif how to turn it. ffmpeg does the turning.
+fn is_turned_photo(path: &Path) -> bool {
+    const HEADER_BYTES: u64 = 128 << 10;
+    let orientation = || {
+        let mut header = Vec::new();
+        fs::File::open(path).ok()?.take(HEADER_BYTES).read_to_end(&mut header).ok()?;
+        let exif = exif::Reader::new().read_from_container(&mut io::Cursor::new(header)).ok()?;
+        exif.get_field(exif::Tag::Orientation, exif::In::PRIMARY)?.value.get_uint(0)
+    };
+    orientation() > Some(1)
 }
 
 impl fmt::Display for Input {

@@ -165,14 +165,11 @@ pub fn open(mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
         Storage::Quarter => " (from 4:1:1)".into(),
         Storage::Alpha => " (alpha left out)".into(),
     };
-    let stream = Stream {
-        description: format!("{}: Y4M {}{note}", bytes.name, header.layout),
-        layout: Some(header.layout),
-        rate: wanted.rate.or(header.rate).unwrap_or(Rate::DEFAULT),
-        frames: bytes.length.map(|length| {
-            length.saturating_sub(line.len() as u64) / (header.stored_bytes() + b"FRAME\n".len()) as u64
-        }),
-    };
+    let frame_bytes = (header.stored_bytes() + b"FRAME\n".len()) as u64;
+    let frames = bytes.length.map(|length| length.saturating_sub(line.len() as u64) / frame_bytes);
+    let description = format!("{}: Y4M {}{note}", bytes.name, header.layout);
+    let stream =
+        Stream { frames, ..Stream::new(description, Some(header.layout), wanted.rate.or(header.rate)) };
     Ok(Box::new(Y4m { bytes, stream, header, buffer: line, frames_read: 0 }))
 }
 

@@ -6,4 +6,4 @@ mod node;
 
 pub use capture::{Capture, Dequeued};
 pub use format::{Format, Mode};
-pub use node::{Identity, Node, Role, is_loopback, node_paths};
+pub use node::{Node, Role, is_loopback, node_paths};

@@ -85,6 +85,41 @@ fn a_header_with_no_frames_gives_a_header() {
 }
 
 #[test]
+fn unusual_y4m_is_read() {
+    let folder = Folder::new();
+    for (header, stored, expected) in [
+        ("W2 H1 Cmono10", &[0, 0, 0xff, 3][..], &[0, 255][..]),
+        ("C444p12 H1 W1", &[0x08, 0x01, 0, 8, 0xff, 0x0f], &[17, 128, 255]),
+        ("W4 H1 C411", &[1, 2, 3, 4, 5, 6], &[1, 2, 3, 4, 5, 5, 6, 6]),
+        ("W1 H1 C444alpha Im XFOO", &[1, 2, 3, 4], &[1, 2, 3]),
+        ("W1 H1 F0:0 A0:0 I? XYSCSS=444", &[1, 2, 3], &[1, 2, 3]),
+    ] {
+        let frames = [b"FRAME Itpp XA=1\n", stored, b"FRAME\n", stored, b"\n"].concat();
+        folder.write("in", [format!("YUV4MPEG2 {header}\n").as_bytes(), &frames].concat());
+        assert_eq!(folder.run("-i in -f none -o raw:-").ok().stdout, expected.repeat(2), "{header}");
+    }
+}
+
+#[test]
+fn players_read_what_is_written() {
+    let folder = Folder::new();
+    for format in ["yuv420p", "yuyv422", "rgb24"] {
+        folder
+            .run(&format!(
+                "-i pattern --size 64x48 --fps 5 --input-format {format} --frames 3 -y -o out.y4m -o out.mp4"
+            ))
+            .ok();
+        for name in ["out.y4m", "out.mp4"] {
+            assert_eq!(folder.probe(name, "width,height,nb_read_frames"), "64,48,3");
+            folder.shell(&format!("rm -f 0*.png; mpv --no-config --really-quiet --untimed --vo=image --vo-image-format=png {name}; test -s 00000003.png")).ok();
+        }
+        let done =
+            folder.shell("timeout 20 gst-launch-1.0 -q filesrc location=out.y4m ! y4mdec ! fdsink").ok();
+        assert!(done.stdout == Y4m::parse(&folder.read("out.y4m")).frames.concat(), "{format}");
+    }
+}
+
+#[test]
 fn frames_and_loop_count_exactly() {
     let (folder, samples) = (Folder::new(), noise(3 * 16, 1));
     folder.write("in.raw", &samples);

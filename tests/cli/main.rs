@@ -2,9 +2,14 @@
 
 mod bad_input;
 mod commands;
+mod compare;
+mod containers;
 mod files;
+mod geometry;
+mod latency;
 mod live;
 mod mjpeg;
+mod pictures;
 #[path = "../support/mod.rs"]
 mod support;
 mod window;

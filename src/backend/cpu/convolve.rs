@@ -70,8 +70,10 @@ fn columns<S: Simd>(
     }
     let line_len = lines.len() / (2 * ROWS);
     for x in (0..source.size.width).step_by(S::u8s::LEN) {
-        for i in 0..ROWS {
-            source.prefetch(top + radius + ROWS + i, x, S::u8s::LEN);
+        // Vectors shorter than a cache line take the coming rows in turn.
+        let share = ROWS * S::u8s::LEN / 64;
+        for i in 0..share {
+            source.prefetch(top + radius + ROWS + x % 64 / 16 + i, x, 1);
         }
         for odd in [false, true] {
             // SAFETY: `x` is inside the row, and a view's slack covers a vector from there.

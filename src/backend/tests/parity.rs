@@ -26,7 +26,16 @@ fn check(engines: &mut [Engine], input: Layout, chain: &str, formats: &[PixelFor
 }
 
 fn random_chain(random: &mut fastrand::Rng) -> String {
-    let filter = |_| match random.u8(..6) {
+    let filter = |_| match random.u8(..9) {
+        6 => format!("rotate={}", 90 * random.u32(1..4)),
+        7 => format!("scale={}x{}", random.u8(1..), random.u8(1..99)),
+        8 => format!(
+            "scale=70x40,crop={}x{}+{}+{}",
+            random.u8(1..60),
+            random.u8(1..30),
+            random.u8(..10),
+            random.u8(..10)
+        ),
         0 => "gray".into(),
         1 => "mirror".into(),
         2 => {
@@ -80,6 +89,7 @@ fn every_kernel() {
     let mut engine = [opencl_engine()];
     println!("running on {:?}", engine[0].current());
     check(&mut engine, layout(261, 5, Gray), "blur=2,mirror", &[Gray]);
+    check(&mut engine, layout(70, 9, Gray), "rotate=90,crop=7x61+1+2,scale=11x61,scale=11x5", &[Gray]);
     check(&mut engine, layout(9, 7, Rgb24), "gray,blur=4", &[Bgra, Yuyv422]);
     check(&mut engine, layout(21, 11, Uyvy422), "blur=9", &[Rgb24, Nv12]);
     check(&mut engine, layout(1, 1, Yuv420p), &format!("convolve={}", ["1"; 63].join(":")), &[Yuv420p]);

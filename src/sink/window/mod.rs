@@ -75,7 +75,7 @@ pub fn output(setup: &Setup) -> Result<Output> {
         let room = Layout::untagged(window_size.lock().unwrap_or(at_start), PixelFormat::Bgra);
         Ok(Layout { size: picture.fitted_into(room), ..room })
     };
-    let open = move |layout: Layout, _| -> Result<Box<dyn Sink>> {
+    let open = move |layout: Layout, _, _: &_| -> Result<Box<dyn Sink>> {
         let to_supervisor = requests.clone();
         x11::survive_errors(move || to_supervisor(Request::DisplayLost));
         let options =
@@ -116,7 +116,7 @@ impl Window {
 }
 
 impl Sink for Window {
-    fn write(&mut self, frame: &Frame, _: Duration) -> Result<Flow> {
+    fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
         let size = frame.layout().size;
         let pixels = &frame.plane(0).1[..4 * size.pixels()];
         if let Some(canvas) = &mut self.canvas {
@@ -138,7 +138,7 @@ impl Sink for Window {
         Some(Duration::from_millis(100))
     }
 
-    fn idle(&mut self, last: Option<&Frame>) -> Result<Flow> {
+    fn idle(&mut self, last: Option<&Arc<Frame>>) -> Result<Flow> {
         // Drawing again repairs what another window uncovered.
         last.map_or(Ok(Flow::Open), |frame| self.write(frame, Duration::ZERO))
     }

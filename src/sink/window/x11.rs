@@ -34,12 +34,11 @@ pub fn survive_errors(lost: impl Fn() + Send + Sync + 'static) {
         }
     }
     if let (Ok(()), Ok(xlib)) = (LOST.set(Box::new(lost)), Xlib::open()) {
-        // SAFETY: the handlers have the signatures that Xlib calls, and the library stays loaded.
+        // SAFETY: the handlers have the signatures that Xlib calls, and x11-dl never unloads it.
         unsafe {
             (xlib.XSetErrorHandler)(Some(ignore));
             (xlib.XSetIOErrorHandler)(Some(sleep_for_good));
         }
-        std::mem::forget(xlib);
     }
 }
 

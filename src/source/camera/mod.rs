@@ -62,12 +62,9 @@ fn start(node: Node, wanted: &Wanted) -> Result<Box<dyn Source>> {
         (Box::new(Capture::start(node)?), format, rate)
     };
     format.layout = wanted.retag(format.layout);
-    let stream = Stream {
-        description: format!("{name}: {} {}", format.layout.size, format.encoding),
-        layout: (format.encoding != Encoding::Mjpeg).then_some(format.layout),
-        rate,
-        frames: None,
-    };
+    let description = format!("{name}: {} {}", format.layout.size, format.encoding);
+    let stream =
+        Stream::new(description, (format.encoding != Encoding::Mjpeg).then_some(format.layout), Some(rate));
     Ok(Box::new(Camera { streaming, format, stream, wanted: wanted.clone(), packets: Packets::new() }))
 }
 

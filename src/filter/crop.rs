@@ -1,0 +1,59 @@
+//! `crop=WxH[+X+Y]`: a part of the picture; its middle if no corner is given.
+
+use std::{fmt, sync::Arc};
+
+use super::Filter;
+use crate::error::{Error, Result};
+use crate::frame::{Fields, Size};
+use crate::plan::{Graph, Op, Picture, Remap};
+
+struct Crop {
+    size: Size,
+    corner: Option<(u16, u16)>,
+}
+
+pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+    let malformed = || Error::usage("it takes WxH or WxH+X+Y").remedy("for example: crop=640x480+100+0");
+    let offset = |text: &str| text.trim().parse().map_err(|_| malformed());
+    Ok(Arc::new(match value.ok_or_else(malformed)?.split('+').collect::<Vec<_>>()[..] {
+        [size] => Crop { size: size.parse()?, corner: None },
+        [size, x, y] => Crop { size: size.parse()?, corner: Some((offset(x)?, offset(y)?)) },
+        _ => return Err(malformed()),
+    }))
+}
+
+impl Filter for Crop {
+    fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
+        let (whole, format) = (picture.layout.size, picture.layout.format);
+        let middle = |outer: usize, inner: usize, step: usize| outer.saturating_sub(inner) / 2 / step * step;
+        let (across, down) = format.subsampling(1);
+        let (left, top) = match self.corner {
+            Some((x, y)) => (x.into(), y.into()),
+            None => {
+                (middle(whole.width, self.size.width, across), middle(whole.height, self.size.height, down))
+            }
+        };
+        if left + self.size.width > whole.width || top + self.size.height > whole.height {
+            return Err(Error::usage(format!("that reaches outside the {whole} picture")));
+        }
+        picture.layout.size = self.size;
+        picture.layout.fields = match picture.layout.fields {
+            Fields::TopFirst if top % 2 == 1 => Fields::BottomFirst,
+            Fields::BottomFirst if top % 2 == 1 => Fields::TopFirst,
+            same => same,
+        };
+        let layout = picture.layout;
+        Ok(picture.map(|component, plane| {
+            let (across, down) = format.subsampling(component);
+            let remap = Remap { origin: (left / across, top / down), ..Remap::default() };
+            graph.transform(Op::Remap(remap), plane, layout.component_size(component))
+        }))
+    }
+}
+
+impl fmt::Display for Crop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "crop={}", self.size)?;
+        self.corner.map_or(Ok(()), |(x, y)| write!(f, "+{x}+{y}"))
+    }
+}

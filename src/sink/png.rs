@@ -1,0 +1,139 @@
+//! PNG pictures: the last frame, or with `%d` in the name every frame.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use png::{ColorType, Compression, Encoder};
+
+use super::file::Target;
+use super::pipe::FrameWriter;
+use super::{Flow, Output, Role, Setup, Sink};
+use crate::error::{Error, Result};
+use crate::frame::{Frame, Layout, Model, PixelFormat, Range};
+
+/// The layout in which a picture is saved.
+pub fn layout(picture: Layout, format: Option<PixelFormat>) -> Layout {
+    let natural = match (picture.format.model(), picture.format.components()) {
+        (Model::Gray, _) => PixelFormat::Gray,
+        (_, 4) => PixelFormat::Rgba,
+        _ => PixelFormat::Rgb24,
+    };
+    Layout { range: Range::Full, ..picture.with_format(format.unwrap_or(natural)) }
+}
+
+/// Saves a frame that has a layout from `layout`.
+pub fn save(frame: &Frame, target: &Target, complete: bool) -> Result<()> {
+    let Layout { size, format, .. } = frame.layout();
+    let write = || -> std::io::Result<Flow> {
+        let mut file = Vec::new();
+        let mut encoder = Encoder::new(&mut file, size.width as u32, size.height as u32);
+        encoder.set_compression(Compression::Fast);
+        encoder.set_color(match format {
+            PixelFormat::Gray => ColorType::Grayscale,
+            PixelFormat::Rgba => ColorType::Rgba,
+            _ => ColorType::Rgb,
+        });
+        let mut writer = encoder.write_header()?;
+        match &frame.pieces().collect::<Vec<_>>()[..] {
+            [whole] => writer.write_image_data(whole)?,
+            _ => writer.write_image_data(&frame.to_vec())?,
+        }
+        writer.finish()?;
+        FrameWriter::new(target.open()?).write(&file, None)
+    };
+    write().map_err(|error| Error::io(format_args!("write {}", target.path().display()), error))?;
+    target.commit(complete)
+}
+
+/// A name with `%d` or `%04d` in it.
+struct Series {
+    folder: PathBuf,
+    before: String,
+    digits: usize,
+    after: String,
+    overwrite: bool,
+    written: u64,
+}
+
+impl Series {
+    fn parse(path: &Path, overwrite: bool) -> Option<Self> {
+        let (before, rest) = path.file_name()?.to_str()?.rsplit_once('%')?;
+        let (digits, after) = rest.split_once('d')?;
+        let digits = if digits.is_empty() { 0 } else { digits.parse::<u8>().ok()?.into() };
+        Some(Self {
+            folder: path.parent()?.into(),
+            before: before.into(),
+            digits,
+            after: after.into(),
+            overwrite,
+            written: 0,
+        })
+    }
+
+    fn path(&self, number: u64) -> PathBuf {
+        self.folder.join(format!("{}{number:0width$}{}", self.before, self.after, width = self.digits))
+    }
+
+    /// The first file, and every one that exists already.
+    fn numbers_to_check(&self) -> Vec<u64> {
+        let number = |entry: std::fs::DirEntry| {
+            entry.file_name().to_str()?.strip_prefix(&self.before)?.strip_suffix(&self.after)?.parse().ok()
+        };
+        let existing = std::fs::read_dir(Path::new(".").join(&self.folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(number);
+        existing
+            .filter(|&number| number > 0)
+            .chain([1])
+            .collect::<std::collections::BTreeSet<u64>>()
+            .into_iter()
+            .collect()
+    }
+}
+
+impl Sink for Series {
+    fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
+        self.written += 1;
+        save(frame, &Target::at(&self.path(self.written), self.overwrite)?, true).map(|()| Flow::Open)
+    }
+}
+
+struct Last {
+    target: Target,
+    frame: Option<Arc<Frame>>,
+}
+
+impl Sink for Last {
+    fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
+        self.frame = Some(frame.clone());
+        Ok(Flow::Open)
+    }
+
+    fn finish(self: Box<Self>, complete: bool) -> Result<()> {
+        self.frame.as_ref().map_or(Ok(()), |frame| save(frame, &self.target, complete))
+    }
+}
+
+pub fn output(name: String, path: &Path, setup: &mut Setup) -> Result<Output> {
+    let format = setup.format;
+    if let Some(format) =
+        format.filter(|format| ![PixelFormat::Gray, PixelFormat::Rgb24, PixelFormat::Rgba].contains(format))
+    {
+        return Err(Error::usage(format!("PNG cannot hold {format}")).remedy("choose gray, rgb24 or rgba"));
+    }
+    let sink: Box<dyn Sink + Send> = match Series::parse(path, setup.overwrite) {
+        Some(series) => {
+            series
+                .numbers_to_check()
+                .into_iter()
+                .try_for_each(|number| Target::check(Some(&series.path(number)), setup).map(drop))?;
+            Box::new(series)
+        }
+        None => Box::new(Last { target: Target::check(Some(path), setup)?, frame: None }),
+    };
+    let fit = Box::new(move |picture, _| Ok(layout(picture, format)));
+    Ok(Output { name, role: Role::Stream, fit, open: Box::new(move |_, _, _| Ok(sink)) })
+}
