@@ -34,7 +34,7 @@ lint: $(PYTHON)/ruff
 	cargo check --locked --workspace
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --test '*' -- -D warnings
-	shellcheck .ci/run tools/* tests/camera-vm tests/in-camera-vm
+	shellcheck .ci/run tools/* tests/camera-vm tests/in-camera-vm tests/with-loopback
 	$(PYTHON)/ruff format --no-cache --config benches/pyproject.toml --check benches tests
 	$(PYTHON)/ruff check --no-cache --config benches/pyproject.toml benches tests
 	$(PYTHON)/mypy --config-file benches/pyproject.toml --cache-dir target/mypy benches

@@ -58,17 +58,22 @@ def features() -> None:
 
 def ruler() -> None:
     report = SCRATCH / "ruler.json"
-    ffmpeg = f"{shlex.join(FFMPEG)} -fflags nobuffer -flags low_delay -probesize 32 -analyzeduration 0 -f yuv4mpegpipe -i -"
-    gstreamer = "gst-launch-1.0 -q fdsrc blocksize=1048576 ! y4mdec ! videobalance saturation=0 !"
+    ffmpeg = (
+        f"{shlex.join(FFMPEG)} -fflags nobuffer -flags low_delay -probesize 32 -analyzeduration 0 "
+        f"-f yuv4mpegpipe -i - -vf {GRAY_BLUR[0]} -threads 1 -flush_packets 1"
+    )
+    gstreamer = (
+        "gst-launch-1.0 -q fdsrc blocksize=1048576 ! y4mdec ! videobalance saturation=0 ! "
+        "queue leaky=downstream max-size-buffers=1 ! videoconvert ! gaussianblur sigma=2 ! "
+        "videoconvert ! video/x-raw,format=I420 ! y4menc ! fdsink sync=false"
+    )
+    ours = f"{SOFTLENS} -i - --realtime -o -"
     commands = {
         "cat, the ruler's own floor": "cat",
-        "softlens": f"{SOFTLENS} -i - --realtime -o -",
-        **{
-            f"ffmpeg, {n} filter thread(s)": f"{ffmpeg} -filter_threads {n} -vf {GRAY_BLUR[0]} -threads 1 -flush_packets 1 {TO_Y4M}"
-            for n in (1, 2)
-        },
-        "GStreamer": f"{gstreamer} queue leaky=downstream max-size-buffers=1 ! videoconvert ! gaussianblur sigma=2 ! videoconvert ! video/x-raw,format=I420 ! y4menc ! fdsink sync=false",
-        "softlens, then a reader that takes 100 ms": f"{SOFTLENS} -i - --realtime -o - | {RELAY} slow 100",
+        "softlens": ours,
+        **{f"ffmpeg, {n} filter thread(s)": f"{ffmpeg} -filter_threads {n} {TO_Y4M}" for n in (1, 2)},
+        "GStreamer": gstreamer,
+        "softlens, then a reader that takes 100 ms": f"{ours} | {RELAY} slow 100",
     }
 
     def row(name: str, command: str) -> list[str]:
