@@ -13,12 +13,15 @@ use crossbeam_channel::{RecvTimeoutError, Sender};
 use super::{Options, Reading, code};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat, Rate, Size};
-use crate::sink::{Flow, FrameWriter, y4m_header};
+use crate::sink::{FrameWriter, y4m_header};
 use crate::source;
 
 /// A program that neither takes nor gives a frame for this long, past the frame period, is given up on.
 const PATIENCE: Duration = Duration::from_secs(10);
 const DEFAULT_FRAMES: u32 = 300;
+/// Frames are lent to the pipe, so that the ruler adds no copy to the figure. One is drawn on again only
+/// after this much more has been sent, which is what sixteen pipes in a row could hold.
+const RING_BYTES: usize = 16 * crate::frame::PIPE_BYTES;
 
 struct Schedule {
     layout: Layout,
@@ -44,7 +47,9 @@ impl Schedule {
 
     /// A frame that is late, because the program did not read, still counts from when it was due.
     fn send(&self, pipe: File, events: &Sender<Event>) {
-        let (mut writer, mut frame) = (FrameWriter::new(pipe), Frame::new(self.layout));
+        let mut writer = FrameWriter::new(pipe);
+        let count = RING_BYTES.div_ceil(self.layout.frame_bytes()) + 1;
+        let mut ring: Vec<Frame> = (0..count).map(|_| Frame::new(self.layout)).collect();
         let mut header = y4m_header(self.layout, self.rate);
         for number in 0..self.frames {
             // Drawing waits for the middle of the gap, so that it does not compete with the program.
@@ -52,13 +57,12 @@ impl Schedule {
                 (self.start + self.rate.time_of(number.into()) - self.rate.time_of(1) / 4)
                     .saturating_duration_since(Instant::now()),
             );
-            code::draw(number, &mut frame);
+            let frame = &mut ring[number as usize % count];
+            code::draw(number, frame);
             self.wait_for(number);
             self.sent.store(number + 1, SeqCst);
-            if !matches!(
-                writer.write((std::mem::take(&mut header) + "FRAME\n").as_bytes(), Some(&frame)),
-                Ok(Flow::Open)
-            ) {
+            let prefix = std::mem::take(&mut header) + "FRAME\n";
+            if writer.write(prefix.as_bytes(), None).and_then(|_| writer.lend(frame)).is_err() {
                 return;
             }
             let _ = events.send(Event::Sent);

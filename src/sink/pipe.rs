@@ -5,6 +5,7 @@ use std::io::{self, IoSlice, Seek, Write};
 use std::os::unix::fs::FileTypeExt;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::pipe::{IoSliceRaw, SpliceFlags, vmsplice};
 
 use super::Flow;
 use crate::frame::{Frame, PIPE_BYTES};
@@ -50,6 +51,22 @@ impl FrameWriter {
             }
         }
         Ok(Flow::Open)
+    }
+
+    /// Hands the frame's own pages to a pipe. The reader sees any change that is made before it reads them.
+    pub fn lend(&mut self, frame: &Frame) -> io::Result<()> {
+        for piece in frame.pieces() {
+            let mut rest = &piece[..];
+            while !rest.is_empty() {
+                let pages = [IoSliceRaw::from_slice(rest)];
+                // SAFETY: towards a pipe's writing end the kernel only reads the memory.
+                let lent = rustix::io::retry_on_intr(|| unsafe {
+                    vmsplice(&self.file, &pages, SpliceFlags::empty())
+                })?;
+                rest = &rest[lent..];
+            }
+        }
+        Ok(())
     }
 
     /// Whether the reader has taken all that was written, or has gone.
