@@ -4,6 +4,7 @@ mod app;
 mod backend;
 mod bench;
 mod config;
+mod control;
 mod error;
 #[cfg(test)]
 mod exact;
@@ -16,6 +17,7 @@ mod plan;
 mod ruler;
 mod sink;
 mod source;
+mod text_file;
 mod v4l2;
 
 pub use app::main;

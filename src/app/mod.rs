@@ -3,7 +3,9 @@
 mod compare;
 mod console;
 mod devices;
+mod doctor;
 mod run;
+mod supervisor;
 
 use std::io::Write;
 use std::path::Path;
@@ -15,7 +17,7 @@ use crossbeam_channel::Sender;
 use crate::config::Options;
 use crate::error::{Error, Result};
 use crate::pipeline::Task;
-use crate::{bench, ruler};
+use crate::{bench, control, ruler};
 
 const EXAMPLES: &str = "Examples:
   softlens                                         the camera, gray and blurred, in a window
@@ -40,6 +42,10 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Try each part of the set-up, and print the command that mends each fault
+    Doctor,
+    /// Talk to the running instance
+    Ctl(control::client::Options),
     /// Time filters on this machine's back ends, beside the copy or transfer floor
     Bench(bench::Options),
     /// Measure the per-frame latency of any program, or from the screen into a camera
@@ -102,6 +108,11 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
     match cli.command {
         None => run::run(&std::env::args_os().skip(1).collect::<Vec<_>>(), main_thread),
         Some(Command::Devices { json }) => devices::run(json).map(|()| 0),
+        Some(Command::Doctor) => {
+            let findings = doctor::examine();
+            print(doctor::text(&findings)).map(|()| findings.iter().any(doctor::Finding::is_fault).into())
+        }
+        Some(Command::Ctl(options)) => control::client::run(options)?.map_or(Ok(()), print).map(|()| 0),
         Some(Command::Latency(options)) => measure_latency(&options, main_thread),
         Some(Command::Compare(options)) => {
             let verdict = compare::run(&options)?;

@@ -9,6 +9,7 @@ use rayon::ThreadPool;
 
 use super::cpu::{self, Cpu};
 use super::opencl::{self, OpenCl};
+use super::{Accelerator, Guest};
 use crate::error::{Error, Result};
 use crate::frame::{DeviceSpan, Frame, Memory, Pool};
 use crate::plan::Plan;
@@ -61,6 +62,10 @@ pub struct Engine {
     gpu: Option<(OpenCl, Arc<str>)>,
     /// Under `auto`, the GPU that another thread is setting up.
     arriving: Receiver<OpenCl>,
+    accelerator: Accelerator,
+    guest: Guest,
+    /// What users' kernels are told of the next frame to finish.
+    pub frame_index: u32,
     profile: bool,
     memory: Memory,
     /// One for each product.
@@ -70,14 +75,16 @@ pub struct Engine {
 }
 
 /// Looks for a GPU and builds its kernels without holding up the first frames.
-fn prepare_gpu() -> Receiver<OpenCl> {
+fn prepare_gpu(accelerator: Accelerator) -> Receiver<OpenCl> {
     let (sender, receiver) = crossbeam_channel::bounded(1);
-    let prepare =
-        move || match opencl::best(&opencl::platforms()).filter(|device| device.is_gpu()).map(OpenCl::new) {
+    let prepare = move || {
+        let has_gpu = opencl::best(&opencl::platforms()).is_some_and(|device| device.is_gpu());
+        match has_gpu.then(|| accelerator.context().and_then(OpenCl::new)) {
             Some(Ok(gpu)) => drop(sender.send(gpu)),
             Some(Err(error)) => warn!("staying on the CPU: {error}"),
             None => info!("no OpenCL GPU; staying on the CPU"),
-        };
+        }
+    };
     if opencl::may_have_gpu() {
         thread::spawn(prepare);
     }
@@ -85,27 +92,42 @@ fn prepare_gpu() -> Receiver<OpenCl> {
 }
 
 impl Engine {
-    pub fn new(choice: &Choice, memory: &Memory) -> Result<Self> {
-        let mut engine = Self::on_cpu(Cpu::new(cpu::instruction_sets()[0], choice.thread_count())?, memory);
+    pub fn new(choice: &Choice, accelerator: &Accelerator, memory: &Memory) -> Result<Self> {
+        let cpu = Cpu::new(cpu::instruction_sets()[0], choice.thread_count())?;
+        let mut engine = Self::on_cpu(cpu, accelerator, memory);
         engine.profile = choice.profile;
         match (choice.kind, choice.device.as_deref()) {
             (Kind::Cpu, _) => {}
-            (Kind::Auto, None) => engine.arriving = prepare_gpu(),
-            (_, wanted) => engine.adopt(OpenCl::new(&opencl::find(&opencl::platforms(), wanted)?)?),
+            (Kind::Auto, None) => engine.arriving = prepare_gpu(accelerator.clone()),
+            _ => engine.adopt(OpenCl::new(accelerator.context()?)?),
         }
         Ok(engine)
     }
 
-    pub fn on_cpu(cpu: Cpu, memory: &Memory) -> Self {
+    pub fn on_cpu(cpu: Cpu, accelerator: &Accelerator, memory: &Memory) -> Self {
         Self {
             cpu_name: cpu.describe().into(),
             cpu,
             gpu: None,
+            accelerator: accelerator.clone(),
+            guest: Guest::new(accelerator),
+            frame_index: 0,
             profile: false,
             arriving: crossbeam_channel::never(),
             memory: memory.clone(),
             pools: Vec::new(),
             pending: VecDeque::new(),
+        }
+    }
+
+    /// A way to make the engine that takes over on the CPU, should this one hang in its OpenCL device.
+    pub fn successor(&self) -> impl FnOnce() -> Result<Self> + use<> {
+        let (accelerator, memory, threads) =
+            (self.accelerator.clone(), self.memory.clone(), self.threads().current_num_threads());
+        move || {
+            accelerator.give_up();
+            memory.set_lender(None);
+            Ok(Self::on_cpu(Cpu::new(cpu::instruction_sets()[0], threads)?, &accelerator, &memory))
         }
     }
 
@@ -155,19 +177,27 @@ impl Engine {
         }
         if self.gpu.is_some() {
             let products = self.blank_products(plan);
-            self.on_gpu(|gpu| gpu.submit(plan, &input, products));
+            let index = self.frame_index.wrapping_add(self.pending.len() as u32);
+            self.on_gpu(|gpu| gpu.submit(plan, &input, index, products));
         }
         self.pending.push_back((plan.clone(), input));
     }
 
-    /// The results of the oldest pending frame.
-    pub fn finish(&mut self) -> Finished {
+    /// The results of the oldest pending frame. Only a user's kernel that no device can run makes it fail.
+    pub fn finish(&mut self) -> Result<Finished> {
         let (plan, input) = self.pending.pop_front().expect("a frame was submitted");
-        let (products, spans) = self.on_gpu(OpenCl::wait).unwrap_or_else(|| {
-            let mut products = self.blank_products(&plan);
-            self.cpu.run(&plan, &input, &mut products);
-            (products, Vec::new())
-        });
+        let index = self.frame_index;
+        self.frame_index = index.wrapping_add(1);
+        let (products, spans) = match self.on_gpu(OpenCl::wait) {
+            Some(done) => done,
+            None => {
+                let (mut products, guest) = (self.blank_products(&plan), &mut self.guest);
+                self.cpu.run(&plan, &input, &mut products, &mut |id, plane| {
+                    guest.run(&plan, id, &plane, index)
+                })?;
+                (products, Vec::new())
+            }
+        };
         let products: Vec<Arc<Frame>> = products.into_iter().map(Arc::new).collect();
         let frames = plan
             .deliveries
@@ -175,7 +205,7 @@ impl Engine {
             .map(|delivery| delivery.map_or(&input, |i| &products[i]).clone())
             .collect();
         let (backend, device) = self.current();
-        Finished { frames, backend, device, spans }
+        Ok(Finished { frames, backend, device, spans })
     }
 
     /// `None` with no GPU, or if it fails now. Pending frames keep their input, so the CPU redoes them.
@@ -188,6 +218,7 @@ impl Engine {
             warn!("moving from {name} to the CPU: {error}");
             self.memory.set_lender(None);
             gpu.abandon();
+            self.accelerator.give_up();
         }
     }
 }

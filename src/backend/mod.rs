@@ -1,9 +1,13 @@
 //! Back ends: each schedules a plan on its own hardware, and all give the same bytes.
 
+mod accelerator;
 pub mod cpu;
 mod engine;
+mod guest;
 pub mod opencl;
 #[cfg(test)]
 mod tests;
 
+pub use accelerator::Accelerator;
 pub use engine::{Choice, Engine, Finished, Kind};
+pub use guest::Guest;

@@ -35,7 +35,7 @@ pub struct Figures {
 /// The bytes that must reach the back end, and those that must come back. A plan with no arithmetic is
 /// held against the whole frame.
 fn traffic(plan: &Plan) -> (usize, usize) {
-    let feeds_arithmetic = |id| plan.nodes.iter().any(|node| node.inputs.contains(&id));
+    let feeds_arithmetic = |id| plan.readers(id).next().is_some();
     let (mut up, mut down) = (0, 0);
     for (id, node) in plan.nodes.iter().enumerate() {
         up += usize::from(matches!(node.op, Op::Input(_)) && feeds_arithmetic(id)) * node.size.pixels();
@@ -81,7 +81,7 @@ impl Case<'_> {
 
         let (ms, _) = self.time(|| {
             engine.submit(&plan, frame.clone());
-            black_box(engine.finish());
+            black_box(engine.finish()?);
             Ok(())
         })?;
         let mut in_flight = 0;
@@ -90,13 +90,13 @@ impl Case<'_> {
                 engine.submit(&plan, frame.clone());
                 in_flight += 1;
             }
-            black_box(engine.finish());
+            black_box(engine.finish()?);
             in_flight -= 1;
             Ok(())
         })?;
         (0..in_flight).for_each(|_| drop(engine.finish()));
         engine.submit(&plan, frame);
-        let result = engine.finish().frames[0].to_vec();
+        let result = engine.finish()?.frames[0].to_vec();
         let (floor_ms, floor_fps) = self.floor(engine, traffic(&plan))?;
         Ok((Figures { ms, floor_ms, fps, floor_fps }, result))
     }

@@ -3,6 +3,7 @@
 mod measure;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -10,10 +11,10 @@ use serde::Serialize;
 
 use crate::backend::cpu::{self, Cpu};
 use crate::backend::opencl::{self, OpenCl};
-use crate::backend::{Engine, Kind};
+use crate::backend::{Accelerator, Engine, Kind};
 use crate::config::BackendOptions;
 use crate::error::{Error, Result};
-use crate::filter::Chain;
+use crate::filter::{Chain, Recipe, Resources};
 use crate::frame::{Layout, Memory, PixelFormat, Size};
 use measure::{Case, Figures};
 
@@ -76,7 +77,7 @@ pub struct Row {
 }
 
 /// The CPU, and the OpenCL device that a run would take.
-fn engines(options: &Options) -> Result<Vec<Engine>> {
+fn engines(options: &Options, accelerator: &Accelerator) -> Result<Vec<Engine>> {
     let choice = options.backend.choice();
     let sets = cpu::instruction_sets();
     let set = match &options.simd {
@@ -85,23 +86,28 @@ fn engines(options: &Options) -> Result<Vec<Engine>> {
             Error::unknown("instruction set", name, &sets.iter().map(|set| set.name).collect::<Vec<_>>())
         })?,
     };
-    let on_cpu = || Ok::<_, Error>(Engine::on_cpu(Cpu::new(set, choice.thread_count())?, &Memory::default()));
-    let mut engines = if choice.kind == Kind::Opencl { Vec::new() } else { vec![on_cpu()?] };
-    let device = match (choice.kind, choice.device.as_deref()) {
-        (Kind::Cpu, _) => None,
-        (Kind::Auto, None) => opencl::best(&opencl::platforms()).filter(|device| device.is_gpu()).cloned(),
-        (_, wanted) => Some(opencl::find(&opencl::platforms(), wanted)?),
+    let on_cpu = || {
+        Ok::<_, Error>(Engine::on_cpu(Cpu::new(set, choice.thread_count())?, accelerator, &Memory::default()))
     };
-    if let Some(device) = device {
+    let mut engines = if choice.kind == Kind::Opencl { Vec::new() } else { vec![on_cpu()?] };
+    let uses_opencl = match (choice.kind, choice.device.as_deref()) {
+        (Kind::Cpu, _) => false,
+        (Kind::Auto, None) => opencl::best(&opencl::platforms()).is_some_and(|device| device.is_gpu()),
+        _ => true,
+    };
+    if uses_opencl {
         let mut engine = on_cpu()?;
-        engine.adopt(OpenCl::new(&device)?);
+        engine.adopt(OpenCl::new(accelerator.context()?)?);
         engines.push(engine);
     }
     Ok(engines)
 }
 
 pub fn run(options: &Options) -> Result<Vec<Row>> {
-    let chains = options.filter.iter().map(|text| text.parse()).collect::<Result<Vec<Chain>>>()?;
+    let accelerator = Accelerator::new(options.backend.device.clone());
+    let resources = Resources { compiler: Arc::new(accelerator.clone()) };
+    let load = |text: &String| Recipe::typed(text)?.load(&resources);
+    let chains = options.filter.iter().map(load).collect::<Result<Vec<Chain>>>()?;
     let samples = match &options.samples {
         Some(path) => {
             std::fs::read(path).map_err(|error| Error::io(format_args!("read {}", path.display()), error))?
@@ -111,7 +117,7 @@ pub fn run(options: &Options) -> Result<Vec<Row>> {
             .collect(),
     };
     let (mut rows, mut last) = (Vec::new(), Vec::new());
-    for mut engine in engines(options)? {
+    for mut engine in engines(options, &accelerator)? {
         for (&size, &format) in
             options.size.iter().flat_map(|size| options.input_format.iter().map(move |format| (size, format)))
         {

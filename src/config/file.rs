@@ -3,43 +3,49 @@
 use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::{ArgAction, Args, Command};
-use toml::{Spanned, Value};
+use clap::{Arg, ArgAction, Args, Command};
+use toml::Spanned;
+use toml::de::{DeString, DeTable, DeValue};
 
 use super::Options;
 use crate::error::{Error, Result};
-use crate::filter::Chain;
+use crate::filter::Recipe;
 use crate::sink::Destination;
-
-const MAX_BYTES: u64 = 1 << 20;
 
 /// A checked config file.
 #[derive(Default)]
 pub struct Config {
     /// Each setting's clap id, and the flags that it stands for.
     pub settings: Vec<(String, Vec<OsString>)>,
-}
-
-pub fn default_path() -> Option<PathBuf> {
-    let chosen = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("softlens/config.toml"))
+    pub filter: Option<Recipe>,
+    /// By their names in lower case.
+    pub presets: BTreeMap<String, Recipe>,
 }
 
 pub fn parser() -> Command {
     Options::augment_args(Command::new("softlens").no_binary_name(true))
 }
 
-fn text_of(value: &Value) -> Result<String> {
-    match value {
-        Value::String(text) => Ok(text.trim().into()),
-        Value::Integer(number) => Ok(number.to_string()),
-        Value::Float(number) => Ok(number.to_string()),
-        other => Err(Error::usage(format!("it takes text or a number, not this {}", other.type_str()))),
-    }
+type Key<'a> = Spanned<DeString<'a>>;
+
+fn text_of(value: &DeValue) -> Result<String> {
+    let number = match value {
+        DeValue::String(text) => return Ok(text.trim().into()),
+        DeValue::Integer(number) => {
+            i64::from_str_radix(number.as_str(), number.radix()).ok().map(|n| n.to_string())
+        }
+        DeValue::Float(number) => number.as_str().parse::<f64>().ok().map(|n| n.to_string()),
+        _ => None,
+    };
+    number.ok_or_else(|| Error::usage(format!("it takes text or a number, not this {}", value.type_str())))
+}
+
+/// Each key, and the flag that it stands for.
+fn keys() -> Vec<(String, Arg)> {
+    let key = |flag: &Arg| Some((flag.get_long().filter(|&long| long != "config")?.to_owned(), flag.clone()));
+    parser().get_arguments().filter_map(key).collect()
 }
 
 /// What clap found wrong with a value, without its advice about flags.
@@ -49,54 +55,43 @@ fn refusal(error: &clap::Error) -> Error {
     Error::usage(error.source().map_or(first_paragraph.into(), ToString::to_string))
 }
 
-fn setting(key: &str, value: &Value) -> Result<(String, Vec<OsString>)> {
-    let parser = parser();
-    let keys = || {
-        parser
-            .get_arguments()
-            .filter_map(|flag| Some((flag.get_long().filter(|&long| long != "config")?, flag)))
-    };
-    let Some((name, flag)) = keys().find(|(name, _)| key.trim().replace('_', "-").eq_ignore_ascii_case(name))
+fn setting(key: &str, value: &DeValue) -> Result<(String, Vec<OsString>)> {
+    let keys = keys();
+    let Some((name, flag)) =
+        keys.iter().find(|(name, _)| key.trim().replace('_', "-").eq_ignore_ascii_case(name))
     else {
-        return Err(Error::unknown("key", key, &keys().map(|(name, _)| name).collect::<Vec<_>>()));
+        return Err(Error::unknown(
+            "key",
+            key,
+            &keys.iter().map(|(name, _)| &**name).chain(["presets"]).collect::<Vec<_>>(),
+        ));
     };
     let flags = || {
         let texts = match (flag.get_action(), value) {
-            (ArgAction::SetTrue, Value::Boolean(on)) => {
+            (ArgAction::SetTrue, DeValue::Boolean(on)) => {
                 return Ok(on.then(|| format!("--{name}").into()).into_iter().collect());
             }
             (ArgAction::SetTrue, _) => return Err(Error::usage("it takes true or false, with no quotes")),
-            (ArgAction::Append, Value::Array(values)) => values.iter().map(text_of).collect::<Result<_>>()?,
+            (ArgAction::Append, DeValue::Array(values)) => {
+                values.iter().map(|value| text_of(value.get_ref())).collect::<Result<_>>()?
+            }
             _ => vec![text_of(value)?],
         };
-        for text in &texts {
-            match name {
-                "filter" => drop(text.parse::<Chain>()?),
-                "output" => drop(Destination::parse(text.as_ref())?),
-                _ => {}
-            }
+        if name == "output" {
+            texts.iter().try_for_each(|text| Destination::parse(text.as_ref()).map(drop))?;
         }
         let flags: Vec<OsString> = texts.iter().map(|text| format!("--{name}={text}").into()).collect();
-        parser.clone().try_get_matches_from(&flags).map(|_| flags).map_err(|error| refusal(&error))
+        parser().try_get_matches_from(&flags).map(|_| flags).map_err(|error| refusal(&error))
     };
     Ok((flag.get_id().to_string(), flags().map_err(|error| error.about(key))?))
 }
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_BYTES + 1)));
-        let text =
-            text.map_err(|error| Error::io(format_args!("read {}", path.display()), error).into_usage())?;
-        if text.len() as u64 > MAX_BYTES {
-            return Err(Error::usage(format!(
-                "{} is larger than 1 MB, the limit for a config file",
-                path.display()
-            )));
-        }
-        Self::parse(&text, path)
+        Self::parse(&crate::text_file::read(path)?, path)
     }
 
-    fn parse(text: &str, path: &Path) -> Result<Self> {
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
         let place = |at: usize| {
             format!(
                 "{}, line {}",
@@ -104,17 +99,55 @@ impl Config {
                 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count()
             )
         };
-        let table: BTreeMap<Spanned<String>, Value> = toml::from_str(text).map_err(|error| {
+        let malformed = |error: toml::de::Error| {
             Error::usage(error.message().trim()).about(place(error.span().map_or(0, |span| span.start)))
-        })?;
+        };
+        let document = DeTable::parse(text).map_err(malformed)?;
+        let folder = std::path::absolute(path).unwrap_or_default().with_file_name("");
+        let blame = |key: &Key| {
+            let place = place(key.span().start);
+            move |error: Error| error.about(&place).into_usage()
+        };
+        let recipe = |key: &Key, value: &DeValue| {
+            let recipe = text_of(value)
+                .and_then(|text| Recipe::written(&text, &folder, Some(place(key.span().start))));
+            recipe.map_err(|error| error.about(key.get_ref())).map_err(blame(key))
+        };
+
         let mut config = Self::default();
-        for (key, value) in &table {
-            let about_line = |error: Error| error.about(place(key.span().start)).into_usage();
-            let (id, flags) = setting(key.get_ref(), value).map_err(about_line)?;
+        for (key, value) in document.get_ref() {
+            let twice = || blame(key)(Error::usage(format!("{key} is set twice, in two spellings")));
+            if key.get_ref().eq_ignore_ascii_case("presets") {
+                let not_a_table = || {
+                    blame(key)(
+                        Error::usage("presets is a table").remedy("write [presets], then name = \"chain\""),
+                    )
+                };
+                for (name, chain) in value.get_ref().as_table().ok_or_else(not_a_table)? {
+                    let lower = name.get_ref().trim().to_lowercase();
+                    if keys().iter().any(|(key, _)| *key == lower.replace('_', "-")) {
+                        let misplaced =
+                            Error::usage(format!("{name} is a setting, but stands among the presets"));
+                        return Err(blame(name)(misplaced.remedy("move it above [presets]")));
+                    }
+                    config
+                        .presets
+                        .insert(lower, recipe(name, chain.get_ref())?)
+                        .map_or(Ok(()), |_| Err(twice()))?;
+                }
+                continue;
+            }
+            let (id, flags) = setting(key.get_ref(), value.get_ref()).map_err(blame(key))?;
             if config.settings.iter().any(|(other, _)| *other == id) {
-                return Err(about_line(Error::usage(format!("{key} is set twice, in two spellings"))));
+                return Err(twice());
+            }
+            if id == "filter" {
+                config.filter = Some(recipe(key, value.get_ref())?);
             }
             config.settings.push((id, flags));
+            if config.settings.iter().filter(|(id, _)| id == "filter" || id == "preset").count() == 2 {
+                return Err(blame(key)(Error::usage("both filter and preset are set").remedy("remove one")));
+            }
         }
         Ok(config)
     }
@@ -136,8 +169,14 @@ mod tests {
             .lines()
             .map(|line| line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line))
             .collect();
-        let config = Config::parse(&switched_on.join("\n"), Path::new("default")).unwrap();
-        assert_eq!(config.settings.len(), parser().get_arguments().count() - 1);
+        let without = |key: &str| {
+            let lines: Vec<&str> =
+                switched_on.iter().copied().filter(|line| !line.starts_with(key)).collect();
+            Config::parse(&lines.join("\n"), Path::new("default")).unwrap()
+        };
+        for config in [without("filter ="), without("preset =")] {
+            assert_eq!((config.settings.len(), config.presets.is_empty()), (keys().len() - 1, false));
+        }
     }
 
     #[test]
@@ -155,6 +194,8 @@ mod tests {
             ("loop = 'yes'", "true or false"),
             ("\n\nfps = ", "line 3"),
             ("fps = 1\nFPS = 2", "twice"),
+            ("[presets]\n\nsoft = 'blr'", "line 3: soft: unknown filter"),
+            ("[presets]\nfilter = 'blur'", "line 2: filter is a setting"),
         ] {
             let error = parse(text).unwrap_err().to_string();
             assert!(error.contains(expected), "{error}");

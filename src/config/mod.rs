@@ -2,7 +2,8 @@
 
 mod file;
 mod options;
+pub mod places;
 mod settings;
 
 pub use options::{BackendOptions, Options};
-pub use settings::Settings;
+pub use settings::{Settings, default_socket, preset};

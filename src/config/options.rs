@@ -16,11 +16,15 @@ pub struct Options {
     pub input: Option<OsString>,
 
     /// Filters joined by commas: none, gray, blur=SIGMA, convolve=A:B:A, mirror, rotate=90,
-    /// crop=WxH+X+Y, scale=WxH [default: gray,blur=2]
+    /// crop=WxH+X+Y, scale=WxH, kernel=FILE.cl [default: gray,blur=2]
     #[arg(short, long, value_name = "CHAIN")]
     pub filter: Option<String>,
 
-    /// window, null, - (Y4M), raw:-, or a .y4m, .yuv, .png, .mp4, .mkv, .webm, .mov or .avi file;
+    /// A chain by its name in the config file
+    #[arg(long, value_name = "NAME", conflicts_with = "filter")]
+    pub preset: Option<String>,
+
+    /// window, virtual, /dev/videoN, null, - (Y4M), raw:-, or a .y4m, .yuv, .png, .mp4, .mkv, .webm, .mov or .avi file;
     /// may be repeated [default: window]
     #[arg(short, long, allow_hyphen_values = true)]
     pub output: Vec<OsString>,
@@ -71,6 +75,18 @@ pub struct Options {
 
     #[command(flatten)]
     pub backend: BackendOptions,
+
+    /// Run as a service: wait for the camera, tell systemd of our state, and remember what ctl sets
+    #[arg(long, help_heading = "Service")]
+    pub daemon: bool,
+
+    /// Keep the camera on even while no application reads the virtual camera
+    #[arg(long, help_heading = "Service")]
+    pub always_on: bool,
+
+    /// Where `softlens ctl` reaches this run [default: $XDG_RUNTIME_DIR/softlens.sock]
+    #[arg(long, value_name = "PATH", help_heading = "Service")]
+    pub socket: Option<PathBuf>,
 
     /// Write the summary as JSON
     #[arg(long, value_name = "FILE", help_heading = "Latency")]

@@ -1,16 +1,17 @@
 //! Settings that have been checked, with every default filled in.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::FromArgMatches;
 use clap::parser::ValueSource;
 
-use super::Options;
 use super::file::{self, Config};
+use super::{Options, places};
 use crate::backend::Choice;
 use crate::error::{Error, Result};
-use crate::filter::Chain;
+use crate::filter::{Chain, Recipe};
 use crate::frame::{PixelFormat, Rate};
 use crate::latency::Files;
 use crate::pipeline::{Feed, Timing};
@@ -21,9 +22,16 @@ use crate::source::{Input, Wanted};
 /// How long the pattern runs when nobody can see it.
 const UNSEEN_PATTERN_SECONDS: f64 = 5.0;
 
+const BUILT_IN_PRESETS: [(&str, &str); 1] = [("default", Chain::DEFAULT)];
+
 pub struct Settings {
     pub feed: Feed,
-    pub chain: Chain,
+    pub recipe: Recipe,
+    pub presets: BTreeMap<String, Recipe>,
+    pub daemon: bool,
+    pub socket: Option<PathBuf>,
+    /// The keys of the config file that a reload cannot change, with their values.
+    pub fixed: Vec<(String, Vec<OsString>)>,
     pub backend: Choice,
     pub outputs: Vec<Destination>,
     pub output_format: Option<PixelFormat>,
@@ -45,12 +53,12 @@ fn options_of(flags: &[OsString]) -> Result<(Options, clap::ArgMatches)> {
     parse().map_err(|error: clap::Error| Error::usage(error.to_string()))
 }
 
-/// The options that `flags` and the config file give together.
-fn merge(flags: &[OsString]) -> Result<Options> {
+/// The options that `flags` and the config file give together, and the part of that file that applies.
+fn merge(flags: &[OsString]) -> Result<(Options, Config)> {
     let (options, matches) = options_of(flags)?;
-    let Some(path) = options.config.clone().or_else(|| file::default_path().filter(|path| path.exists()))
+    let Some(path) = options.config.clone().or_else(|| places::config_file().filter(|path| path.exists()))
     else {
-        return Ok(options);
+        return Ok((options, Config::default()));
     };
     // The everyday config describes the user's camera, not a recording that they name on the command line.
     let names_recording =
@@ -60,10 +68,24 @@ fn merge(flags: &[OsString]) -> Result<Options> {
             && options.config.is_none()
             && ["size", "fps", "input_format", "input_range"].contains(&id)
     };
-    let applies = |id: &str| matches.value_source(id) != Some(ValueSource::CommandLine) && !is_foreign(id);
-    let settings = Config::read(&path)?.settings.into_iter().filter(|(id, _)| applies(id));
-    let merged: Vec<OsString> = settings.flat_map(|(_, flags)| flags).chain(flags.iter().cloned()).collect();
-    Ok(Options { config: Some(path), ..options_of(&merged)?.0 })
+    let is_typed = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
+    let names_chain = is_typed("filter") || is_typed("preset");
+    let mut config = Config::read(&path)?;
+    config.settings.retain(|(id, _)| !(is_typed(id) || is_foreign(id) || names_chain && is_chain(id)));
+    config.filter.take_if(|_| names_chain);
+    let merged: Vec<OsString> =
+        config.settings.iter().flat_map(|(_, flags)| flags).chain(flags).cloned().collect();
+    Ok((Options { config: Some(path), ..options_of(&merged)?.0 }, config))
+}
+
+fn is_chain(id: &str) -> bool {
+    matches!(id, "filter" | "preset")
+}
+
+/// The preset of that name, in any letter case.
+pub fn preset(presets: &BTreeMap<String, Recipe>, name: &str) -> Result<Recipe> {
+    let unknown = || Error::unknown("preset", name, &presets.keys().map(String::as_str).collect::<Vec<_>>());
+    presets.get(&name.trim().to_lowercase()).cloned().ok_or_else(unknown)
 }
 
 fn timing(input: &Input, realtime: bool, outputs: &[Destination]) -> Timing {
@@ -79,11 +101,24 @@ fn timing(input: &Input, realtime: bool, outputs: &[Destination]) -> Timing {
 }
 
 impl Settings {
+    /// Whether the run listens for `softlens ctl`.
+    pub fn is_controlled(&self) -> bool {
+        self.daemon || self.socket.is_some() || self.feed.timing.is_live()
+    }
+
     /// `flags` are the command line's, without the program's name.
     pub fn load(flags: &[OsString]) -> Result<Self> {
-        let options = merge(flags)?;
+        let (options, Config { settings: mut fixed, filter, mut presets }) = merge(flags)?;
+        fixed.retain(|(id, _)| !is_chain(id));
         let mut notes = Vec::new();
-        let chain = options.filter.as_deref().map_or_else(|| Ok(Chain::default()), str::parse)?;
+        for (name, chain) in BUILT_IN_PRESETS {
+            presets.entry(name.into()).or_insert(Recipe::typed(chain)?);
+        }
+        let recipe = match (filter, &options.preset) {
+            (Some(recipe), _) => recipe,
+            (None, Some(name)) => preset(&presets, name)?,
+            (None, None) => Recipe::typed(options.filter.as_deref().unwrap_or(Chain::DEFAULT))?,
+        };
         let mut outputs =
             options.output.iter().map(|text| Destination::parse(text)).collect::<Result<Vec<_>>>()?;
         if outputs.iter().filter(|&output| *output == Destination::Window).count() > 1 {
@@ -91,7 +126,7 @@ impl Settings {
         }
         let input = match options.input.as_deref() {
             Some(text) => Input::parse(text),
-            None if outputs.is_empty() && !camera::machine_has_one() => {
+            None if outputs.is_empty() && !options.daemon && !camera::machine_has_one() => {
                 notes.push("there is no camera, so this is the built-in pattern");
                 Input::Pattern
             }
@@ -114,7 +149,12 @@ impl Settings {
                 Error::usage(format!("--loop cannot read {input} again")).remedy("name a file with -i")
             );
         }
+        let is_virtual = |output: &Destination| matches!(output, Destination::Virtual(_));
         let wanted = Wanted {
+            patient: options.daemon,
+            on_demand: !options.always_on
+                && matches!(input, Input::Camera(_))
+                && outputs.iter().all(is_virtual),
             size: options.size,
             rate: options.fps,
             encoding: options.input_format,
@@ -129,7 +169,11 @@ impl Settings {
                 limit,
                 looping: options.looping,
             },
-            chain,
+            recipe,
+            presets,
+            daemon: options.daemon,
+            socket: options.socket,
+            fixed,
             backend: Choice {
                 profile: options.frame_log.is_some() || options.trace.is_some(),
                 ..options.backend.choice()
@@ -144,4 +188,9 @@ impl Settings {
             notes,
         })
     }
+}
+
+/// The socket that the everyday config file names. `ctl` has to work even while that file is broken.
+pub fn default_socket() -> Option<PathBuf> {
+    merge(&[]).ok()?.0.socket
 }

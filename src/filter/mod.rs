@@ -4,7 +4,9 @@ mod blur;
 mod convolve;
 mod crop;
 mod gray;
+mod kernel;
 mod mirror;
+mod recipe;
 mod rotate;
 mod scale;
 
@@ -12,9 +14,16 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use crate::error::{Error, Result};
 use crate::plan::{Graph, Picture};
+use recipe::Loader;
+pub use recipe::{Recipe, Resources};
 
 /// One checked step of a chain. `Display` writes it as a user would.
 trait Filter: fmt::Display + Send + Sync {
+    /// Reads the files that it names. A filter that names any is loaded before it is lowered.
+    fn load(&self, _loader: &mut Loader) -> Result<()> {
+        Ok(())
+    }
+
     /// Adds the filter's ops to the graph.
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture>;
 
@@ -35,6 +44,7 @@ const FILTERS: &[(&[&str], Parser)] = &[
     (&["rotate"], rotate::parse),
     (&["crop"], crop::parse),
     (&["scale"], scale::parse),
+    (&["kernel"], kernel::parse),
 ];
 
 fn no_value(value: Option<&str>) -> Result<()> {
@@ -46,11 +56,8 @@ fn no_value(value: Option<&str>) -> Result<()> {
 pub struct Chain(Vec<Arc<dyn Filter>>);
 
 impl Chain {
+    pub const DEFAULT: &str = "gray,blur=2";
     pub const MAX_FILTERS: usize = 64;
-
-    pub fn none() -> Self {
-        Self(Vec::new())
-    }
 
     /// The graph's input after this chain.
     pub fn lower(&self, graph: &mut Graph) -> Result<Picture> {
@@ -68,12 +75,6 @@ impl Chain {
             filters.extend(blur::Blur::NONE.stepped(steps));
         }
         Self(filters)
-    }
-}
-
-impl Default for Chain {
-    fn default() -> Self {
-        "gray,blur=2".parse().expect("the default chain is valid")
     }
 }
 

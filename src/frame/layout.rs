@@ -151,6 +151,11 @@ impl Layout {
         }
     }
 
+    /// A frame that is just one plane of bytes.
+    pub fn plane(size: Size) -> Self {
+        Self::untagged(size, PixelFormat::Gray)
+    }
+
     /// The same picture in another format. RGB is full range, and YUV made from RGB is limited.
     pub fn with_format(self, format: PixelFormat) -> Self {
         let plain = Self::untagged(self.size, format);

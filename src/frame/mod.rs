@@ -57,6 +57,20 @@ impl Frame {
         Pool::new(&Memory::default()).take(layout)
     }
 
+    /// A frame of one colour, whose red, green and blue run from 0 to 255.
+    pub fn filled(layout: Layout, colour: [f64; 3]) -> Self {
+        let mut frame = Self::new(layout);
+        for ((shape, bytes), group) in frame.planes_mut().zip(layout.format.planes()) {
+            let pixel: Vec<u8> = group.iter().map(|&component| layout.sample(component, colour)).collect();
+            let row = pixel.repeat(shape.row_bytes / pixel.len());
+            bytes
+                .chunks_mut(shape.stride_bytes)
+                .take(shape.rows)
+                .for_each(|to| to[..row.len()].copy_from_slice(&row));
+        }
+        frame
+    }
+
     pub fn layout(&self) -> Layout {
         self.layout
     }

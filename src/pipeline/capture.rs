@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use log::info;
 
 use super::channel::Outlet;
-use super::{Shared, Stage};
+use super::{Shared, Stage, State};
 use crate::error::Result;
-use crate::frame::{Pool, Rate, Times};
-use crate::latency::Fate;
+use crate::frame::{Layout, Pool, Rate, Times};
+use crate::latency::{Fate, Ledger};
 use crate::source::{Input, Next, Payload, Shot, Wanted};
 
 /// When frames are read, and whether they may be dropped.
@@ -44,14 +44,25 @@ pub struct Feed {
 /// What travels with a frame from capture to the outputs.
 #[derive(Clone, Copy)]
 pub struct Tag {
-    pub sequence: u64,
+    /// `None` for a placeholder, which the account leaves out.
+    pub sequence: Option<u64>,
     /// Its place in the stream.
     pub time: Duration,
     pub rate: Rate,
     pub times: Times,
 }
 
-pub struct Captured(pub Payload, pub Tag);
+impl Tag {
+    /// Says what became of the frame at one output, or at all.
+    pub fn settle(&self, ledger: &Ledger, output: Option<usize>, fate: Fate) {
+        if let Some(sequence) = self.sequence {
+            ledger.settle(sequence, output, fate);
+        }
+    }
+}
+
+/// A frame; or, while there is none, the layout that one would have.
+pub struct Captured(pub Result<Payload, Layout>, pub Tag);
 
 /// Gives each frame its place in the stream, across loops.
 #[derive(Default)]
@@ -65,6 +76,11 @@ struct Timeline {
 }
 
 impl Timeline {
+    fn placeholder(&mut self, layout: Layout, rate: Rate) -> Captured {
+        let time = self.origin.get_or_insert_with(Instant::now).elapsed();
+        Captured(Err(layout), Tag { sequence: None, time, rate, times: Times::read_now(None) })
+    }
+
     fn place(&mut self, shot: &Shot, sequence: u64, rate: Rate, timing: Timing) -> Duration {
         let now = shot.captured_at.unwrap_or_else(Instant::now);
         let origin = *self.origin.get_or_insert(now);
@@ -88,13 +104,35 @@ impl Feed {
 
         let (ledger, limit) = (&shared.ledger, self.limit.unwrap_or(u64::MAX));
         let (mut timeline, mut count) = (Timeline::default(), 0);
+        let send = |captured| {
+            if let Some(Captured(_, lost)) = to_filter.send(captured, &shared.halt) {
+                lost.settle(ledger, None, Fate::Dropped("the filter was busy"));
+            }
+        };
         while count < limit {
             if shared.is_stopped() {
                 return Ok(());
             }
+            if self.wanted.on_demand
+                && !shared.demand.exists()
+                && let Some(layout) = source.rest()
+            {
+                *shared.state.lock() = State::Idle;
+                info!("the camera is off until an application reads the virtual camera");
+                send(timeline.placeholder(layout, source.stream().rate));
+                if !shared.demand.wait(&shared.halt) {
+                    return Ok(());
+                }
+                info!("switching the camera on");
+            }
             let shot = match source.next(pool)? {
                 Next::Frame(shot) => shot,
                 Next::Waiting => continue,
+                Next::Absent(layout) => {
+                    *shared.state.lock() = State::Waiting;
+                    send(timeline.placeholder(layout, source.stream().rate));
+                    continue;
+                }
                 Next::Damaged(cause) => {
                     ledger.settle(ledger.capture(Instant::now()), None, Fate::Damaged(cause));
                     count += 1;
@@ -108,6 +146,7 @@ impl Feed {
                 Next::End => break,
             };
             *shared.waiting_since.lock() = None;
+            *shared.state.lock() = State::Running;
             for _ in 0..u64::from(shot.missed).min(limit - count - 1) {
                 ledger.settle(ledger.capture(Instant::now()), None, Fate::Dropped("the driver lost it"));
                 count += 1;
@@ -124,11 +163,11 @@ impl Feed {
                 return Ok(());
             }
             let times = Times::read_now(if self.timing == Timing::Replayed { due } else { shot.captured_at });
-            let tag = Tag { sequence: ledger.capture(times.captured_at), time, rate, times };
+            send(Captured(
+                Ok(shot.payload),
+                Tag { sequence: Some(ledger.capture(times.captured_at)), time, rate, times },
+            ));
             count += 1;
-            if let Some(Captured(_, lost)) = to_filter.send(Captured(shot.payload, tag), &shared.halt) {
-                ledger.settle(lost.sequence, None, Fate::Dropped("the filter was busy"));
-            }
             wait_from_now();
         }
         *shared.waiting_since.lock() = None;

@@ -4,49 +4,97 @@ use std::collections::VecDeque;
 use std::{sync::Arc, time::Instant};
 
 use crossbeam_channel::{Receiver, select_biased};
-use log::info;
 use rayon::prelude::*;
 
-use super::Shared;
 use super::capture::{Captured, Tag};
+use super::channel::Outlet;
 use super::output::Filtered;
-use super::planner::{Command, Planner};
+use super::planner::Course;
+use super::watchdog::Watched;
+use super::{Planner, Shared};
 use crate::backend::{Engine, Finished};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Pool, Rate};
 use crate::latency::Fate;
-use crate::plan::Plan;
+use crate::sink;
 use crate::source::{Payload, jpeg};
 
-pub struct Stage {
-    engine: Engine,
-    planner: Planner,
-    /// For decoded JPEG frames.
-    pool: Pool,
-    shared: Arc<Shared>,
-    /// The frames that the engine has.
-    in_flight: VecDeque<Tag>,
+/// A decoded frame that has not been handed on.
+struct Job {
+    course: Arc<Course>,
+    frame: Arc<Frame>,
+    tag: Tag,
 }
 
-impl Stage {
-    pub fn new(engine: Engine, planner: Planner, pool: Pool, shared: Arc<Shared>) -> Self {
-        let (backend, device) = engine.current();
-        info!("{} on {backend} ({device})", planner.chain());
-        shared.ledger.set_backend((backend, device));
-        Self { engine, planner, pool, shared, in_flight: VecDeque::new() }
+/// All that another thread needs to go on, should this one hang in a driver.
+pub struct Work {
+    pub captured: Receiver<Captured>,
+    pub outlets: Vec<Outlet<Filtered>>,
+    /// For decoded JPEG frames.
+    pool: Pool,
+    /// Whether a frame that cannot be filtered gives a placeholder, and does not end the run.
+    stays_up: bool,
+    jobs: VecDeque<Job>,
+    finished: u32,
+    /// One for each output.
+    placeholders: Vec<Arc<Frame>>,
+}
+
+impl Work {
+    pub fn new(
+        captured: Receiver<Captured>,
+        outlets: Vec<Outlet<Filtered>>,
+        pool: Pool,
+        stays_up: bool,
+    ) -> Self {
+        Self {
+            captured,
+            outlets,
+            pool,
+            stays_up,
+            jobs: VecDeque::new(),
+            finished: 0,
+            placeholders: Vec::new(),
+        }
+    }
+}
+
+pub struct Stage<'a> {
+    engine: Engine,
+    work: Watched<'a>,
+    planner: &'a Planner,
+    shared: &'a Shared,
+    /// How many of the jobs the engine has.
+    submitted: usize,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(mut engine: Engine, work: Watched<'a>, planner: &'a Planner, shared: &'a Shared) -> Self {
+        engine.frame_index = work.finished;
+        shared.ledger.set_backend(engine.current());
+        Self { engine, work, planner, shared, submitted: 0 }
     }
 
-    pub fn run(mut self, captured: &Receiver<Captured>, commands: &Receiver<Command>) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
         loop {
             // A further frame is started only if it is already waiting, so the slots add no delay.
-            while !self.in_flight.is_empty() && (captured.is_empty() || !self.engine.has_room()) {
-                self.hand_on();
+            while !self.work.jobs.is_empty() {
+                if self.submitted < self.work.jobs.len() && self.engine.has_room() {
+                    self.submit();
+                } else if self.work.captured.is_empty() || !self.engine.has_room() {
+                    self.hand_on()?;
+                } else {
+                    break;
+                }
             }
             select_biased! {
                 recv(self.shared.halt) -> _ => return Ok(()),
-                recv(commands) -> command => command.into_iter().for_each(|command| self.planner.apply(command)),
-                recv(captured) -> first => match first {
-                    Ok(first) => self.start(first, captured)?,
+                recv(self.work.captured) -> first => match first {
+                    Ok(Captured(Ok(payload), tag)) => self.decode(payload, tag)?,
+                    Ok(Captured(Err(layout), tag)) => {
+                        self.drain()?;
+                        self.stand_by(layout, tag)?;
+                    }
                     Err(_) => break,
                 },
             }
@@ -56,7 +104,7 @@ impl Stage {
             self.shared.stream.get().map(|stream| (stream.layout, stream.rate))
             && self.shared.shapes.get().is_none()
         {
-            self.plan(layout, rate)?;
+            self.course(layout, rate)?;
         }
         if !self.shared.is_stopped() {
             self.shared.mark_complete(super::Stage::Filter);
@@ -64,69 +112,107 @@ impl Stage {
         Ok(())
     }
 
-    fn plan(&mut self, input: Layout, rate: Rate) -> Result<Arc<Plan>> {
-        let plan = self.planner.plan(input, rate)?;
-        let layout =
-            |delivery: &Option<usize>| delivery.map_or(input, |product| plan.products[product].layout);
-        self.shared.shapes.get_or_init(|| (plan.deliveries.iter().map(layout).collect(), rate));
-        Ok(plan)
+    fn course(&self, input: Layout, rate: Rate) -> Result<Arc<Course>> {
+        let course = self.planner.course(input, rate)?;
+        self.shared.shapes.get_or_init(|| (course.plan.layouts(), rate));
+        Ok(course)
     }
 
-    /// Starts `first`. If it is compressed, the frames that wait behind it are decoded beside it.
-    fn start(&mut self, first: Captured, captured: &Receiver<Captured>) -> Result<()> {
-        let threads = rayon::current_num_threads();
+    /// Makes a job of a frame. If it is compressed, the frames that wait behind it are decoded beside it.
+    fn decode(&mut self, payload: Payload, tag: Tag) -> Result<()> {
+        let (threads, captured) = (rayon::current_num_threads(), self.work.captured.clone());
         let is_queue = captured.capacity() > Some(1);
-        let more = if is_queue && matches!(first.0, Payload::Jpeg(..)) { threads - 1 } else { 0 };
+        let more = if is_queue && matches!(payload, Payload::Jpeg(..)) { threads - 1 } else { 0 };
+        // Only live input has placeholders, and it has no queue.
+        let waiting =
+            captured.try_iter().take(more).filter_map(|Captured(payload, tag)| Some((payload.ok()?, tag)));
         let mut batch = Vec::new();
-        for Captured(payload, mut tag) in [first].into_iter().chain(captured.try_iter().take(more)) {
+        for (payload, mut tag) in [(payload, tag)].into_iter().chain(waiting) {
             tag.times.taken_at = Instant::now();
-            batch.push((self.plan(payload.layout(), tag.rate)?, payload, tag));
+            match self.course(payload.layout(), tag.rate) {
+                Ok(course) => batch.push((course, payload, tag)),
+                Err(error) => return self.fail(error, payload.layout(), tag),
+            }
         }
-        let (threads_each, pool) = (threads / batch.len(), &self.pool);
-        let decode = |(plan, payload, mut tag): (Arc<Plan>, Payload, Tag)| {
+
+        let (threads_each, pool, ledger) = (threads / batch.len(), &self.work.pool, &self.shared.ledger);
+        let decode = |(course, payload, mut tag): (Arc<Course>, Payload, Tag)| {
             let (frame, decoded_at) = match payload {
-                Payload::Raw(frame) => (Ok(frame), tag.times.taken_at),
+                Payload::Raw(frame) => (frame, tag.times.taken_at),
                 Payload::Jpeg(packet, layout) => {
                     let mut frame = pool.take(layout);
-                    (
-                        jpeg::decode(&packet, &mut frame, plan.needs_chroma(), threads_each).map(|()| frame),
-                        Instant::now(),
-                    )
+                    let decoded = jpeg::decode(&packet, &mut frame, course.plan.needs_chroma(), threads_each);
+                    decoded.map_err(|cause| tag.settle(ledger, None, Fate::Damaged(cause))).ok()?;
+                    (frame, Instant::now())
                 }
             };
             tag.times.decoded_at = decoded_at;
-            (plan, frame, tag)
+            Some(Job { course, frame: Arc::new(frame), tag })
         };
-        for (plan, frame, tag) in batch.into_par_iter().map(decode).collect::<Vec<_>>() {
-            self.submit(&plan, frame, tag);
-        }
+        let jobs: Vec<Job> = batch.into_par_iter().filter_map(decode).collect();
+        self.work.jobs.extend(jobs);
         Ok(())
     }
 
-    fn submit(&mut self, plan: &Arc<Plan>, frame: Result<Frame, String>, tag: Tag) {
-        match frame {
-            Ok(frame) => {
-                while !self.engine.has_room() {
-                    self.hand_on();
-                }
-                self.engine.submit(plan, Arc::new(frame));
-                self.in_flight.push_back(tag);
-            }
-            Err(cause) => self.shared.ledger.settle(tag.sequence, None, Fate::Damaged(cause)),
-        }
+    fn submit(&mut self) {
+        let job = &self.work.jobs[self.submitted];
+        let (plan, frame) = (job.course.plan.clone(), job.frame.clone());
+        self.work.call(&mut self.engine, &plan, |engine| engine.submit(&plan, frame));
+        self.submitted += 1;
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        (0..self.submitted).try_for_each(|_| self.hand_on())
     }
 
     /// Waits for the oldest frame in flight, and sends each output its result.
-    fn hand_on(&mut self) {
-        let Finished { frames, backend, device, spans } = self.engine.finish();
-        let mut tag = self.in_flight.pop_front().expect("the engine had a frame");
+    fn hand_on(&mut self) -> Result<()> {
+        let plan = self.work.jobs[0].course.plan.clone();
+        let finished = self.work.call(&mut self.engine, &plan, Engine::finish);
+        self.work.trust(&self.engine, &plan);
+        let Job { course, mut tag, .. } = self.work.jobs.pop_front().expect("the engine had a frame");
+        (self.submitted, self.work.finished) = (self.submitted - 1, self.engine.frame_index);
+        let Finished { frames, backend, device, spans } = match finished {
+            Ok(finished) => finished,
+            Err(error) => return self.fail(error, plan.input, tag),
+        };
         tag.times.filtered_at = Instant::now();
-        let ledger = &self.shared.ledger;
-        ledger.count_filtered(tag.sequence, backend, device, spans);
-        for (index, (port, frame)) in self.planner.ports.iter().zip(frames).enumerate() {
-            if let Some(Filtered(_, lost)) = port.to_output.send(Filtered(frame, tag), &self.shared.halt) {
-                ledger.settle(lost.sequence, Some(index), Fate::Dropped("the output was busy"));
+        if let Some(sequence) = tag.sequence {
+            self.shared.ledger.count_filtered(sequence, backend, device, spans);
+        }
+        if let Some((waiting, frame)) = course.snapshot.as_ref().zip(frames.last()) {
+            let _ = waiting.try_send(frame.clone());
+        }
+        self.send(frames, tag);
+        Ok(())
+    }
+
+    fn send(&self, frames: Vec<Arc<Frame>>, tag: Tag) {
+        for (index, (outlet, frame)) in self.work.outlets.iter().zip(frames).enumerate() {
+            if let Some(Filtered(_, lost)) = outlet.send(Filtered(frame, tag), &self.shared.halt) {
+                lost.settle(&self.shared.ledger, Some(index), Fate::Dropped("the output was busy"));
             }
         }
+    }
+
+    /// A call goes on, with no picture, until its chain is mended.
+    fn fail(&mut self, error: Error, input: Layout, tag: Tag) -> Result<()> {
+        if !self.work.stays_up || self.shared.shapes.get().is_none() {
+            return Err(error);
+        }
+        log::error!("{error}");
+        tag.settle(&self.shared.ledger, None, Fate::Dropped("the filter failed"));
+        self.stand_by(input, Tag { sequence: None, ..tag })
+    }
+
+    fn stand_by(&mut self, input: Layout, tag: Tag) -> Result<()> {
+        let layouts = self.planner.layouts(input, tag.rate)?;
+        if !self.work.placeholders.iter().map(|frame| frame.layout()).eq(layouts.iter().copied()) {
+            self.work.placeholders =
+                layouts.iter().map(|&layout| Arc::new(sink::placeholder(layout))).collect();
+        }
+        self.shared.shapes.get_or_init(|| (layouts, tag.rate));
+        self.send(self.work.placeholders.clone(), tag);
+        Ok(())
     }
 }

@@ -3,28 +3,32 @@
 //! ```text
 //! capture thread ──Captured──▶ filter thread ──Filtered──▶ a thread for each output
 //!                                    ▲
-//!                                 Command
+//!                                 Planner
 //! ```
 
 mod capture;
 mod channel;
+mod demand;
 mod filter;
 mod output;
 mod planner;
 mod shared;
+mod watchdog;
 
 use std::sync::Arc;
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Sender;
 
 pub use capture::{Feed, Timing};
-pub use planner::Command;
-pub use shared::{Ended, Shared, Stage};
+pub use demand::Demand;
+pub use planner::Planner;
+pub use shared::{Ended, Shared, Stage, State};
 
-use crate::backend::{Choice, Engine};
+use crate::backend::{Accelerator, Choice, Engine};
 use crate::filter::Chain;
 use crate::frame::{Memory, Pool};
 use crate::sink::{Output, Role};
+use crate::source::Input;
 
 /// Work that must run on the process's main thread.
 pub type Task = Box<dyn FnOnce() + Send>;
@@ -39,49 +43,50 @@ pub struct Job {
     pub feed: Feed,
     pub chain: Chain,
     pub backend: Choice,
+    pub accelerator: Accelerator,
     pub outputs: Vec<Output>,
 }
 
-/// Starts the threads. Each reports through `shared` when it ends.
-pub fn start(job: Job, shared: &Arc<Shared>, commands: Receiver<Command>, main_thread: &Sender<Task>) {
-    let Job { feed, chain, backend, outputs } = job;
+/// Starts the threads. Each reports through `shared` when it ends. The planner changes the picture.
+pub fn start(job: Job, shared: &Arc<Shared>, main_thread: &Sender<Task>) -> Arc<Planner> {
+    let Job { feed, chain, backend, accelerator, outputs } = job;
     let live = feed.timing.is_live();
 
-    let mut ports = Vec::new();
+    let (mut outlets, mut needs) = (Vec::new(), Vec::new());
     for (index, Output { role, fit, open, .. }) in outputs.into_iter().enumerate() {
-        let depth = if !live {
-            FILE_QUEUE
-        } else if role == Role::Recording {
-            RECORDING_QUEUE
-        } else {
-            1
+        let depth = match role {
+            _ if !live => FILE_QUEUE,
+            Role::Recording => RECORDING_QUEUE,
+            _ => 1,
         };
         let (to_output, filtered) = channel::new(depth, live);
         let writer = output::Writer { index, role, live, frame_limit: feed.limit, filtered };
-        ports.push(planner::Port { role, fit, fixed: None, to_output });
+        outlets.push(to_output);
+        needs.push((role, fit));
         let task = shared.task(Stage::Output(index), move |shared| writer.run(open, shared));
         if role == Role::Display { drop(main_thread.send(task)) } else { shared::spawn("output", task) }
     }
 
+    let planner = Arc::new(Planner::new(chain, needs));
+    let its_planner = planner.clone();
     let filtering = move |shared: &Arc<Shared>| {
         // The back end comes first, so that the first frame is already read into its memory.
         let memory = Memory::default();
-        let engine = Engine::new(&backend, &memory)?;
-        let threads = engine.threads();
-        let depth = if live { 1 } else { FILE_QUEUE.max(threads.current_num_threads().min(4)) };
+        let engine = Engine::new(&backend, &accelerator, &memory)?;
+        let (kind, device) = engine.current();
+        log::info!("{} on {kind} ({device})", its_planner.chain());
+
+        let depth = if live { 1 } else { FILE_QUEUE.max(backend.thread_count().min(4)) };
         let (to_filter, captured) = channel::new(depth, live);
-        let pool = Pool::new(&memory);
+        let stays_up = feed.wanted.patient && live || matches!(feed.input, Input::Camera(_));
+        let (work, pool) =
+            (filter::Work::new(captured, outlets, Pool::new(&memory), stays_up), Pool::new(&memory));
         shared::spawn(
             "capture",
             shared.task(Stage::Capture, move |shared| feed.run(&pool, &to_filter, shared)),
         );
-        let stage = filter::Stage::new(
-            engine,
-            planner::Planner::new(chain, ports),
-            Pool::new(&memory),
-            shared.clone(),
-        );
-        threads.install(|| stage.run(&captured, &commands))
+        watchdog::run(engine, work, &its_planner, shared)
     };
     shared::spawn("filter", shared.task(Stage::Filter, filtering));
+    planner
 }

@@ -64,6 +64,7 @@ impl Writer {
             return Ok(());
         };
         let mut sink = open(layouts[self.index], *rate, &stream.origin)?;
+        shared.opened.fetch_add(1, SeqCst);
         let fed = self.feed(&mut *sink, first, Reel { rate: *rate, written: 0, start: None }, shared);
         shared.finishing.fetch_add(1, SeqCst);
         let finished = sink.finish(fed.is_ok() && shared.is_complete());
@@ -78,13 +79,23 @@ impl Writer {
             let flow = match event {
                 Event::End => return Ok(()),
                 Event::Idle => sink.idle(last.as_ref())?,
+                // Placeholders would make a recording longer than the frames that were asked for.
+                Event::Frame(Filtered(_, Tag { sequence: None, .. }))
+                    if repeats && self.frame_limit.is_some() =>
+                {
+                    Flow::Open
+                }
                 Event::Frame(Filtered(frame, tag)) => {
                     let time = if repeats {
                         self.fill_gap(sink, last.as_ref().unwrap_or(&frame), &tag, &mut reel, shared)?
                     } else {
                         tag.time
                     };
-                    let flow = sink.write(&frame, time)?;
+                    let flow = if tag.sequence.is_some() {
+                        sink.write(&frame, time)
+                    } else {
+                        sink.stand_by(&frame, time)
+                    }?;
                     self.account(&tag, flow, shared);
                     last = (repeats || sink.idle_period().is_some()).then_some(frame);
                     flow
@@ -107,7 +118,7 @@ impl Writer {
             Flow::Open => Fate::Delivered(Delivery { times: tag.times, delivered_at: Instant::now() }),
             Flow::Closed => Fate::Dropped("the output closed"),
         };
-        shared.ledger.settle(tag.sequence, Some(self.index), fate);
+        tag.settle(&shared.ledger, Some(self.index), fate);
     }
 
     /// Repeats `frame` up to the place of the one that `tag` is on, so that the recording's length stays
@@ -125,7 +136,7 @@ impl Writer {
             *reel.start.get_or_insert(if self.frame_limit.is_some() { Duration::ZERO } else { tag.time });
         // The quarter frame of leeway keeps a camera's jitter from passing for a gap.
         let place = (tag.time.saturating_sub(start).as_secs_f64() * reel.rate.per_second() + 0.25) as u64;
-        let place = if self.frame_limit.is_some() { place.min(tag.sequence) } else { place };
+        let place = self.frame_limit.and(tag.sequence).map_or(place, |sequence| place.min(sequence));
         while reel.written < place && !shared.is_stopped() {
             sink.write(frame, start + reel.rate.time_of(reel.written))?;
             reel.written += 1;

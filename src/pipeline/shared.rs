@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 
-use super::Task;
+use super::{Demand, Task};
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Rate};
 use crate::latency::Ledger;
@@ -21,11 +21,27 @@ pub enum Stage {
     Output(usize),
 }
 
+/// What the input is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Starting,
+    Running,
+    /// The camera is off, because nobody wants frames.
+    Idle,
+    /// The camera is away, busy or stalled.
+    Waiting,
+}
+
 /// A thread has ended.
 pub struct Ended(pub Stage, pub Result<()>);
 
 pub struct Shared {
     pub ledger: Ledger,
+    pub demand: Demand,
+    pub(super) state: Mutex<State>,
+    /// The outputs that have been opened.
+    pub(super) opened: AtomicUsize,
     /// Set once the input is open.
     pub stream: OnceLock<Stream>,
     /// Each output's first layout, and the rate.
@@ -49,6 +65,9 @@ impl Shared {
         let (keep_running, halt) = crossbeam_channel::bounded(0);
         Arc::new(Self {
             ledger,
+            demand: Demand::new(),
+            state: Mutex::new(State::Starting),
+            opened: AtomicUsize::new(0),
             stream: OnceLock::new(),
             shapes: OnceLock::new(),
             halt,
@@ -69,6 +88,14 @@ impl Shared {
             self.stopped_cleanly.store(clean, SeqCst);
             *self.keep_running.lock() = None;
         }
+    }
+
+    pub fn state(&self) -> State {
+        *self.state.lock()
+    }
+
+    pub fn opened_outputs(&self) -> usize {
+        self.opened.load(SeqCst)
     }
 
     pub fn is_finishing_a_file(&self) -> bool {

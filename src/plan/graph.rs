@@ -43,7 +43,7 @@ impl Graph {
         })
     }
 
-    pub(super) fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
+    pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
         self.intern(Node { op, inputs: inputs.to_vec(), size, depth: Depth::Byte })
     }
 

@@ -3,6 +3,7 @@
 mod convert;
 mod gaussian;
 mod graph;
+mod kernel;
 mod op;
 mod picture;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use std::ops::Range;
 #[cfg(test)]
 pub use gaussian::weights as gaussian_weights;
 pub use graph::Graph;
+pub use kernel::{Argument, Compiler, KernelSource, ParameterType, Signature, UserKernel};
 pub use op::{Axis, Depth, Mix, Node, NodeId, Op, Remap};
 pub use picture::Picture;
 pub use table::Table;
@@ -51,6 +53,36 @@ impl Plan {
         self.deliveries.contains(&None) || self.nodes.iter().any(|node| matches!(node.op, Op::Input(1..)))
     }
 
+    /// Of each delivery.
+    pub fn layouts(&self) -> Vec<Layout> {
+        self.deliveries
+            .iter()
+            .map(|delivery| delivery.map_or(self.input, |i| self.products[i].layout))
+            .collect()
+    }
+
+    /// The user kernels that it runs.
+    pub fn kernels(&self) -> impl Iterator<Item = (NodeId, &UserKernel)> {
+        self.nodes.iter().enumerate().filter_map(|(id, node)| match &node.op {
+            Op::Kernel { kernel, .. } => Some((id, &**kernel)),
+            _ => None,
+        })
+    }
+
+    /// A plan of one node's op alone. Its input and its product are gray frames of the planes' bytes.
+    pub fn isolate(&self, id: NodeId) -> Self {
+        let node = &self.nodes[id];
+        let mut graph = Graph::new(Layout::plane(self.nodes[node.inputs[0]].size));
+        let input = graph.input_picture().components;
+        let planes = vec![graph.add(node.op.clone(), &input, node.size)];
+        graph.finish(&[Product { layout: Layout::plane(node.size), planes }])
+    }
+
+    /// The nodes that have `node` as an input.
+    pub fn readers(&self, node: NodeId) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().filter(move |reader| reader.inputs.contains(&node))
+    }
+
     /// Every (product, plane) that `node` must be written to.
     pub fn destinations(&self, node: NodeId) -> impl Iterator<Item = (usize, usize)> {
         self.products.iter().enumerate().flat_map(move |(product, Product { planes, .. })| {
@@ -71,7 +103,8 @@ impl Plan {
         nodes.iter().map(|&node| (node, rows(self.nodes[node].size.height))).collect()
     }
 
-    /// The rows of every node that it takes to compute the `wanted` rows of some.
+    /// The rows of every node that it takes to compute the `wanted` rows of some, once the nodes that need
+    /// their input whole have been made.
     pub fn rows_needed(&self, wanted: &[(NodeId, Range<usize>)]) -> Vec<Range<usize>> {
         fn widen(rows: &mut Range<usize>, more: Range<usize>) {
             *rows = if rows.start == rows.end {
@@ -86,7 +119,7 @@ impl Plan {
         }
         for (id, node) in self.nodes.iter().enumerate().rev() {
             let rows = needed[id].clone();
-            for &input in node.inputs.iter().filter(|_| !rows.is_empty()) {
+            for &input in node.inputs.iter().filter(|_| !rows.is_empty() && node.is_row_wise()) {
                 widen(&mut needed[input], node.rows_read(rows.clone(), self.nodes[input].size.height));
             }
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Table, Taps};
+use super::{Table, Taps, UserKernel};
 use crate::frame::Size;
 
 /// A node's place in its graph or plan.
@@ -107,6 +107,11 @@ pub enum Op {
     Convolve(Arc<Taps>),
     /// One pass of a long or a size-changing filter. Along a row, every first position is even.
     Resample(Axis, Arc<Table>),
+    /// A user's kernel, over a plane whose pixels have one, two or four samples.
+    Kernel {
+        kernel: Arc<UserKernel>,
+        channels: usize,
+    },
 }
 
 /// A plane, and how it is made.
@@ -122,6 +127,16 @@ impl Node {
     /// Whether a back end has arithmetic to do for it.
     pub fn is_computed(&self) -> bool {
         !matches!(self.op, Op::Input(_) | Op::Flat(_))
+    }
+
+    /// Whether it is made at once, from the whole of its one input.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.op, Op::Kernel { .. })
+    }
+
+    /// Whether it can be computed a few rows at a time.
+    pub fn is_row_wise(&self) -> bool {
+        self.is_computed() && !self.is_whole()
     }
 
     /// The rows of an input, `height` rows tall, that these `rows` of the node depend on.

@@ -64,6 +64,7 @@ fn compute(node: &Node, sources: &[&Plane], input: &Frame) -> Plane {
             if inside { sources[0].at(x, y) } else { (*fill).into() }
         }),
         Op::Convolve(taps) => convolve(sources[0], taps),
+        Op::Kernel { .. } => unreachable!("only OpenCL runs a user's kernel"),
         Op::Resample(axis, table) => each(&|x, y| {
             let result = if *axis == Axis::X { x } else { y } as usize;
             let term = |(at, &tap)| {

@@ -127,11 +127,7 @@ pub fn measure(options: &Options, main_thread: &Sender<Task>) -> Result<Reading>
     let (flashes, (done, result)) = (options.frames.unwrap_or(DEFAULT_FLASHES), bounded(1));
     let run = move || {
         let layout = Layout::untagged(WINDOW, PixelFormat::Bgra);
-        let shades = [0, 255].map(|level| {
-            let mut frame = Frame::new(layout);
-            frame.planes_mut().for_each(|(_, bytes)| bytes.fill(level));
-            Arc::new(frame)
-        });
+        let shades = [0.0, 255.0].map(|level| Arc::new(Frame::filled(layout, [level; 3])));
         Rig { window: (output.open)(layout, Rate::DEFAULT, &Origin::default())?, shades, sights, quit }
             .measure(flashes)
     };

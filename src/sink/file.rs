@@ -20,6 +20,12 @@ pub fn private_stdout() -> Result<File> {
     let real = REAL.get_or_init(|| {
         let real = io::stdout().as_fd().try_clone_to_owned()?;
         rustix::stdio::dup2_stdout(io::stderr())?;
+        unsafe extern "C" {
+            static stdout: *mut libc::FILE;
+        }
+        // SAFETY: it is the C library's own stream, and nothing has been written to it. A kernel's printf
+        // goes through it, and no exit handler would flush it.
+        unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0) };
         Ok(real.into())
     });
     let copy = real.as_ref().map_err(|error| io::Error::from(error.kind())).and_then(File::try_clone);

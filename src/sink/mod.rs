@@ -6,6 +6,7 @@ mod frames;
 mod pipe;
 pub mod png;
 mod spec;
+mod virtual_camera;
 mod window;
 
 use std::sync::Arc;
@@ -21,6 +22,11 @@ use crate::error::Result;
 use crate::ffmpeg::Origin;
 use crate::frame::{Frame, Layout, Rate};
 
+/// What outputs get while there is no picture.
+pub fn placeholder(layout: Layout) -> Frame {
+    Frame::filled(layout, [48.0; 3])
+}
+
 /// Whether an output wants more frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
@@ -33,6 +39,11 @@ pub enum Flow {
 pub trait Sink {
     /// `time` is the frame's place in the stream.
     fn write(&mut self, frame: &Arc<Frame>, time: Duration) -> Result<Flow>;
+
+    /// As `write`, while the input has no picture.
+    fn stand_by(&mut self, placeholder: &Arc<Frame>, time: Duration) -> Result<Flow> {
+        self.write(placeholder, time)
+    }
 
     /// Whether a frame written now would be read next, and not wait behind an earlier one.
     fn has_caught_up(&self) -> bool {
@@ -69,7 +80,7 @@ pub enum Role {
     Display,
 }
 
-/// What the user asks for at the window.
+/// What an output tells the run, such as a key pressed at the window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
     Quit,
@@ -79,6 +90,8 @@ pub enum Request {
     Refit,
     /// The window's thread will never end.
     DisplayLost,
+    /// A virtual camera has gained its first reader, or lost its last.
+    Read(bool),
 }
 
 /// From the layout of the filtered picture to the one that an output needs.

@@ -22,26 +22,28 @@ pub fn layout(picture: Layout, format: Option<PixelFormat>) -> Layout {
     Layout { range: Range::Full, ..picture.with_format(format.unwrap_or(natural)) }
 }
 
-/// Saves a frame that has a layout from `layout`.
-pub fn save(frame: &Frame, target: &Target, complete: bool) -> Result<()> {
+/// The file for a frame that has a layout from `layout`.
+pub fn encode(frame: &Frame) -> std::io::Result<Vec<u8>> {
     let Layout { size, format, .. } = frame.layout();
-    let write = || -> std::io::Result<Flow> {
-        let mut file = Vec::new();
-        let mut encoder = Encoder::new(&mut file, size.width as u32, size.height as u32);
-        encoder.set_compression(Compression::Fast);
-        encoder.set_color(match format {
-            PixelFormat::Gray => ColorType::Grayscale,
-            PixelFormat::Rgba => ColorType::Rgba,
-            _ => ColorType::Rgb,
-        });
-        let mut writer = encoder.write_header()?;
-        match &frame.pieces().collect::<Vec<_>>()[..] {
-            [whole] => writer.write_image_data(whole)?,
-            _ => writer.write_image_data(&frame.to_vec())?,
-        }
-        writer.finish()?;
-        FrameWriter::new(target.open()?).write(&file, None)
-    };
+    let mut file = Vec::new();
+    let mut encoder = Encoder::new(&mut file, size.width as u32, size.height as u32);
+    encoder.set_compression(Compression::Fast);
+    encoder.set_color(match format {
+        PixelFormat::Gray => ColorType::Grayscale,
+        PixelFormat::Rgba => ColorType::Rgba,
+        _ => ColorType::Rgb,
+    });
+    let mut writer = encoder.write_header()?;
+    match &frame.pieces().collect::<Vec<_>>()[..] {
+        [whole] => writer.write_image_data(whole)?,
+        _ => writer.write_image_data(&frame.to_vec())?,
+    }
+    writer.finish()?;
+    Ok(file)
+}
+
+pub fn save(frame: &Frame, target: &Target, complete: bool) -> Result<()> {
+    let write = || FrameWriter::new(target.open()?).write(&encode(frame)?, None);
     write().map_err(|error| Error::io(format_args!("write {}", target.path().display()), error))?;
     target.commit(complete)
 }
@@ -95,6 +97,10 @@ impl Series {
 }
 
 impl Sink for Series {
+    fn stand_by(&mut self, _: &Arc<Frame>, _: Duration) -> Result<Flow> {
+        Ok(Flow::Open)
+    }
+
     fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
         self.written += 1;
         save(frame, &Target::at(&self.path(self.written), self.overwrite)?, true).map(|()| Flow::Open)
@@ -107,6 +113,10 @@ struct Last {
 }
 
 impl Sink for Last {
+    fn stand_by(&mut self, _: &Arc<Frame>, _: Duration) -> Result<Flow> {
+        Ok(Flow::Open)
+    }
+
     fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
         self.frame = Some(frame.clone());
         Ok(Flow::Open)

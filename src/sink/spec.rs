@@ -8,7 +8,7 @@ use std::{fmt, fs, sync::Arc};
 
 use super::file::{Protected, Target};
 use super::frames::{self, Container};
-use super::{Flow, Output, Request, Role, Sink, container, png, window};
+use super::{Flow, Output, Request, Role, Sink, container, png, virtual_camera, window};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat};
 
@@ -19,6 +19,8 @@ pub enum Destination {
     /// No path means standard output.
     Frames(Container, Option<PathBuf>),
     Png(PathBuf),
+    /// No path means the first free one.
+    Virtual(Option<PathBuf>),
     Encoded(&'static container::Kind, PathBuf),
 }
 
@@ -30,6 +32,8 @@ pub struct Setup {
     pub looping: bool,
     pub has_frame_limit: bool,
     pub protected: Protected,
+    /// The /dev/videoN that is named as the input.
+    pub camera: Option<PathBuf>,
     pub requests: Arc<dyn Fn(Request) + Send + Sync>,
 }
 
@@ -42,6 +46,7 @@ impl Setup {
             looping: false,
             has_frame_limit: false,
             protected: Protected::default(),
+            camera: None,
             requests,
         }
     }
@@ -73,6 +78,8 @@ impl Destination {
         Ok(match (lower.trim(), extension) {
             ("window", _) => Self::Window,
             ("null", _) => Self::Null,
+            ("virtual", _) => Self::Virtual(None),
+            _ if crate::v4l2::names_a_node(text.as_ref()) => Self::Virtual(Some(text.into())),
             _ if lower.starts_with("raw:") => Self::Frames(Container::Raw, path(&bytes[4..])),
             _ if lower.starts_with("y4m:") => Self::Frames(Container::Y4m, path(&bytes[4..])),
             (_, "png") => Self::Png(text.into()),
@@ -84,6 +91,7 @@ impl Destination {
                     &text.to_string_lossy(),
                     &[
                         "window",
+                        "virtual",
                         "null",
                         "-",
                         "raw:-",
@@ -103,7 +111,7 @@ impl Destination {
 
     /// Whether people watch it as it comes, so that a file must be played at its own speed.
     pub fn is_watched(&self) -> bool {
-        *self == Self::Window
+        matches!(self, Self::Window | Self::Virtual(_))
     }
 
     /// Checks all that can be checked before a frame is read. Nothing is created yet.
@@ -120,6 +128,7 @@ impl Destination {
                 open: Box::new(|_, _, _| Ok(Box::new(Null))),
             }),
             Self::Png(path) => png::output(name, path, setup),
+            Self::Virtual(path) => virtual_camera::output(path.as_deref(), setup),
             Self::Encoded(kind, path) => {
                 container::output(name, kind, Target::check(Some(path), setup)?, setup)
             }
@@ -135,6 +144,7 @@ impl fmt::Display for Destination {
         match self {
             Self::Window => f.write_str("window"),
             Self::Null => f.write_str("null"),
+            Self::Virtual(_) => f.write_str("virtual"),
             Self::Frames(_, None) => f.write_str("standard output"),
             Self::Frames(_, Some(path)) | Self::Png(path) | Self::Encoded(_, path) => path.display().fmt(f),
         }

@@ -10,7 +10,7 @@ pub fn frames(mut source: Box<dyn Source>) -> impl Iterator<Item = Result<Frame>
     let mut next = move || loop {
         match source.next(&pool)? {
             Next::End => return Ok(None),
-            Next::Waiting | Next::Damaged(_) => {}
+            Next::Waiting | Next::Absent(_) | Next::Damaged(_) => {}
             Next::Frame(shot) => match shot.payload {
                 Payload::Raw(frame) => return Ok(Some(frame)),
                 Payload::Jpeg(packet, layout) => {

@@ -31,6 +31,10 @@ pub struct Wanted {
     pub encoding: Option<Encoding>,
     pub range: Option<Range>,
     pub driver: camera::Driver,
+    /// A camera that is missing or busy at the start is waited for.
+    pub patient: bool,
+    /// The camera is not started before a frame is asked of it.
+    pub on_demand: bool,
 }
 
 /// A frame as it came from the input.
@@ -56,6 +60,8 @@ pub enum Next {
     Damaged(String),
     /// Nothing yet; ask again.
     Waiting,
+    /// The camera is away, busy or stalled; ask again. Its frames had, or will have, about this layout.
+    Absent(Layout),
     End,
 }
 
@@ -111,6 +117,11 @@ pub trait Source {
 
     /// May block for as long as a pipe is silent.
     fn next(&mut self, pool: &Pool) -> Result<Next>;
+
+    /// Lets go of a camera until `next` is called, and gives the layout that `Next::Absent` would.
+    fn rest(&mut self) -> Option<Layout> {
+        None
+    }
 }
 
 impl Wanted {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, IsTerminal, Read};
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
@@ -11,9 +11,6 @@ use super::camera::{self, Selector};
 use super::{Source, Wanted, container, mjpeg, pattern, png, raw, y4m};
 use crate::error::{Error, Result};
 use crate::frame::Encoding;
-
-/// The major number of V4L2's character devices.
-const VIDEO_MAJOR: u32 = 81;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
@@ -27,14 +24,11 @@ pub enum Input {
 impl Input {
     pub fn parse(text: &OsStr) -> Self {
         let word = text.to_string_lossy();
-        let is_video_node = word.starts_with("/dev/video")
-            || word.starts_with("/dev/v4l/")
-            || fs::metadata(text).is_ok_and(|file| rustix::fs::major(file.rdev()) == VIDEO_MAJOR);
         match word.trim().to_lowercase().as_str() {
             "-" => Self::Stdin,
             "pattern" => Self::Pattern,
             "camera" => Self::Camera(Selector::First),
-            _ if is_video_node => Self::Camera(Selector::Path(text.into())),
+            _ if crate::v4l2::names_a_node(text.as_ref()) => Self::Camera(Selector::Path(text.into())),
             lower => match lower.strip_prefix("camera:").map(str::trim) {
                 Some(name) => Self::Camera(match name.parse::<u32>() {
                     Ok(number) => Selector::Path(format!("/dev/video{number}").into()),

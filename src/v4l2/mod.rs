@@ -2,8 +2,11 @@
 
 mod capture;
 mod format;
+mod loopback;
 mod node;
+mod readers;
 
 pub use capture::{Capture, Dequeued};
 pub use format::{Format, Mode};
-pub use node::{Node, Role, is_loopback, node_paths};
+pub use loopback::{LOAD_MODULE, Loopback, is_our_output};
+pub use node::{Identity, Node, Role, is_loopback, names_a_node, node_paths};

@@ -3,7 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use v4l::v4l_sys::*;
@@ -15,9 +15,11 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Camera,
-    /// A v4l2loopback device. With `exclusive_caps` it is readable only while a program writes to it.
+    /// A v4l2loopback device. With `exclusive_caps` it is readable while a program writes to it, and
+    /// writable while none does. Without that option it is always both.
     Loopback {
         readable: bool,
+        writable: bool,
     },
     /// Metadata, a codec, an output and so on.
     Other,
@@ -48,6 +50,8 @@ pub(super) trait Plain: Sized {
 impl Plain for i32 {}
 impl Plain for v4l2_buffer {}
 impl Plain for v4l2_capability {}
+impl Plain for v4l2_event {}
+impl Plain for v4l2_event_subscription {}
 impl Plain for v4l2_fmtdesc {}
 impl Plain for v4l2_format {}
 impl Plain for v4l2_frmivalenum {}
@@ -77,6 +81,13 @@ fn number(path: &Path) -> Option<u32> {
     path.to_str()?.strip_prefix("/dev/video")?.parse().ok()
 }
 
+/// Whether `path` is a video node, or would be if the device were there.
+pub fn names_a_node(path: &Path) -> bool {
+    const VIDEO_MAJOR: u32 = 81;
+    ["/dev/video", "/dev/v4l/"].iter().any(|start| path.to_string_lossy().starts_with(start))
+        || fs::metadata(path).is_ok_and(|file| rustix::fs::major(file.rdev()) == VIDEO_MAJOR)
+}
+
 /// Every /dev/videoN, in the order of N.
 pub fn node_paths() -> Vec<PathBuf> {
     let entries = fs::read_dir("/dev").into_iter().flatten().flatten();
@@ -88,9 +99,12 @@ pub fn node_paths() -> Vec<PathBuf> {
 
 /// Whether a /dev/videoN belongs to v4l2loopback. This does not open it, so its writer is not disturbed.
 pub fn is_loopback(path: &Path) -> bool {
-    number(path).is_some_and(|number| {
-        Path::new(&format!("/sys/class/video4linux/video{number}/max_openers")).exists()
-    })
+    attribute(path, "max_openers").is_some()
+}
+
+/// What sysfs says of a /dev/videoN.
+pub(super) fn attribute(path: &Path, name: &str) -> Option<String> {
+    fs::read_to_string(format!("/sys/class/video4linux/video{}/{name}", number(path)?)).ok()
 }
 
 impl Node {
@@ -114,12 +128,16 @@ impl Node {
         };
         let readable = abilities & V4L2_CAP_VIDEO_CAPTURE != 0;
         let role = match text(&about.driver).as_str() {
-            "v4l2 loopback" => Role::Loopback { readable },
+            "v4l2 loopback" => Role::Loopback { readable, writable: abilities & V4L2_CAP_VIDEO_OUTPUT != 0 },
             _ if readable && abilities & (V4L2_CAP_VIDEO_OUTPUT | V4L2_CAP_VIDEO_M2M) == 0 => Role::Camera,
             _ => Role::Other,
         };
         let identity = Identity { name: text(&about.card), bus: text(&about.bus_info) };
         Ok(Self { path: fs::canonicalize(path).unwrap_or(path.into()), role, identity, file })
+    }
+
+    pub fn captures(&self) -> bool {
+        matches!(self.role, Role::Camera | Role::Loopback { readable: true, .. })
     }
 
     /// The N of /dev/videoN.

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
+pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 pub const SOFTLENS: &str = env!("CARGO_BIN_EXE_softlens");
 /// Only a hang takes this long, even under emulation.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -97,6 +98,30 @@ impl Running {
             );
             self.said().contains(text)
         });
+    }
+
+    /// Resident kilobytes, descriptors and threads.
+    pub fn footprint(&self) -> [u64; 3] {
+        let process = format!("/proc/{}", self.child.id());
+        let count = |folder: &str| fs::read_dir(format!("{process}/{folder}")).unwrap().count() as u64;
+        let pages: u64 = fs::read_to_string(format!("{process}/statm"))
+            .unwrap()
+            .split(' ')
+            .nth(1)
+            .unwrap()
+            .parse()
+            .unwrap();
+        [4 * pages, count("fd"), count("task")]
+    }
+
+    /// Waits until no more descriptors and threads are in use than `before`, and checks the memory.
+    #[track_caller]
+    pub fn assert_no_leak(&self, before: [u64; 3]) {
+        wait_until("descriptors and threads to be freed", || {
+            (1..3).all(|i| self.footprint()[i] <= before[i])
+        });
+        let after = self.footprint();
+        assert!(after[0] < before[0] + 4096, "memory grew from {} to {} kB", before[0], after[0]);
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -200,6 +225,18 @@ impl Folder {
     #[track_caller]
     pub fn run(&self, arguments: &str) -> Done {
         self.start(arguments).wait()
+    }
+
+    /// What `softlens ctl status` says, once a run answers.
+    #[track_caller]
+    pub fn status(&self) -> Value {
+        wait_for("the control socket", || Some(self.run("ctl status --json")).filter(|done| done.status == 0))
+            .json()
+    }
+
+    #[track_caller]
+    pub fn wait_for_status(&self, key: &str, value: &str) {
+        wait_until(&format!("{key} to be {value}"), || self.status()[key] == value);
     }
 
     /// The report in r.json, whose counts must add up for every output.

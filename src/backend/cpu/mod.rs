@@ -1,6 +1,7 @@
 //! The CPU back end: SIMD chosen at run time, and a strip of the frame for each thread.
 
 mod convolve;
+mod phase;
 mod pixels;
 mod resample;
 mod schedule;
@@ -11,22 +12,37 @@ mod worker;
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout};
-use crate::plan::{Graph, Picture, Plan};
+use crate::frame::{Frame, Layout, Memory, Pool};
+use crate::plan::{Graph, NodeId, Picture, Plan};
+use phase::{Given, Phase, RunKernel};
 pub use simd::{InstructionSet, instruction_sets};
-use worker::{Target, Worker};
 
 /// Runs plans on the processor.
 pub struct Cpu {
     set: InstructionSet,
     threads: Arc<ThreadPool>,
-    /// The plan that `workers` were made for.
-    plan_id: Option<u64>,
-    workers: Vec<Worker>,
+    prepared: Option<Prepared>,
+}
+
+/// A plan's phases.
+struct Prepared {
+    plan_id: u64,
+    /// For each node that needs its input whole, the phase that makes that input, and frames for it.
+    feeds: Vec<(NodeId, Phase, Pool)>,
+    products: Phase,
+}
+
+impl Prepared {
+    fn new(plan: &Plan, threads: usize) -> Self {
+        let feed = |id: NodeId| {
+            (id, Phase::new(plan, plan.nodes[id].inputs.clone(), threads), Pool::new(&Memory::default()))
+        };
+        let feeds = (0..plan.nodes.len()).filter(|&id| plan.nodes[id].is_whole()).map(feed).collect();
+        Self { plan_id: plan.id, feeds, products: Phase::for_products(plan, threads) }
+    }
 }
 
 impl Cpu {
@@ -36,7 +52,7 @@ impl Cpu {
             .thread_name(|index| format!("filter-{index}"))
             .build()
             .map_err(|error| Error::new(format!("cannot start {threads} threads: {error}")))?;
-        Ok(Self { set, threads: Arc::new(threads), plan_id: None, workers: Vec::new() })
+        Ok(Self { set, threads: Arc::new(threads), prepared: None })
     }
 
     pub fn describe(&self) -> String {
@@ -50,50 +66,28 @@ impl Cpu {
     }
 
     /// Fills one frame for each of the plan's products.
-    pub fn run(&mut self, plan: &Plan, input: &Frame, products: &mut [Frame]) {
-        if self.plan_id.replace(plan.id) != Some(plan.id) {
-            self.workers = workers(plan, self.threads.current_num_threads());
-        }
-        let targets = targets(&self.workers, plan, input, products);
-        let (level, workers) = (self.set.level, &mut self.workers);
-        let work =
-            |(worker, mut targets): (&mut Worker, Vec<Target>)| worker.run(level, plan, input, &mut targets);
-        self.threads.install(|| workers.par_iter_mut().zip(targets).for_each(work));
-        products.iter_mut().for_each(|frame| frame.set_stamp(plan.id));
-    }
-}
-
-fn workers(plan: &Plan, threads: usize) -> Vec<Worker> {
-    schedule::shares(plan, threads).into_iter().map(|share| Worker::new(plan, share)).collect()
-}
-
-/// Writes the planes that need no arithmetic, and shares the rows of the others among the workers.
-fn targets<'a>(
-    workers: &[Worker],
-    plan: &Plan,
-    input: &Frame,
-    products: &'a mut [Frame],
-) -> Vec<Vec<Target<'a>>> {
-    let mut targets: Vec<Vec<Target>> = workers.iter().map(|_| Vec::new()).collect();
-    for (index, frame) in products.iter_mut().enumerate() {
-        plan.copy_and_fill(index, frame.stamp(), input, frame);
-        for (&node, (shape, mut rest)) in plan.products[index].planes.iter().zip(frame.planes_mut()) {
-            for (worker, targets) in workers.iter().zip(&mut targets) {
-                if let Some((_, rows)) = worker.share.strip.iter().find(|(id, _)| *id == node) {
-                    let bytes = rest
-                        .split_off_mut(..shape.stride_bytes * rows.len())
-                        .expect("the strips add up to the plane");
-                    targets.push(Target {
-                        node,
-                        rows: rows.clone(),
-                        stride_bytes: shape.stride_bytes,
-                        bytes,
-                    });
-                }
+    pub fn run(
+        &mut self,
+        plan: &Plan,
+        input: &Frame,
+        products: &mut [Frame],
+        run_kernel: RunKernel,
+    ) -> Result<()> {
+        let (level, threads) = (self.set.level, self.threads.current_num_threads());
+        self.prepared.take_if(|prepared| prepared.plan_id != plan.id);
+        let prepared = self.prepared.get_or_insert_with(|| Prepared::new(plan, threads));
+        self.threads.install(|| {
+            let mut given = Given { plan, input, made: Vec::new() };
+            for (id, phase, pool) in &mut prepared.feeds {
+                let node = &plan.nodes[*id];
+                let mut fed = pool.take(Layout::plane(plan.nodes[node.inputs[0]].size));
+                phase.run(level, &given, std::slice::from_mut(&mut fed));
+                given.made.push((*id, run_kernel(*id, Arc::new(fed))?));
             }
-        }
+            prepared.products.run(level, &given, products);
+            Ok(())
+        })
     }
-    targets
 }
 
 /// One frame through a plan made for it alone, on the calling thread. `lower` builds the picture, and
@@ -110,9 +104,8 @@ pub fn convert(
     if plan.products.is_empty() {
         frames[0].planes_mut().zip(input.planes()).for_each(|((_, to), (_, from))| to.copy_from_slice(from));
     } else {
-        let mut workers = workers(&plan, 1);
-        let mut targets = targets(&workers, &plan, input, &mut frames);
-        workers[0].run(instruction_sets()[0].level, &plan, input, &mut targets[0]);
+        let given = Given { plan: &plan, input, made: Vec::new() };
+        Phase::for_products(&plan, 1).run(instruction_sets()[0].level, &given, &mut frames);
     }
     let [frame] = frames;
     Ok(frame)

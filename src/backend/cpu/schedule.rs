@@ -62,11 +62,11 @@ impl Share {
     /// Adds the steps that compute node `id` up to row `end`. `left` has each node's rows still to do.
     fn pull(&mut self, plan: &Plan, id: NodeId, end: usize, left: &mut [Range<usize>]) {
         let node = &plan.nodes[id];
-        while node.is_computed() && left[id].start < end {
+        while node.is_row_wise() && left[id].start < end {
             let rows = left[id].start..left[id].end.min(left[id].start + grain(node));
             let read = |input: NodeId| node.rows_read(rows.clone(), plan.nodes[input].size.height);
             node.inputs.iter().for_each(|&input| self.pull(plan, input, read(input).end, left));
-            for &input in node.inputs.iter().filter(|&&input| plan.nodes[input].is_computed()) {
+            for &input in node.inputs.iter().filter(|&&input| plan.nodes[input].is_row_wise()) {
                 self.live_rows[input] = self.live_rows[input].max(left[input].start - read(input).start);
             }
             self.live_rows[id] = self.live_rows[id].max(rows.len());
@@ -78,10 +78,9 @@ impl Share {
 }
 
 /// Shares for up to `threads` threads: as many as make the frame quicker.
-pub fn shares(plan: &Plan, threads: usize) -> Vec<Share> {
-    let planes = plan.computed_products();
+pub fn shares(plan: &Plan, planes: &[NodeId], threads: usize) -> Vec<Share> {
     let cut =
-        |count: usize| (0..count).map(|index| Share::new(plan, plan.strip(&planes, index, count))).collect();
+        |count: usize| (0..count).map(|index| Share::new(plan, plan.strip(planes, index, count))).collect();
     let slowest = |shares: &Vec<Share>| shares.iter().map(|share| share.cost).max().unwrap_or(0);
     let whole: Vec<Share> = cut(1);
     let most = threads.min(whole[0].cost / COST_PER_THREAD);

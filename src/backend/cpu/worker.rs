@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
+use super::phase::Given;
 use super::schedule::Share;
 use super::view::{Band, Rows, View};
 use super::{convolve, pixels, resample, transpose};
-use crate::frame::{Block, Frame, SLACK_BYTES, heap_block};
+use crate::frame::{Block, SLACK_BYTES, heap_block};
 use crate::plan::{Node, NodeId, Op, Plan};
 
 /// A worker's rows of one plane of a product.
@@ -26,18 +27,25 @@ impl Target<'_> {
 
 pub struct Worker {
     pub share: Share,
-    /// For each node, where its ring lies in `memory`. Inputs have none, nor have nodes that are written
+    /// For each node, where its ring lies in `memory`. Given planes have none, nor have nodes that are written
     /// straight to a product.
     rings: Vec<Option<(Range<usize>, Rows)>>,
     memory: Block,
 }
 
 impl Worker {
-    pub fn new(plan: &Plan, share: Share) -> Self {
+    /// `written` has the node of each plane that the phase writes.
+    pub fn new(plan: &Plan, share: Share, written: &[NodeId]) -> Self {
+        let mut is_read = vec![false; plan.nodes.len()];
+        share
+            .steps
+            .iter()
+            .flat_map(|(id, _)| &plan.nodes[*id].inputs)
+            .for_each(|&input| is_read[input] = true);
         let mut end = 0;
         let ring = |(id, node): (NodeId, &Node)| {
-            let is_read = plan.nodes.iter().any(|other| other.inputs.contains(&id));
-            if matches!(node.op, Op::Input(_)) || (!is_read && plan.destinations(id).count() == 1) {
+            let is_given = !node.is_row_wise() && !matches!(node.op, Op::Flat(_));
+            if is_given || (!is_read[id] && written.iter().filter(|&&plane| plane == id).count() <= 1) {
                 return None;
             }
             // A flat plane's ring has one row. An odd number of cache lines spreads rows over the cache.
@@ -57,18 +65,19 @@ impl Worker {
         Self { share, rings, memory }
     }
 
-    pub fn run(&mut self, level: Level, plan: &Plan, input: &Frame, targets: &mut [Target]) {
-        let planes: Vec<_> = input.planes().collect();
+    pub fn run(&mut self, level: Level, given: &Given, targets: &mut [Target]) {
+        let plan = given.plan;
+        let planes: Vec<_> = (0..plan.nodes.len()).map(|id| given.plane(id)).collect();
         for (id, range) in &self.share.steps {
             let node = &plan.nodes[*id];
             // Rings lie in the order of their nodes, so a node's sources all lie before its own.
             let start = self.rings[*id].as_ref().map_or(self.memory.len(), |(place, _)| place.start);
             let (earlier, own) = self.memory.split_at_mut(start);
             let view = |source: NodeId| {
-                let Node { op, size, depth, .. } = &plan.nodes[source];
-                match (op, &self.rings[source]) {
-                    (Op::Input(i), _) => {
-                        View::new(planes[*i].1, Rows::from_top(0, planes[*i].0.stride_bytes), *size, *depth)
+                let Node { size, depth, .. } = &plan.nodes[source];
+                match (planes[source], &self.rings[source]) {
+                    (Some((shape, bytes)), _) => {
+                        View::new(bytes, Rows::from_top(0, shape.stride_bytes), *size, *depth)
                     }
                     (_, Some((place, rows))) => View::new(&earlier[place.clone()], *rows, *size, *depth),
                     (_, None) => unreachable!("a node that is read has a ring"),
@@ -97,7 +106,7 @@ impl Worker {
 
 fn compute(level: Level, node: &Node, sources: &[View], band: Band) {
     match &node.op {
-        Op::Input(_) | Op::Flat(_) => {}
+        Op::Input(_) | Op::Flat(_) | Op::Kernel { .. } => unreachable!("these are not computed by rows"),
         Op::Convolve(taps) => convolve::run(level, taps, sources[0], band),
         Op::Resample(axis, table) => resample::run(level, *axis, table, sources[0], band),
         Op::Remap(remap) if remap.transpose => {

@@ -1,6 +1,6 @@
-//! One device made ready: its context, its limits and the built-in program.
+//! One device made ready: its context, its limits and its programs.
 
-use std::ptr;
+use std::{ptr, sync::Arc};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::kernel::Kernel;
@@ -9,26 +9,17 @@ use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 
 use super::Device;
-use super::passes::{SHARED_ROWS, SHARED_TEXELS};
+use super::programs::{Programs, build};
 use crate::error::{Error, Result};
 use crate::frame::Size;
-use crate::plan::{Depth, Mix, Taps};
+use crate::plan::{Depth, KernelSource};
 
 /// The work-group that kernels are launched in, where the device allows it.
 pub const GROUP: [usize; 2] = [64, 4];
 
-/// One string, because cl3 passes a list of several to the driver with the wrong pointer size.
-const SOURCE: &str = concat!(
-    include_str!("../../../kernels/texel.cl"),
-    include_str!("../../../kernels/gray.cl"),
-    include_str!("../../../kernels/convolve.cl"),
-    include_str!("../../../kernels/resample.cl"),
-    include_str!("../../../kernels/move.cl"),
-);
-
 pub struct Context {
     pub device: Device,
-    pub program: Program,
+    programs: Programs,
     /// Maps and unmaps pinned memory.
     pub mapping_queue: CommandQueue,
     pub handle: opencl3::context::Context,
@@ -38,12 +29,6 @@ pub struct Context {
 fn plane_format(depth: Depth) -> cl_image_format {
     let image_channel_data_type = if depth == Depth::Byte { CL_UNSIGNED_INT8 } else { CL_UNSIGNED_INT16 };
     cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type }
-}
-
-/// Builds a program. The error holds the compiler's log.
-pub fn build(context: &opencl3::context::Context, source: &str, options: &str) -> Result<Program> {
-    Program::create_and_build_from_source(context, source, options)
-        .map_err(|log| Error::new(format!("the OpenCL kernel did not compile: {}", log.trim_end())))
 }
 
 fn new_queue(context: &opencl3::context::Context, profile: bool) -> Result<CommandQueue> {
@@ -69,18 +54,9 @@ impl Context {
             return Err(unfit("image support"));
         }
         let handle = opencl3::context::Context::from_device(&device.handle)?;
-        let options = format!(
-            "-w -DGROUP_WIDTH={} -DGROUP_HEIGHT={} -DMAX_RADIUS={} -DACROSS_BIAS={} -DMIX_SHIFT={} \
-             -DSHARED_TEXELS={SHARED_TEXELS} -DSHARED_ROWS={SHARED_ROWS}",
-            GROUP[0],
-            GROUP[1],
-            Taps::MAX_RADIUS,
-            Taps::ACROSS_BIAS,
-            Mix::SHIFT
-        );
         let context = Self {
             device: device.clone(),
-            program: build(&handle, SOURCE, &options)?,
+            programs: Programs::default(),
             mapping_queue: new_queue(&handle, false)?,
             max_image: Size {
                 width: device.handle.image2d_max_width()?,
@@ -92,6 +68,15 @@ impl Context {
             return Err(unfit("8-bit and 16-bit integer RGBA images"));
         }
         Ok(context)
+    }
+
+    /// It is built on the first call.
+    pub fn built_in(&self) -> Result<&Program> {
+        self.programs.built_in(&self.handle)
+    }
+
+    pub fn users_program(&self, source: &Arc<KernelSource>) -> Result<Arc<Program>> {
+        self.programs.users(&self.handle, source)
     }
 
     pub fn supports(&self, format: cl_image_format) -> Result<bool> {

@@ -2,43 +2,29 @@
 
 use std::ops::Range;
 
-use opencl3::memory::{ClMem, Image};
+use opencl3::memory::Image;
 
 use super::launch::Launch;
-use super::queue::{Queue, Rows};
+use super::queue::{Queue, Transfer};
+use super::user::UserLaunch;
 use super::{Context, passes, schedule};
 use crate::error::Result;
 use crate::frame::Frame;
-use crate::plan::{NodeId, Op, Plan, Strip};
+use crate::plan::{Node, NodeId, Op, Plan, Strip};
 
-/// Rows that move between a node's image and a plane of a frame.
-struct Transfer {
-    node: NodeId,
-    rows: Range<usize>,
-    texels: usize,
-}
-
-impl Transfer {
-    /// `plane` is the start of the frame's plane.
-    fn rows(&self, images: &[Option<Image>], plane: *mut u8) -> Rows {
-        let stride_bytes = self.texels * 4;
-        Rows {
-            image: images[self.node].as_ref().expect("a node with rows has an image").get(),
-            origin: [0, self.rows.start, 0],
-            region: [self.texels, self.rows.len(), 1],
-            stride_bytes,
-            host: plane.wrapping_add(self.rows.start * stride_bytes).cast(),
-        }
-    }
+enum Step {
+    /// From that plane of the input frame.
+    Upload(Transfer, usize),
+    Launch(Launch),
+    User(Box<UserLaunch>),
+    /// To that plane of that product.
+    Download(Transfer, (usize, usize)),
 }
 
 /// A lane has images of its own, because OpenCL leaves writes to one image from two queues undefined.
 pub struct Lane {
-    /// With the input frame's plane.
-    uploads: Vec<(Transfer, usize)>,
-    launches: Vec<Launch>,
-    /// With the product and its plane.
-    downloads: Vec<(Transfer, (usize, usize))>,
+    steps: Vec<Step>,
+    /// By node.
     images: Vec<Option<Image>>,
 }
 
@@ -52,42 +38,115 @@ impl Lane {
     }
 
     fn new(context: &Context, plan: &Plan, piece: &Strip, absorbed: &[bool]) -> Result<Self> {
-        let transfer =
-            |node: NodeId, rows| Transfer { node, rows, texels: plan.nodes[node].size.width.div_ceil(4) };
-        let mut lane =
-            Self { uploads: Vec::new(), launches: Vec::new(), downloads: Vec::new(), images: Vec::new() };
-        for ((id, node), rows) in plan.nodes.iter().enumerate().zip(plan.rows_needed(piece)) {
-            lane.images.push(match node.op {
-                _ if rows.is_empty() || absorbed[id] => None,
-                Op::Flat(value) => Some(context.flat_plane(value)?),
-                _ => Some(context.plane(node.size, node.depth)?),
-            });
-            match node.op {
-                _ if rows.is_empty() || absorbed[id] => {}
-                Op::Flat(_) => {}
-                Op::Input(plane) => lane.uploads.push((transfer(id, rows), plane)),
-                _ => lane.launches.push(Launch::new(context, plan, id, rows, &lane.images)?),
+        let mut lane = Self { steps: Vec::new(), images: plan.nodes.iter().map(|_| None).collect() };
+        let needed = plan.rows_needed(piece);
+        for (id, node) in
+            plan.nodes.iter().enumerate().filter(|&(id, _)| !needed[id].is_empty() && !absorbed[id])
+        {
+            if node.is_whole() {
+                lane.add_kernel(context, plan, id)?;
+                continue;
+            }
+            lane.add_image(context, node, id, needed[id].clone())?;
+            if node.is_row_wise() {
+                lane.steps.push(Step::Launch(Launch::new(
+                    context,
+                    plan,
+                    id,
+                    needed[id].clone(),
+                    &lane.images,
+                )?));
             }
         }
-        for (node, rows) in piece.iter().filter(|(_, rows)| !rows.is_empty()) {
-            lane.downloads
-                .extend(plan.destinations(*node).map(|place| (transfer(*node, rows.clone()), place)));
+        for (id, rows) in piece.iter().filter(|(_, rows)| !rows.is_empty()) {
+            for (image, place) in lane.images[*id]
+                .iter()
+                .flat_map(|image| plan.destinations(*id).map(move |place| (image, place)))
+            {
+                lane.steps.push(Step::Download(
+                    Transfer::of_plane(image, plan.nodes[*id].size, rows.clone()),
+                    place,
+                ));
+            }
         }
         Ok(lane)
+    }
+
+    /// Gives a node its image, with its content if it is not computed.
+    fn add_image(
+        &mut self,
+        context: &Context,
+        node: &Node,
+        id: NodeId,
+        rows: Range<usize>,
+    ) -> Result<&Image> {
+        let image = match node.op {
+            Op::Flat(value) => context.flat_plane(value)?,
+            _ => context.plane(node.size, node.depth)?,
+        };
+        if let Op::Input(plane) = node.op {
+            self.steps.push(Step::Upload(Transfer::of_plane(&image, node.size, rows), plane));
+        }
+        Ok(self.images[id].insert(image))
+    }
+
+    /// The image of the input of node `id`, which needs it whole.
+    fn whole_input(&mut self, context: &Context, plan: &Plan, id: NodeId) -> Result<&Image> {
+        let input = plan.nodes[id].inputs[0];
+        if self.images[input].is_none() {
+            self.add_image(context, &plan.nodes[input], input, 0..plan.nodes[input].size.height)?;
+        }
+        Ok(self.images[input].as_ref().expect("it has just got one"))
+    }
+
+    /// At either end of a plan the transfers use the kernel's own images. Elsewhere planes are converted.
+    fn add_kernel(&mut self, context: &Context, plan: &Plan, id: NodeId) -> Result<()> {
+        let node = &plan.nodes[id];
+        let Op::Kernel { kernel, channels } = &node.op else { unreachable!("the caller checked") };
+        let (user, input) = (UserLaunch::new(context, kernel, node.size, *channels)?, node.inputs[0]);
+        let before = match plan.nodes[input].op {
+            Op::Input(plane) if user.source.is_exact && plan.readers(input).count() == 1 => {
+                Step::Upload(Transfer::of_pixels(&user.source), plane)
+            }
+            _ => {
+                Step::Launch(Launch::to_pixels(context, self.whole_input(context, plan, id)?, &user.source)?)
+            }
+        };
+        let after = if user.result.is_exact && plan.readers(id).next().is_none() {
+            plan.destinations(id)
+                .map(|place| Step::Download(Transfer::of_pixels(&user.result), place))
+                .collect()
+        } else {
+            let plane = self.add_image(context, node, id, 0..node.size.height)?;
+            vec![Step::Launch(Launch::from_pixels(context, &user.result, plane)?)]
+        };
+        self.steps.extend([before, Step::User(Box::new(user))].into_iter().chain(after));
+        Ok(())
     }
 
     /// # Safety
     /// `input`, and the product planes that `targets` points to, must have the plan's layouts, and stay
     /// alive and untouched until `queue` has finished.
-    pub unsafe fn enqueue(&self, queue: &mut Queue, input: &Frame, targets: &[Vec<*mut u8>]) -> Result<()> {
-        for (transfer, plane) in &self.uploads {
-            // SAFETY: the rows lie inside the plane, which the caller keeps; the call only reads them.
-            unsafe { queue.upload(transfer.rows(&self.images, input.plane(*plane).1.as_ptr().cast_mut())) }?;
-        }
-        self.launches.iter().try_for_each(|launch| launch.enqueue(queue))?;
-        for (transfer, (product, plane)) in &self.downloads {
-            // SAFETY: the rows lie inside the plane, which the caller keeps, and no other lane writes them.
-            unsafe { queue.download(transfer.rows(&self.images, targets[*product][*plane])) }?;
+    pub unsafe fn enqueue(
+        &mut self,
+        queue: &mut Queue,
+        input: &Frame,
+        index: u32,
+        targets: &[Vec<*mut u8>],
+    ) -> Result<()> {
+        for step in &mut self.steps {
+            match step {
+                Step::Upload(transfer, plane) => {
+                    // SAFETY: the rows lie inside the plane, which the caller keeps.
+                    unsafe { queue.upload(transfer, input.plane(*plane).1.as_ptr()) }?;
+                }
+                Step::Launch(launch) => launch.enqueue(queue)?,
+                Step::User(launch) => launch.enqueue(queue, index)?,
+                Step::Download(transfer, (product, plane)) => {
+                    // SAFETY: the rows lie inside the plane, which the caller keeps, and no other lane writes them.
+                    unsafe { queue.download(transfer, targets[*product][*plane]) }?;
+                }
+            }
         }
         queue.flush()
     }

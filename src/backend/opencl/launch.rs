@@ -8,6 +8,7 @@ use opencl3::memory::{Buffer, ClMem, Image};
 use super::context::{Context, GROUP, constants};
 use super::passes::Pass;
 use super::queue::Queue;
+use super::user::Pixels;
 use crate::error::Result;
 use crate::plan::{Axis, NodeId, Op, Plan};
 
@@ -46,7 +47,7 @@ impl Launch {
             (0..planes).try_fold(begin(name, GROUP, [None; 2])?, |launch, i| launch.with(image(input(i))))
         };
         match &node.op {
-            Op::Input(_) | Op::Flat(_) => unreachable!("these are not computed"),
+            Op::Input(_) | Op::Flat(_) | Op::Kernel { .. } => unreachable!("these are not computed by rows"),
             Op::Extract { step, offset } => {
                 start("gather", 1)?.with([*offset as i32, 0])?.with([*step as i32, 0])?.with([0, 1])
             }
@@ -96,6 +97,31 @@ impl Launch {
         }
     }
 
+    pub fn to_pixels(context: &Context, plane: &Image, pixels: &Pixels) -> Result<Self> {
+        Self::converting(context, "to_pixels", [&pixels.image, plane], pixels.size.width, pixels)
+    }
+
+    pub fn from_pixels(context: &Context, pixels: &Pixels, plane: &Image) -> Result<Self> {
+        let texels = (pixels.size.width * pixels.channels).div_ceil(4);
+        Self::converting(context, "from_pixels", [plane, &pixels.image], texels, pixels)
+    }
+
+    fn converting(
+        context: &Context,
+        name: &str,
+        [to, from]: [&Image; 2],
+        texels: usize,
+        pixels: &Pixels,
+    ) -> Result<Self> {
+        Self::sized(context, name, (GROUP, [None; 2]), texels, 0..pixels.size.height)?
+            .with(to.get())?
+            .with(texels as i32)?
+            .with(pixels.size.height as i32)?
+            .with(from.get())?
+            .with(pixels.channels as i32)?
+            .with(i32::from(pixels.integers))
+    }
+
     /// Enough work-groups to cover the texels of the rows, each as near to `group` as the device allows.
     /// A group covers `tile` along an axis, or else one texel or row for each work-item.
     fn sized(
@@ -105,7 +131,7 @@ impl Launch {
         texels: usize,
         rows: Range<usize>,
     ) -> Result<Self> {
-        let kernel = Kernel::create(&context.program, name)?;
+        let kernel = Kernel::create(context.built_in()?, name)?;
         let most = kernel.get_work_group_size(context.device.handle.id())?;
         let sides = context.device.handle.max_work_item_sizes()?;
         let across = group[0].min(most).min(sides[0]);

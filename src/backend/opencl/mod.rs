@@ -7,8 +7,10 @@ mod lane;
 mod launch;
 mod passes;
 mod pinned;
+mod programs;
 mod queue;
 mod schedule;
+mod user;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use opencl3::error_codes::ClError;
 pub use context::{Context, self_test};
 pub use device::{Device, Platform, best, find, may_have_gpu, platforms};
 pub use floor::RoundTrip;
+pub use programs::signatures;
 
 use crate::error::{Error, Result};
 use crate::frame::{DeviceSpan, Frame, Lender};
@@ -62,10 +65,16 @@ pub struct OpenCl {
 }
 
 impl OpenCl {
-    /// Makes the context and builds every built-in kernel.
-    pub fn new(device: &Device) -> Result<Self> {
+    /// Builds every built-in kernel.
+    pub fn new(context: Arc<Context>) -> Result<Self> {
+        context.built_in()?;
+        Ok(Self::lazy(context))
+    }
+
+    /// Builds the built-in kernels only when a plan needs one.
+    pub fn lazy(context: Arc<Context>) -> Self {
         let idle = (0..SLOTS).rev().map(|number| Slot { number, ..Slot::default() }).collect();
-        Ok(Self { context: Arc::new(Context::new(device)?), idle, flights: VecDeque::new(), profile: false })
+        Self { context, idle, flights: VecDeque::new(), profile: false }
     }
 
     pub fn device(&self) -> &Device {
@@ -77,8 +86,14 @@ impl OpenCl {
         Arc::new(pinned::Pinned(self.context.clone()))
     }
 
-    /// Starts a frame. Fewer than `SLOTS` must be in flight.
-    pub fn submit(&mut self, plan: &Arc<Plan>, input: &Arc<Frame>, products: Vec<Frame>) -> Result<()> {
+    /// Starts the frame that users' kernels know as `frame_index`. Fewer than `SLOTS` must be in flight.
+    pub fn submit(
+        &mut self,
+        plan: &Arc<Plan>,
+        input: &Arc<Frame>,
+        frame_index: u32,
+        products: Vec<Frame>,
+    ) -> Result<()> {
         let slot = self.idle.pop().expect("the caller keeps to the number of slots");
         self.flights.push_back(Flight { slot, plan: plan.clone(), _input: input.clone(), products });
         let Flight { slot, products, .. } = self.flights.back_mut().expect("it was just added");
@@ -98,10 +113,12 @@ impl OpenCl {
             .iter_mut()
             .map(|frame| frame.planes_mut().map(|(_, bytes)| bytes.as_mut_ptr()).collect())
             .collect();
-        for (index, lane) in slot.lanes.iter().enumerate() {
+        for (index, lane) in slot.lanes.iter_mut().enumerate() {
             // SAFETY: the flight keeps the frames, which have the plan's layouts, alive and untouched
             // until `wait` or `drop` has seen its queues finish.
-            unsafe { lane.enqueue(&mut slot.queues[index % schedule::MAX_QUEUES], input, &targets) }?;
+            unsafe {
+                lane.enqueue(&mut slot.queues[index % schedule::MAX_QUEUES], input, frame_index, &targets)
+            }?;
         }
         Ok(())
     }

@@ -63,7 +63,7 @@ pub fn absorbed(plan: &Plan) -> Vec<bool> {
     for id in 0..plan.nodes.len() {
         let Some(second) = Pass::of(plan, id) else { continue };
         let first = &plan.nodes[second.source];
-        let readers = plan.nodes.iter().filter(|node| node.inputs.contains(&second.source)).count();
+        let readers = plan.readers(second.source).count();
         absorbed[second.source] = matches!(first.op, Op::Resample(axis, _) if axis != second.axis)
             && !absorbed[first.inputs[0]]
             && readers + plan.destinations(second.source).count() == 1

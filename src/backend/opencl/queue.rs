@@ -1,6 +1,7 @@
 //! A command queue that makes events only when times are wanted: each costs microseconds of a frame.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::ptr;
 use std::time::{Duration, Instant};
 
@@ -8,18 +9,44 @@ use cl3::OpenClRuntime;
 use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::{CL_INVALID_OPERATION, CL_SUCCESS, ClError};
 use opencl3::event::Event;
+use opencl3::memory::{ClMem, Image};
 use opencl3::types::{CL_NON_BLOCKING, cl_command_queue, cl_event, cl_int, cl_kernel, cl_mem};
 
+use super::user::Pixels;
 use crate::error::Result;
-use crate::frame::{DeviceSpan, DeviceWork};
+use crate::frame::{DeviceSpan, DeviceWork, Size};
 
-/// Rows of an image, and where they are in host memory.
-pub struct Rows {
-    pub image: cl_mem,
-    pub origin: [usize; 3],
-    pub region: [usize; 3],
-    pub stride_bytes: usize,
-    pub host: *mut c_void,
+/// Rows that move between an image and a plane of a frame. The image's owner must outlive it.
+pub struct Transfer {
+    image: cl_mem,
+    origin: [usize; 3],
+    region: [usize; 3],
+    stride_bytes: usize,
+}
+
+// SAFETY: the pointer is an OpenCL handle, which any thread may use.
+unsafe impl Send for Transfer {}
+
+impl Transfer {
+    /// For a plane of `size` samples.
+    pub fn of_plane(image: &Image, size: Size, rows: Range<usize>) -> Self {
+        let texels = size.width.div_ceil(4);
+        Self {
+            image: image.get(),
+            origin: [0, rows.start, 0],
+            region: [texels, rows.len(), 1],
+            stride_bytes: 4 * texels,
+        }
+    }
+
+    pub fn of_pixels(Pixels { image, size, channels, .. }: &Pixels) -> Self {
+        let stride_bytes = (size.width * channels).next_multiple_of(4);
+        Self { image: image.get(), origin: [0; 3], region: [size.width, size.height, 1], stride_bytes }
+    }
+
+    fn first_row(&self, plane: *const u8) -> *mut c_void {
+        plane.wrapping_add(self.origin[1] * self.stride_bytes).cast_mut().cast()
+    }
 }
 
 pub struct Queue {
@@ -53,7 +80,8 @@ impl Queue {
 
     /// # Safety
     /// The host's rows must stay valid, and otherwise unwritten, until the queue has finished.
-    pub unsafe fn upload(&mut self, Rows { image, origin, region, stride_bytes, host }: Rows) -> Result<()> {
+    pub unsafe fn upload(&mut self, transfer: &Transfer, plane: *const u8) -> Result<()> {
+        let (&Transfer { image, origin, region, stride_bytes }, host) = (transfer, transfer.first_row(plane));
         self.enqueue(DeviceWork::Upload, |api, queue, event| {
             api.clEnqueueWriteImage(
                 queue,
@@ -73,10 +101,8 @@ impl Queue {
 
     /// # Safety
     /// The host's rows must stay valid, and otherwise untouched, until the queue has finished.
-    pub unsafe fn download(
-        &mut self,
-        Rows { image, origin, region, stride_bytes, host }: Rows,
-    ) -> Result<()> {
+    pub unsafe fn download(&mut self, transfer: &Transfer, plane: *mut u8) -> Result<()> {
+        let (&Transfer { image, origin, region, stride_bytes }, host) = (transfer, transfer.first_row(plane));
         self.enqueue(DeviceWork::Download, |api, queue, event| {
             api.clEnqueueReadImage(
                 queue,

@@ -1,6 +1,6 @@
 //! Cuts a plan into independent pieces, so that one piece's download overlaps the next one's upload.
 
-use crate::plan::{NodeId, Op, Plan, Strip};
+use crate::plan::{Node, NodeId, Op, Plan, Strip};
 
 pub const MAX_QUEUES: usize = 4;
 /// The bus moves about this much while the host enqueues one command. With less to a strip's command,
@@ -19,6 +19,11 @@ fn upload_bytes(plan: &Plan, piece: &Strip) -> usize {
 
 /// Each piece is computed by one queue, from its own upload.
 pub fn pieces(plan: &Plan, absorbed: &[bool]) -> Vec<Strip> {
+    if plan.nodes.iter().any(Node::is_whole) {
+        let computed: Vec<NodeId> =
+            (0..plan.nodes.len()).filter(|&id| plan.nodes[id].is_computed()).collect();
+        return vec![plan.strip(&computed, 0, 1)];
+    }
     // Planes that share an upload stay together.
     let mut groups: Vec<Vec<NodeId>> = Vec::new();
     let bytes = |nodes: &[NodeId]| upload_bytes(plan, &plan.strip(nodes, 0, 1));

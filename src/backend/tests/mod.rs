@@ -5,9 +5,9 @@ mod parity;
 
 use std::sync::Arc;
 
-use super::Engine;
 use super::cpu::{Cpu, instruction_sets};
 use super::opencl::{self, OpenCl};
+use super::{Accelerator, Engine};
 use crate::filter::Chain;
 use crate::frame::{Frame, Layout, Memory, PixelFormat, Size};
 use crate::plan::{Graph, Plan};
@@ -40,17 +40,17 @@ fn noise(layout: Layout, random: &mut fastrand::Rng) -> Arc<Frame> {
 }
 
 fn cpu_engine() -> Engine {
-    Engine::on_cpu(Cpu::new(instruction_sets()[0], 1).unwrap(), &Memory::default())
+    Engine::on_cpu(Cpu::new(instruction_sets()[0], 1).unwrap(), &Accelerator::default(), &Memory::default())
 }
 
 fn opencl_engine() -> Engine {
     let mut engine = cpu_engine();
-    engine.adopt(OpenCl::new(&opencl::find(&opencl::platforms(), None).unwrap()).unwrap());
+    engine.adopt(OpenCl::new(Accelerator::default().context().unwrap()).unwrap());
     engine
 }
 
 fn finish(engine: &mut Engine) -> Vec<Vec<u8>> {
-    engine.finish().frames.iter().map(|frame| frame.to_vec()).collect()
+    engine.finish().unwrap().frames.iter().map(|frame| frame.to_vec()).collect()
 }
 
 /// Each output's bytes. The engine must not fall back to another back end.

@@ -6,7 +6,9 @@ use crate::frame::PixelFormat::*;
 use crate::plan::{Op, reference};
 
 fn every_engine() -> Vec<Engine> {
-    let cpu = |(set, threads)| Engine::on_cpu(Cpu::new(set, threads).unwrap(), &Memory::default());
+    let cpu = |(set, threads)| {
+        Engine::on_cpu(Cpu::new(set, threads).unwrap(), &Accelerator::default(), &Memory::default())
+    };
     let sets = instruction_sets().into_iter().flat_map(|set| [(set, 1), (set, 3)]);
     let engines: Vec<Engine> = sets.map(cpu).chain([opencl_engine()]).collect();
     engines.iter().for_each(|engine| println!("running on {:?}", engine.current()));

@@ -30,10 +30,18 @@ pub fn machine_has_one() -> bool {
 }
 
 /// A laptop's infrared sensor is a camera too, but offers only gray.
-fn has_colour(node: &Node) -> bool {
+pub fn has_colour(node: &Node) -> bool {
     node.modes(Size::DEFAULT, Rate::DEFAULT)
         .iter()
         .any(|mode| mode.encoding != Encoding::Raw(PixelFormat::Gray))
+}
+
+/// Every node that can be opened, but for our own outputs.
+pub fn others() -> impl Iterator<Item = Node> {
+    v4l2::node_paths()
+        .into_iter()
+        .filter(|path| !v4l2::is_our_output(path))
+        .filter_map(|path| Node::open(&path).ok())
 }
 
 pub fn find(selector: &Selector) -> Result<Node> {
@@ -44,20 +52,18 @@ pub fn find(selector: &Selector) -> Result<Node> {
                 || Err(Error::new("there is no camera").remedy("plug one in, or try: -i pattern")),
             )?
         }
-        Selector::Name(name) => {
-            let nodes = v4l2::node_paths().into_iter().filter_map(|path| Node::open(&path).ok());
-            nodes
-                .filter(|node| node.identity.name.to_lowercase().contains(name))
-                .min_by_key(|node| node.role != Role::Camera)
-                .ok_or_else(|| {
-                    Error::new(format!("no camera that can be opened is named '{name}'")).remedy(LIST_THEM)
-                })?
-        }
+        Selector::Name(name) => others()
+            .filter(|node| node.identity.name.to_lowercase().contains(name))
+            .min_by_key(|node| node.role != Role::Camera)
+            .ok_or_else(|| {
+                Error::new(format!("no camera that can be opened is named '{name}'")).remedy(LIST_THEM)
+            })?,
     };
     let reason = match node.role {
-        Role::Camera | Role::Loopback { readable: true } => return Ok(node),
+        _ if v4l2::is_our_output(&node.path) => "is this program's own output",
+        _ if node.captures() => return Ok(node),
         Role::Loopback { .. } => "is a virtual camera that no program is writing to",
-        Role::Other => "does not capture video; it is a metadata, codec or output node",
+        _ => "does not capture video; it is a metadata, codec or output node",
     };
     Err(Error::new(format!("{} {reason}", node.path.display())).remedy(LIST_THEM))
 }

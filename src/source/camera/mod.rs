@@ -2,10 +2,12 @@
 
 mod choose;
 mod portable;
+mod steady;
 
 use std::time::Duration;
 
 pub use choose::{Selector, find, machine_has_one};
+pub use steady::open;
 
 use super::packet::Packets;
 use super::{Next, Payload, Shot, Source, Stream, Wanted, jpeg};
@@ -47,11 +49,8 @@ struct Camera {
     packets: Packets,
 }
 
-pub fn open(selector: &Selector, wanted: &Wanted) -> Result<Box<dyn Source>> {
-    start(find(selector)?, wanted)
-}
-
-fn start(node: Node, wanted: &Wanted) -> Result<Box<dyn Source>> {
+/// One spell of streaming, which ends at the first error.
+pub fn start(node: Node, wanted: &Wanted) -> Result<Box<dyn Source>> {
     let name = format!("{} ({})", node.path.display(), node.identity.name);
     let mode = choose::mode(&node, wanted)?;
     let (streaming, mut format, rate): (Box<dyn Streaming>, _, _) = if wanted.driver == Driver::Nokhwa {

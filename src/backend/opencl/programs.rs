@@ -1,0 +1,116 @@
+//! Building OpenCL C: the built-in kernels, and users' files.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::fd::AsRawFd;
+use std::sync::{Arc, OnceLock};
+
+use opencl3::context::Context;
+use opencl3::kernel::Kernel;
+use opencl3::program::Program;
+use opencl3::types::cl_uint;
+use parking_lot::Mutex;
+
+use super::context::GROUP;
+use super::passes::{SHARED_ROWS, SHARED_TEXELS};
+use crate::error::{Error, Result};
+use crate::plan::{KernelSource, Mix, ParameterType, Signature, Taps};
+
+/// One string, because cl3 passes a list of several to the driver with the wrong pointer size.
+const BUILT_IN: &str = concat!(
+    include_str!("../../../kernels/texel.cl"),
+    include_str!("../../../kernels/gray.cl"),
+    include_str!("../../../kernels/convolve.cl"),
+    include_str!("../../../kernels/resample.cl"),
+    include_str!("../../../kernels/move.cl"),
+    include_str!("../../../kernels/pixels.cl"),
+);
+/// As many as one chain can hold.
+const KEPT_PROGRAMS: usize = 64;
+/// Stands for the user's file in the source, so that no path has to be quoted as OpenCL C.
+const FILE_MARK: &str = "softlens-user-kernel";
+
+/// Builds a program. The error holds the compiler's log.
+pub fn build(context: &Context, source: &str, options: &str) -> Result<Program> {
+    Program::create_and_build_from_source(context, source, options).map_err(|failure| {
+        let log = failure.split_once("build log: ").map_or(&*failure, |(_, log)| log);
+        Error::new(format!("the OpenCL kernel did not compile:\n{}", log.trim_end()))
+    })
+}
+
+fn build_users(context: &Context, source: &KernelSource) -> Result<Program> {
+    let (mut options, folder) = ("-cl-kernel-arg-info".to_owned(), source.path.with_file_name(""));
+    // Drivers disagree on how to quote an option, so the folder is named by a descriptor.
+    let opened = File::open(&folder).ok().filter(|_| !source.includes.is_empty());
+    let alias = format!("/proc/{}/fd/{}/", std::process::id(), opened.as_ref().map_or(-1, File::as_raw_fd));
+    if opened.is_some() {
+        // A driver's own cache may not notice that an included file has changed.
+        let mut includes = DefaultHasher::new();
+        source.includes.hash(&mut includes);
+        options += &format!(" -I {} -DSOFTLENS_INCLUDES={}", alias.trim_end_matches('/'), includes.finish());
+    }
+    build(context, &format!("#line 1 \"{FILE_MARK}\"\n{}\n", source.text), &options).map_err(|error| {
+        let log = error.to_string().replace(&alias, &folder.to_string_lossy());
+        Error::usage(log.replace(FILE_MARK, &source.path.to_string_lossy()))
+    })
+}
+
+/// The programs of one context.
+#[derive(Default)]
+pub struct Programs {
+    built_in: OnceLock<Result<Program>>,
+    /// The one used last comes first.
+    users: Mutex<VecDeque<(Arc<KernelSource>, Arc<Program>)>>,
+}
+
+impl Programs {
+    pub fn built_in(&self, context: &Context) -> Result<&Program> {
+        let constants = [
+            ("GROUP_WIDTH", GROUP[0]),
+            ("GROUP_HEIGHT", GROUP[1]),
+            ("MAX_RADIUS", Taps::MAX_RADIUS),
+            ("ACROSS_BIAS", Taps::ACROSS_BIAS as usize),
+            ("MIX_SHIFT", Mix::SHIFT as usize),
+            ("SHARED_TEXELS", SHARED_TEXELS),
+            ("SHARED_ROWS", SHARED_ROWS),
+        ];
+        let options =
+            || format!("-w {}", constants.map(|(name, value)| format!("-D{name}={value}")).join(" "));
+        self.built_in.get_or_init(|| build(context, BUILT_IN, &options())).as_ref().map_err(Error::clone)
+    }
+
+    /// The lock is not held during a build, so the frame path never waits for another file's.
+    pub fn users(&self, context: &Context, source: &Arc<KernelSource>) -> Result<Arc<Program>> {
+        let kept = self.users.lock().iter().find(|kept| kept.0 == *source).map(|kept| kept.1.clone());
+        let program = kept.map_or_else(|| build_users(context, source).map(Arc::new), Ok)?;
+        let mut users = self.users.lock();
+        users.retain(|kept| kept.0 != *source);
+        users.push_front((source.clone(), program.clone()));
+        users.truncate(KEPT_PROGRAMS);
+        Ok(program)
+    }
+}
+
+fn parameter(kernel: &Kernel, index: cl_uint) -> Result<(String, ParameterType)> {
+    use cl3::kernel::{CL_KERNEL_ARG_ACCESS_READ_ONLY, CL_KERNEL_ARG_ACCESS_WRITE_ONLY};
+    let kind = match (kernel.get_arg_type_name(index)?.as_str(), kernel.get_arg_access_qualifier(index)?) {
+        ("image2d_t", CL_KERNEL_ARG_ACCESS_READ_ONLY) => ParameterType::ReadImage,
+        ("image2d_t", CL_KERNEL_ARG_ACCESS_WRITE_ONLY) => ParameterType::WriteImage,
+        ("sampler_t", _) => ParameterType::Sampler,
+        ("float", _) => ParameterType::Float,
+        ("int", _) => ParameterType::Int,
+        ("uint" | "unsigned int", _) => ParameterType::Uint,
+        (other, _) => ParameterType::Other(other.into()),
+    };
+    Ok((kernel.get_arg_name(index)?, kind))
+}
+
+pub fn signatures(program: &Program) -> Result<Vec<Signature>> {
+    let signature = |name: &str| {
+        let kernel = Kernel::create(program, name)?;
+        let parameters = (0..kernel.num_args()?).map(|index| parameter(&kernel, index));
+        Ok(Signature { name: name.into(), parameters: parameters.collect::<Result<_>>()? })
+    };
+    program.kernel_names().split(';').filter(|name| !name.is_empty()).map(signature).collect()
+}

@@ -1,0 +1,84 @@
+//! A user's kernel on the device: the images that it expects, and its arguments.
+
+use opencl3::kernel::Kernel;
+use opencl3::memory::*;
+use opencl3::types::{CL_FALSE, cl_image_format};
+
+use super::Context;
+use super::queue::Queue;
+use crate::error::Result;
+use crate::frame::Size;
+use crate::plan::{Argument, UserKernel};
+
+/// An image with one pixel in a texel.
+pub struct Pixels {
+    pub image: Image,
+    pub size: Size,
+    pub channels: usize,
+    pub integers: bool,
+    /// Whether its bytes are the plane's, so that transfers can use it. Only RGBA images are on every
+    /// device, so one of those stands in for a format that is missing.
+    pub is_exact: bool,
+}
+
+impl Pixels {
+    /// For a plane of `bytes`.
+    pub fn new(context: &Context, bytes: Size, channels: usize, integers: bool) -> Result<Self> {
+        let format = |image_channel_order| cl_image_format {
+            image_channel_order,
+            image_channel_data_type: if integers { CL_UNSIGNED_INT8 } else { CL_UNORM_INT8 },
+        };
+        let order = [CL_R, CL_RG, CL_RGBA][channels / 2];
+        let (size, is_exact) =
+            (Size { width: bytes.width / channels, ..bytes }, context.supports(format(order))?);
+        let image = context.image(size, format(if is_exact { order } else { CL_RGBA }), None)?;
+        Ok(Self { image, size, channels, integers, is_exact })
+    }
+}
+
+pub struct UserLaunch {
+    kernel: Kernel,
+    /// The parameters that take the frame's index.
+    counters: Vec<u32>,
+    pub source: Pixels,
+    pub result: Pixels,
+    _sampler: Sampler,
+}
+
+impl UserLaunch {
+    pub fn new(context: &Context, user: &UserKernel, bytes: Size, channels: usize) -> Result<Self> {
+        let kernel = Kernel::create(&*context.users_program(&user.source)?, &user.name)?;
+        let source = Pixels::new(context, bytes, channels, user.reads_integers)?;
+        let result = Pixels::new(context, bytes, channels, user.writes_integers)?;
+        // The call that replaces this one needs OpenCL 2.0.
+        #[allow(deprecated)]
+        let sampler =
+            Sampler::create(&context.handle, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST)?;
+        let mut counters = Vec::new();
+        for (index, argument) in (0..).zip(&user.arguments) {
+            // SAFETY: each argument was matched to its parameter's type, the driver copies it, and the
+            // images and the sampler live as long as the kernel.
+            unsafe {
+                match argument {
+                    Argument::Source => kernel.set_arg(index, &source.image.get())?,
+                    Argument::Result => kernel.set_arg(index, &result.image.get())?,
+                    Argument::Width => kernel.set_arg(index, &(source.size.width as u32))?,
+                    Argument::Height => kernel.set_arg(index, &(source.size.height as u32))?,
+                    Argument::Sampler => kernel.set_arg(index, &sampler.get())?,
+                    Argument::Value(bytes) => kernel.set_arg(index, bytes)?,
+                    Argument::FrameIndex => counters.push(index),
+                }
+            }
+        }
+        Ok(Self { kernel, counters, source, result, _sampler: sampler })
+    }
+
+    /// The work size is exactly the image's, because users' kernels may lack bounds checks.
+    pub fn enqueue(&self, queue: &mut Queue, frame_index: u32) -> Result<()> {
+        for &index in &self.counters {
+            // SAFETY: the parameter is a 32-bit integer, and the driver copies the value.
+            unsafe { self.kernel.set_arg(index, &frame_index) }?;
+        }
+        queue.launch(self.kernel.get(), [0; 2], [self.source.size.width, self.source.size.height], None)
+    }
+}

@@ -1,0 +1,78 @@
+//! Notices that a file was saved, in place or by a rename.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+/// Editors save in several steps. The file is read when they have been quiet for this long.
+const SETTLING: Duration = Duration::from_millis(20);
+
+pub struct Watcher {
+    events: OwnedFd,
+    /// Each file's name, with the watch on its folder. A watch on the file would end with a rename.
+    files: Mutex<Vec<(i32, OsString)>>,
+}
+
+impl Watcher {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            events: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?,
+            files: Mutex::default(),
+        })
+    }
+
+    /// From now on these files count, and no others. A link counts with the file that it leads to.
+    pub fn watch(&self, paths: impl Iterator<Item = PathBuf>) {
+        let watch = |path: PathBuf| {
+            let watch = inotify::add_watch(
+                &self.events,
+                path.parent()?,
+                WatchFlags::CLOSE_WRITE | WatchFlags::MOVED_TO,
+            );
+            Some((watch.ok()?, path.file_name()?.to_owned()))
+        };
+        let mut files = self.files.lock();
+        let paths = paths.flat_map(|path| [std::path::absolute(&path), fs::canonicalize(&path)]).flatten();
+        for (old, _) in std::mem::replace(&mut *files, paths.filter_map(watch).collect()) {
+            if files.iter().all(|(new, _)| *new != old) {
+                let _ = inotify::remove_watch(&self.events, old);
+            }
+        }
+    }
+
+    /// Whether one of the files was saved since the last call.
+    fn saw_one(&self) -> bool {
+        let (mut buffer, mut saw) = ([MaybeUninit::uninit(); 4096], false);
+        let mut reader = inotify::Reader::new(&self.events, &mut buffer);
+        while let Ok(event) = reader.next() {
+            let name = event.file_name().map(|name| name.to_bytes());
+            saw |= self
+                .files
+                .lock()
+                .iter()
+                .any(|file| file.0 == event.wd() && Some(file.1.as_encoded_bytes()) == name);
+        }
+        saw
+    }
+
+    /// Sleeps until one of the files has been saved.
+    pub fn wait(&self) {
+        while !self.saw_one() {
+            let _ = poll(&mut [PollFd::new(&self.events, PollFlags::IN)], None);
+        }
+        loop {
+            std::thread::sleep(SETTLING);
+            if !self.saw_one() {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Reading a kernel's file, and the two things that the compiler does not report of it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::plan::KernelSource;
+use crate::text_file;
+
+const MAX_INCLUDES: usize = 256;
+
+/// The files that `text`, which lies in `folder`, includes. The compiler reports those that are missing.
+fn included(text: &str, folder: &Path, root: &Path) -> Vec<PathBuf> {
+    let file = |line: &str| {
+        let operand = line.trim().strip_prefix('#')?.trim().strip_prefix("include")?.trim();
+        let name = operand.strip_prefix(['"', '<'])?.split(['"', '>']).next()?;
+        [folder, root].iter().find_map(|folder| fs::canonicalize(folder.join(name)).ok())
+    };
+    text.lines().filter_map(file).collect()
+}
+
+pub fn read(path: PathBuf) -> Result<KernelSource> {
+    let read = |path: &Path| text_file::read(path).map(|text| text.trim_start_matches('\u{feff}').to_owned());
+    let (text, root) = (read(&path)?, path.with_file_name(""));
+    let (mut waiting, mut includes) = (included(&text, &root, &root), Vec::<(PathBuf, String)>::new());
+    while let Some(path) = waiting.pop() {
+        if includes.len() == MAX_INCLUDES {
+            return Err(Error::usage(format!("it includes more than the limit of {MAX_INCLUDES} files")));
+        }
+        if includes.iter().all(|(known, _)| *known != path) {
+            let text = read(&path)?;
+            waiting.extend(included(&text, &path.with_file_name(""), &root));
+            includes.push((path, text));
+        }
+    }
+    Ok(KernelSource { path, text, includes })
+}
+
+fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// Where `word` ends, for each time that it stands alone in `text`.
+fn ends_of<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = usize> {
+    let alone = |&(at, _): &(usize, _)| {
+        !text[..at].ends_with(is_in_word) && !text[at + word.len()..].starts_with(is_in_word)
+    };
+    text.match_indices(word).filter(alone).map(|(at, _)| at + word.len()).collect::<Vec<_>>().into_iter()
+}
+
+/// `text` with its comments turned into as many spaces.
+fn without_comments(mut text: &str) -> String {
+    let mut code = String::new();
+    while let Some((start, _)) =
+        text.match_indices('/').find(|(at, _)| text[at + 1..].starts_with(['/', '*']))
+    {
+        let close = if text[start..].starts_with("//") { "\n" } else { "*/" };
+        let end = text[start + 2..].find(close).map_or(text.len(), |at| start + 2 + at + close.len());
+        code += &text[..start];
+        code += &" ".repeat(end - start);
+        text = &text[end..];
+    }
+    code + text
+}
+
+/// One kernel's text.
+pub struct Definition {
+    /// With its comments.
+    parameters: String,
+    body: String,
+    /// All the code that the body could call.
+    program: String,
+}
+
+impl Definition {
+    pub fn of(source: &KernelSource, name: &str) -> Self {
+        let texts: Vec<&str> =
+            source.includes.iter().map(|(_, text)| &**text).chain([&*source.text]).collect();
+        let text = texts.join("\n");
+        let program = without_comments(&text);
+        let locate = |start: usize| {
+            let open = start + program[start..].find(['{', ';'])?;
+            let mut depth = 0;
+            let closes = |letter| {
+                depth += i32::from(letter == '{') - i32::from(letter == '}');
+                depth == 0
+            };
+            let is_definition =
+                program[start..].trim_start().starts_with('(') && program[open..].starts_with('{');
+            is_definition.then(|| {
+                Some((text[start..open].into(), program[open..][..program[open..].find(closes)?].into()))
+            })?
+        };
+        // A kernel that a macro defines is not found, and then the whole program counts.
+        let (parameters, body) = ends_of(&program, name).find_map(locate).unwrap_or_default();
+        Self { parameters, body, program }
+    }
+
+    /// The value in a comment right after a parameter, as in `float amount /* = 1.5 */`.
+    pub fn default_of(&self, parameter: &str) -> Option<String> {
+        ends_of(&self.parameters, parameter).find_map(|end| {
+            let comment = self.parameters[end..].trim_start().strip_prefix("/*")?.split_once("*/")?.0;
+            Some(comment.trim().strip_prefix('=')?.trim().into())
+        })
+    }
+
+    /// Whether it does its `action`, "read" or "write", with the integer functions. An image's format must
+    /// match the function, or the result is undefined.
+    pub fn uses_integers(&self, action: &str) -> bool {
+        let calls = |code: &str, suffix| ends_of(code, &format!("{action}_image{suffix}")).next().is_some();
+        let verdict = |code: &str| (calls(code, "f") || calls(code, "ui")).then(|| !calls(code, "f"));
+        verdict(&self.body).or_else(|| verdict(&self.program)).unwrap_or(false)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kernel_has_its_own_defaults_and_sample_type() {
+        let text = "// a(float n /* = 9 */) { read_imagef }
+            kernel void a(float n /* = 1.5 */, float nn) { if (n) { } read_imageui(); /* é read_imagef */ put(); }
+            kernel void ab(float n /*=2*/) { read_imagef(); write_imagef(); }";
+        let source = KernelSource { path: "k.cl".into(), text: text.into(), includes: Vec::new() };
+        let [a, ab] = ["a", "ab"].map(|name| Definition::of(&source, name));
+        assert_eq!(
+            [a.default_of("n"), a.default_of("nn"), ab.default_of("n")],
+            [Some("1.5".into()), None, Some("2".into())]
+        );
+        assert_eq!(
+            [a.uses_integers("read"), a.uses_integers("write"), ab.uses_integers("read")],
+            [true, false, false]
+        );
+    }
+}

@@ -1,0 +1,78 @@
+//! A chain as a user wrote it, from which it can be loaded again when its files change.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Chain;
+use crate::error::{Error, Result};
+use crate::plan::Compiler;
+
+/// What filters need in order to load.
+#[derive(Clone)]
+pub struct Resources {
+    pub compiler: Arc<dyn Compiler>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recipe {
+    /// In one spelling, so that equal chains have equal texts.
+    pub text: String,
+    /// Where its relative paths start.
+    folder: PathBuf,
+    /// The file and the line that it stands in.
+    #[serde(skip)]
+    place: Option<String>,
+}
+
+impl Recipe {
+    /// From a command line.
+    pub fn typed(text: &str) -> Result<Self> {
+        Self::written(text, &std::env::current_dir().unwrap_or_default(), None)
+    }
+
+    pub fn written(text: &str, folder: &Path, place: Option<String>) -> Result<Self> {
+        Ok(Self { text: text.parse::<Chain>()?.to_string(), folder: folder.into(), place })
+    }
+
+    pub fn is_from_a_file(&self) -> bool {
+        self.place.is_some()
+    }
+
+    /// Names the recipe's file and line in an error, if it has them.
+    pub fn blame(&self, error: Error) -> Error {
+        self.place.iter().fold(error, Error::about)
+    }
+
+    /// Reads the chain's files and builds its kernels.
+    pub fn load(&self, resources: &Resources) -> Result<Chain> {
+        self.load_noting(resources, &mut Vec::new())
+    }
+
+    /// As `load`. Each file that it tries to read is added to `files`.
+    pub fn load_noting(&self, resources: &Resources, files: &mut Vec<PathBuf>) -> Result<Chain> {
+        let chain: Chain = self.text.parse()?;
+        let mut loader = Loader { resources, folder: &self.folder, files };
+        for filter in &chain.0 {
+            filter.load(&mut loader).map_err(|error| self.blame(error.about(filter)))?;
+        }
+        Ok(chain)
+    }
+}
+
+/// What one filter is given to load with.
+pub(super) struct Loader<'a> {
+    pub resources: &'a Resources,
+    folder: &'a Path,
+    pub files: &'a mut Vec<PathBuf>,
+}
+
+impl Loader<'_> {
+    /// Where a file that the chain names is.
+    pub fn locate(&mut self, name: &str) -> PathBuf {
+        let path = crate::text_file::locate(name, self.folder);
+        self.files.push(path.clone());
+        path
+    }
+}

@@ -1,0 +1,150 @@
+//! Writing to a v4l2loopback device, on versions 0.12, 0.13 and 0.15 of the module.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use v4l::v4l_sys::*;
+use v4l::v4l2::vidioc::*;
+
+use super::node::{Node, Plain, Role, attribute, ioctl};
+use super::readers;
+use crate::error::{Error, Result};
+use crate::frame::{Encoding, Layout, Model, PixelFormat, Rate, Size};
+
+const OUTPUT: u32 = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_OUTPUT;
+/// A writer that sends no frame for this long goes unnoticed, where the driver does not tell of it.
+const WRITER_PATIENCE: Duration = Duration::from_millis(400);
+/// The module's limit.
+const MAX_BUFFERS: u32 = 32;
+
+pub const LOAD_MODULE: &str = "sudo modprobe v4l2loopback exclusive_caps=1 card_label=softlens";
+
+static OURS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Whether this process writes to that /dev/videoN.
+pub fn is_our_output(path: &Path) -> bool {
+    OURS.lock().iter().any(|ours| ours == path)
+}
+
+/// A device that no other program writes to.
+pub struct Loopback(Node);
+
+impl Node {
+    /// Whether applications see it as a camera and an output at once, which browsers refuse.
+    pub fn lacks_exclusive_caps(&self) -> bool {
+        // Old modules also say both while the reader of a writer that has gone is still there.
+        self.role == Role::Loopback { readable: true, writable: true } && self.holders().is_empty()
+    }
+
+    fn buffers(&self) -> u32 {
+        let count = attribute(&self.path, "buffers").and_then(|count| count.trim().parse().ok());
+        count.filter(|&count| count > 0).unwrap_or(MAX_BUFFERS)
+    }
+
+    /// Modules before 0.15 let a second writer in, so the first has to be looked for.
+    fn has_writer(&self) -> bool {
+        let stamps = || {
+            let stamp = |index| {
+                let query = v4l2_buffer { index, type_: OUTPUT, ..Plain::zeroed() };
+                ioctl(&self.file, VIDIOC_QUERYBUF, query).ok().map(|buffer| buffer.sequence)
+            };
+            (0..self.buffers()).map(stamp).collect::<Vec<_>>()
+        };
+        match (self.role, self.holders().is_empty()) {
+            (Role::Loopback { readable: false, .. }, _) | (Role::Loopback { writable: true, .. }, true) => {
+                false
+            }
+            (Role::Loopback { writable: false, .. }, false) => true,
+            _ => {
+                let before = stamps();
+                std::thread::sleep(WRITER_PATIENCE);
+                stamps() != before
+            }
+        }
+    }
+
+    fn taken(&self) -> Error {
+        self.busy()
+            .remedy("a virtual camera takes one writer: stop that one, or add a device to v4l2loopback")
+    }
+}
+
+impl Loopback {
+    pub fn claim(path: &Path) -> Result<Self> {
+        let node = Node::open(path)?;
+        if !matches!(node.role, Role::Loopback { .. }) {
+            return Err(Error::usage(format!("{} is not a virtual camera", path.display()))
+                .remedy(format!("make one with: {LOAD_MODULE}")));
+        }
+        // The lock ends with the process, however that ends.
+        if node.file.try_lock().is_err() || node.has_writer() {
+            return Err(node.taken());
+        }
+        OURS.lock().push(node.path.clone());
+        Ok(Self(node))
+    }
+
+    pub fn node(&self) -> &Node {
+        &self.0
+    }
+
+    /// How many frames the driver keeps, and could hand to a later reader.
+    pub fn buffers(&self) -> u32 {
+        self.0.buffers()
+    }
+
+    /// Asks for a format, and gives the layout that the driver answers.
+    pub fn set_format(&self, size: Size, format: PixelFormat, rate: Rate) -> Result<Layout> {
+        // Browsers take all YUV for limited-range BT.601, and 0.12 announces that whatever it is told.
+        let is_yuv = format.model() == Model::Yuv;
+        let mut pix = v4l2_pix_format {
+            width: size.width as u32,
+            height: size.height as u32,
+            pixelformat: Encoding::Raw(format).fourcc(),
+            colorspace: v4l2_colorspace_V4L2_COLORSPACE_SRGB,
+            quantization: if is_yuv { v4l2_quantization_V4L2_QUANTIZATION_LIM_RANGE } else { 0 },
+            ..Plain::zeroed()
+        };
+        pix.__bindgen_anon_1.ycbcr_enc = if is_yuv { v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_601 } else { 0 };
+        let answer = self.0.set_format(OUTPUT, pix)?;
+        let row_bytes = answer.layout.planes().next().map_or(0, |plane| plane.row_bytes);
+        // The module counts all of a planar format's bits in the length of a row.
+        let is_padded = answer.layout.planes().count() == 1 && answer.stride_bytes != row_bytes;
+        if answer.encoding == Encoding::Mjpeg || is_padded {
+            return Err(Error::new(format!(
+                "{} is fixed at a compressed or padded format",
+                self.0.path.display()
+            ))
+            .remedy("close the programs that use it, or reload v4l2loopback"));
+        }
+        self.0.set_rate(OUTPUT, rate);
+        Ok(answer.layout)
+    }
+
+    /// Without this, 0.12 refuses every later writer. Newer modules start at the first write, and may refuse it.
+    pub fn start(&self) -> Result<()> {
+        match ioctl(&self.0.file, VIDIOC_STREAMON, OUTPUT as i32) {
+            Err(error) if error.raw_os_error() != Some(libc::EINVAL) => Err(self.failure(error)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The driver takes each call for a whole frame.
+    pub fn write(&self, frame: &[u8]) -> Result<()> {
+        (&self.0.file).write(frame).map(drop).map_err(|error| self.failure(error))
+    }
+
+    fn failure(&self, error: io::Error) -> Error {
+        match error.raw_os_error() {
+            Some(libc::EBUSY | libc::EINVAL) => self.0.taken(),
+            _ => self.0.failure("write to", error),
+        }
+    }
+
+    /// Calls `tell` on another thread whenever the device gains its first reader or loses its last.
+    pub fn watch_readers(&self, tell: impl Fn(bool) + Send + 'static) -> Result<()> {
+        readers::watch(&self.0, tell).map_err(|error| self.0.failure("watch for readers of", error))
+    }
+}
