@@ -9,8 +9,9 @@ VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg
 CARGO_TEST = cargo test --release --locked
 IN_CAMERA_VM = $(CARGO_TEST) --config 'target."cfg(unix)".runner = "tests/in-camera-vm"'
 PYTHON = target/python/bin
+MODEL = target/model/selfie_segmentation_landscape.tflite
 
-.PHONY: build run test lint test-host test-kernels test-camera bench
+.PHONY: build run test lint test-host test-kernels test-camera test-loopbacks test-browser bench
 
 build:
 	@tools/need $(BUILD_PACKAGES) $(WINDOW_PACKAGES)
@@ -27,6 +28,13 @@ $(PYTHON)/ruff: benches/requirements.txt
 	$(PYTHON)/pip install --quiet --requirement $<
 	touch $@
 
+# Google's own wheel holds the same bytes that softlens fetches.
+$(MODEL): | $(PYTHON)/ruff
+	$(PYTHON)/pip download --quiet --no-deps --only-binary :all: --python-version 3.11 --dest target/model mediapipe==0.10.14
+	$(PYTHON)/python -m zipfile --extract target/model/mediapipe-*.whl target/model/wheel
+	mv target/model/wheel/mediapipe/modules/selfie_segmentation/$(@F) $@
+	rm -r target/model/wheel target/model/*.whl
+
 lint: $(PYTHON)/ruff
 	@tools/need $(BUILD_PACKAGES) shellcheck
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
@@ -39,7 +47,7 @@ lint: $(PYTHON)/ruff
 	$(PYTHON)/ruff check --no-cache --config benches/pyproject.toml benches tests
 	$(PYTHON)/mypy --config-file benches/pyproject.toml --cache-dir target/mypy benches
 
-test-host: build
+test-host: build $(MODEL)
 	@tools/need $(TEST_PACKAGES)
 	$(CARGO_TEST)
 
@@ -53,11 +61,22 @@ test-kernels: build
 		--lib every_kernel -- --nocapture
 	cat target/oclgrind.log && test ! -s target/oclgrind.log
 
-test-camera: build
+test-camera: build $(MODEL)
 	@tools/need $(VM_PACKAGES)
 	$(IN_CAMERA_VM) --test camera
 
-bench: build $(PYTHON)/ruff
+# The same on v4l2loopback 0.12, 0.13 and 0.15.
+test-loopbacks: build $(MODEL)
+	@tools/need $(VM_PACKAGES)
+	for suite in bookworm bookworm-backports trixie; do \
+		tests/with-loopback $$suite $(IN_CAMERA_VM) --test camera || exit; \
+	done
+
+test-browser: build
+	@tools/need $(VM_PACKAGES) chromium
+	$(IN_CAMERA_VM) --test browser -- --nocapture
+
+bench: build $(MODEL)
 	@tools/need $(TEST_PACKAGES) time
 	cargo build --release --locked --workspace
 	$(PYTHON)/python benches/run.py $(ARGS)

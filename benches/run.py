@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cv2
+import effects
 import program
 import recordings
 import stage
@@ -18,6 +19,8 @@ PARTS: dict[str, Callable[[], None]] = {
     "files": program.files,
     "live": program.live,
     "features": recordings.features,
+    "background": effects.background,
+    "kernels": effects.kernels,
     "ruler": recordings.ruler,
     "recording": recordings.recording_cost,
 }

@@ -12,12 +12,13 @@ mod ffmpeg;
 mod filter;
 mod frame;
 mod latency;
+mod model;
 mod pipeline;
 mod plan;
 mod ruler;
 mod sink;
 mod source;
-mod text_file;
+mod user_files;
 mod v4l2;
 
 pub use app::main;

@@ -86,7 +86,7 @@ fn display() -> Result<String> {
     }
     let named = |variable| std::env::var(variable).ok().filter(|name: &String| !name.is_empty());
     let on_wayland = named("WAYLAND_DISPLAY").filter(|name| {
-        let folder = crate::config::places::named_by("XDG_RUNTIME_DIR").unwrap_or_default();
+        let folder = crate::user_files::named_by("XDG_RUNTIME_DIR").unwrap_or_default();
         std::os::unix::net::UnixStream::connect(folder.join(name)).is_ok()
     });
     on_wayland.map(|name| format!("Wayland, {name}")).map_or_else(

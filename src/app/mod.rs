@@ -46,12 +46,21 @@ enum Command {
     Doctor,
     /// Talk to the running instance
     Ctl(control::client::Options),
+    /// Manage the model that `background` needs
+    #[command(subcommand)]
+    Model(ModelCommand),
     /// Time filters on this machine's back ends, beside the copy or transfer floor
     Bench(bench::Options),
     /// Measure the per-frame latency of any program, or from the screen into a camera
     Latency(ruler::Options),
     /// Compare two videos or pictures; exit with status 1 if they differ
     Compare(compare::Options),
+}
+
+#[derive(Subcommand)]
+enum ModelCommand {
+    /// Download it, if it is not cached yet, and print where it is
+    Fetch,
 }
 
 /// Writes what a command was asked for to standard output. A reader that has left is no error.
@@ -113,6 +122,9 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
             print(doctor::text(&findings)).map(|()| findings.iter().any(doctor::Finding::is_fault).into())
         }
         Some(Command::Ctl(options)) => control::client::run(options)?.map_or(Ok(()), print).map(|()| 0),
+        Some(Command::Model(ModelCommand::Fetch)) => {
+            print(crate::model::Store::fetch()?.0.display()).map(|()| 0)
+        }
         Some(Command::Latency(options)) => measure_latency(&options, main_thread),
         Some(Command::Compare(options)) => {
             let verdict = compare::run(&options)?;

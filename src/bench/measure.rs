@@ -7,16 +7,19 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use crate::backend::Engine;
+use crate::backend::cpu::instruction_sets;
 use crate::backend::opencl::RoundTrip;
 use crate::error::Result;
 use crate::filter::Chain;
 use crate::frame::{Layout, PixelFormat, Pool, heap_block};
 use crate::latency::milliseconds;
+use crate::model::{Network, Workspace};
 use crate::plan::{Graph, Op, Plan};
 
 pub struct Case<'a> {
     pub input: Layout,
     pub chain: &'a Chain,
+    pub model: Option<&'a Network>,
     pub output: Option<PixelFormat>,
     pub samples: &'a [u8],
     pub duration: Duration,
@@ -26,6 +29,9 @@ pub struct Case<'a> {
 pub struct Figures {
     /// The median for one frame at a time.
     pub ms: f64,
+    /// What the segmentation model takes of that, if the chain has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_ms: Option<f64>,
     pub floor_ms: f64,
     /// Sustained, with every slot in use.
     pub fps: f64,
@@ -98,7 +104,19 @@ impl Case<'_> {
         engine.submit(&plan, frame);
         let result = engine.finish()?.frames[0].to_vec();
         let (floor_ms, floor_fps) = self.floor(engine, traffic(&plan))?;
-        Ok((Figures { ms, floor_ms, fps, floor_fps }, result))
+        Ok((Figures { ms, model_ms: self.time_model()?, floor_ms, fps, floor_fps }, result))
+    }
+
+    /// The network alone.
+    fn time_model(&self) -> Result<Option<f64>> {
+        let Some(network) = self.model else { return Ok(None) };
+        let (level, mut workspace) = (instruction_sets()[0].level, Workspace::new(network));
+        let (ms, _) = self.time(|| {
+            (0..Network::PICTURE.height).for_each(|y| workspace.picture_row(y).fill(0.5));
+            black_box(network.run(level, &mut workspace).last());
+            Ok(())
+        })?;
+        Ok(Some(ms))
     }
 
     fn floor(&self, engine: &Engine, (up, down): (usize, usize)) -> Result<(f64, f64)> {

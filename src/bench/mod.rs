@@ -16,6 +16,7 @@ use crate::config::BackendOptions;
 use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe, Resources};
 use crate::frame::{Layout, Memory, PixelFormat, Size};
+use crate::model::Store;
 use measure::{Case, Figures};
 
 #[derive(Args)]
@@ -52,6 +53,10 @@ pub struct Options {
     /// Write the last result to this new file, as raw samples
     #[arg(long, value_name = "FILE")]
     result: Option<PathBuf>,
+
+    /// A local copy of the segmentation model
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
 
     /// The instruction set, such as AVX2 [default: the best]
     #[arg(long, value_name = "NAME")]
@@ -105,7 +110,10 @@ fn engines(options: &Options, accelerator: &Accelerator) -> Result<Vec<Engine>> 
 
 pub fn run(options: &Options) -> Result<Vec<Row>> {
     let accelerator = Accelerator::new(options.backend.device.clone());
-    let resources = Resources { compiler: Arc::new(accelerator.clone()) };
+    let resources = Resources {
+        compiler: Arc::new(accelerator.clone()),
+        model: Store::new(options.model.clone(), false),
+    };
     let load = |text: &String| Recipe::typed(text)?.load(&resources);
     let chains = options.filter.iter().map(load).collect::<Result<Vec<Chain>>>()?;
     let samples = match &options.samples {
@@ -124,7 +132,9 @@ pub fn run(options: &Options) -> Result<Vec<Row>> {
             for chain in &chains {
                 let (input, duration) =
                     (Layout::untagged(size, format), Duration::from_millis(options.duration));
-                let case = Case { input, chain, output: options.output_format, samples: &samples, duration };
+                let model = resources.model.network().filter(|_| chain.to_string().contains("background="));
+                let case =
+                    Case { input, chain, model, output: options.output_format, samples: &samples, duration };
                 let (backend, device) = engine.current();
                 let (figures, result) = engine.threads().install(|| case.measure(&mut engine))?;
                 if engine.current().0 != backend {
@@ -160,7 +170,7 @@ pub fn table(rows: &[Row]) -> String {
             "size", "format", "filter", "ms", "floor ms", "ratio", "fps", "floor fps"
         );
         let line = |Row { size, format, filter, figures, .. }: &Row| {
-            let Figures { ms, floor_ms, fps, floor_fps } = figures;
+            let Figures { ms, floor_ms, fps, floor_fps, .. } = figures;
             format!(
                 "\n{size:>10} {format:<8} {filter:<20}{ms:>9.3}{floor_ms:>10.3}{:>8.2}{fps:>9.0}{floor_fps:>11.0}",
                 ms / floor_ms

@@ -55,7 +55,8 @@ fn refusal(error: &clap::Error) -> Error {
     Error::usage(error.source().map_or(first_paragraph.into(), ToString::to_string))
 }
 
-fn setting(key: &str, value: &DeValue) -> Result<(String, Vec<OsString>)> {
+/// A file that is read, such as the model, is looked for in `folder`.
+fn setting(key: &str, value: &DeValue, folder: &Path) -> Result<(String, Vec<OsString>)> {
     let keys = keys();
     let Some((name, flag)) =
         keys.iter().find(|(name, _)| key.trim().replace('_', "-").eq_ignore_ascii_case(name))
@@ -75,6 +76,9 @@ fn setting(key: &str, value: &DeValue) -> Result<(String, Vec<OsString>)> {
             (ArgAction::Append, DeValue::Array(values)) => {
                 values.iter().map(|value| text_of(value.get_ref())).collect::<Result<_>>()?
             }
+            _ if name == "model" => {
+                vec![crate::user_files::locate(&text_of(value)?, folder).display().to_string()]
+            }
             _ => vec![text_of(value)?],
         };
         if name == "output" {
@@ -88,7 +92,7 @@ fn setting(key: &str, value: &DeValue) -> Result<(String, Vec<OsString>)> {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&crate::text_file::read(path)?, path)
+        Self::parse(&crate::user_files::read_text(path)?, path)
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
@@ -137,7 +141,7 @@ impl Config {
                 }
                 continue;
             }
-            let (id, flags) = setting(key.get_ref(), value.get_ref()).map_err(blame(key))?;
+            let (id, flags) = setting(key.get_ref(), value.get_ref(), &folder).map_err(blame(key))?;
             if config.settings.iter().any(|(other, _)| *other == id) {
                 return Err(twice());
             }

@@ -2,7 +2,6 @@
 
 mod file;
 mod options;
-pub mod places;
 mod settings;
 
 pub use options::{BackendOptions, Options};

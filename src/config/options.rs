@@ -16,11 +16,12 @@ pub struct Options {
     pub input: Option<OsString>,
 
     /// Filters joined by commas: none, gray, blur=SIGMA, convolve=A:B:A, mirror, rotate=90,
-    /// crop=WxH+X+Y, scale=WxH, kernel=FILE.cl [default: gray,blur=2]
+    /// crop=WxH+X+Y, scale=WxH, kernel=FILE.cl, background=blur|image:FILE|color:RRGGBB
+    /// [default: gray,blur=2]
     #[arg(short, long, value_name = "CHAIN")]
     pub filter: Option<String>,
 
-    /// A chain by its name in the config file
+    /// A chain by its name: call, or one from the config file
     #[arg(long, value_name = "NAME", conflicts_with = "filter")]
     pub preset: Option<String>,
 
@@ -36,6 +37,10 @@ pub struct Options {
     /// The format to write [default: the input's, where the output can hold it]
     #[arg(long, value_name = "FORMAT")]
     pub output_format: Option<PixelFormat>,
+
+    /// A local copy of the segmentation model [default: fetched once, into ~/.cache/softlens]
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
 
     /// The TOML config file; flags win over it [default: ~/.config/softlens/config.toml]
     #[arg(long, value_name = "FILE")]

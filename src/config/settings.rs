@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use clap::FromArgMatches;
 use clap::parser::ValueSource;
 
+use super::Options;
 use super::file::{self, Config};
-use super::{Options, places};
 use crate::backend::Choice;
 use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe};
@@ -18,16 +18,18 @@ use crate::pipeline::{Feed, Timing};
 use crate::sink::{self, Destination};
 use crate::source::camera::{self, Selector};
 use crate::source::{Input, Wanted};
+use crate::user_files;
 
 /// How long the pattern runs when nobody can see it.
 const UNSEEN_PATTERN_SECONDS: f64 = 5.0;
 
-const BUILT_IN_PRESETS: [(&str, &str); 1] = [("default", Chain::DEFAULT)];
+const BUILT_IN_PRESETS: [(&str, &str); 2] = [("default", Chain::DEFAULT), ("call", "background=blur")];
 
 pub struct Settings {
     pub feed: Feed,
     pub recipe: Recipe,
     pub presets: BTreeMap<String, Recipe>,
+    pub model: Option<PathBuf>,
     pub daemon: bool,
     pub socket: Option<PathBuf>,
     /// The keys of the config file that a reload cannot change, with their values.
@@ -56,7 +58,8 @@ fn options_of(flags: &[OsString]) -> Result<(Options, clap::ArgMatches)> {
 /// The options that `flags` and the config file give together, and the part of that file that applies.
 fn merge(flags: &[OsString]) -> Result<(Options, Config)> {
     let (options, matches) = options_of(flags)?;
-    let Some(path) = options.config.clone().or_else(|| places::config_file().filter(|path| path.exists()))
+    let Some(path) =
+        options.config.clone().or_else(|| user_files::config_file().filter(|path| path.exists()))
     else {
         return Ok((options, Config::default()));
     };
@@ -171,6 +174,7 @@ impl Settings {
             },
             recipe,
             presets,
+            model: options.model,
             daemon: options.daemon,
             socket: options.socket,
             fixed,

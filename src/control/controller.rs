@@ -19,6 +19,7 @@ use crate::backend::{Accelerator, Guest};
 use crate::config::{self, Settings};
 use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe, Resources};
+use crate::model::Store;
 use crate::pipeline::{Planner, Shared};
 use crate::plan::Graph;
 use crate::sink::png;
@@ -51,7 +52,10 @@ pub struct Start {
 
 impl Start {
     pub fn load(settings: &Settings, socket: Option<&Path>, accelerator: &Accelerator) -> Result<Self> {
-        let resources = Resources { compiler: Arc::new(accelerator.clone()) };
+        let resources = Resources {
+            compiler: Arc::new(accelerator.clone()),
+            model: Store::new(settings.model.clone(), settings.feed.timing.is_live()),
+        };
         let remembered = socket.filter(|_| settings.daemon).and_then(Remembered::new);
         let (configured, mut files) = (settings.recipe.clone(), Vec::new());
         let recalled = remembered.as_ref().map_or(Ok(None), |remembered| remembered.recall(&configured));
@@ -142,7 +146,7 @@ impl Controller {
     /// `refused` are the files of a chain that did not load, and that a save may mend.
     fn watch(&self, sources: &Sources, refused: &[PathBuf]) {
         if let Some(watcher) = &self.watcher {
-            let config = sources.config.clone().or_else(config::places::config_file);
+            let config = sources.config.clone().or_else(crate::user_files::config_file);
             watcher.watch(sources.files.iter().chain(refused).cloned().chain(config));
         }
     }
@@ -206,7 +210,7 @@ impl Controller {
     fn read_again(&self, sources: &mut Sources) -> Result<()> {
         // An editor or a shell may leave the file missing or empty for a moment.
         let is_blank = |path: &&PathBuf| {
-            crate::text_file::read(path).is_ok_and(|text| text.trim().is_empty()) || !path.exists()
+            crate::user_files::read_text(path).is_ok_and(|text| text.trim().is_empty()) || !path.exists()
         };
         if let Some(path) =
             sources.config.as_ref().filter(is_blank).filter(|_| sources.configured.is_from_a_file())
@@ -262,6 +266,7 @@ impl Controller {
         status["filter"] = self.planner.chain().to_string().into();
         status["input"] = self.input.as_str().into();
         status["state"] = json!(self.shared.state());
+        status["model_loaded"] = self.resources.model.network().is_some().into();
         status["pid"] = std::process::id().into();
         status
     }

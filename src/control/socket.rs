@@ -15,15 +15,15 @@ use rustix::process::geteuid;
 
 use super::Controller;
 use super::protocol::{self, MAX_REQUEST_BYTES, Reply, Request};
-use crate::config::places;
 use crate::error::{Error, Result};
+use crate::user_files;
 
 /// For a client to send its request, and to take each part of the reply.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// `named`, or else the user's default.
 pub fn path(named: Option<&Path>) -> Result<PathBuf> {
-    let in_runtime = || Some(places::named_by("XDG_RUNTIME_DIR")?.join("softlens.sock"));
+    let in_runtime = || Some(user_files::named_by("XDG_RUNTIME_DIR")?.join("softlens.sock"));
     if let Some(path) = named.map(PathBuf::from).or_else(in_runtime) {
         return Ok(path);
     }

@@ -20,17 +20,18 @@ impl Blur {
     pub const NONE: Self = Self { sigma: 0.0 };
 }
 
-pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
-    let number = match value.map(|value| (value, value.split_once('='))) {
-        None => "2",
-        Some((_, Some((key, number)))) if key.trim().eq_ignore_ascii_case("sigma") => number.trim(),
-        Some((number, _)) => number,
-    };
-    match number.parse() {
-        Ok(sigma) if (0.0..=MAX_SIGMA).contains(&sigma) => Ok(Arc::new(Blur { sigma })),
+/// From `S` or `sigma=S`.
+pub(super) fn sigma(text: &str) -> Result<f64> {
+    let named = text.split_once('=').filter(|(key, _)| key.trim().eq_ignore_ascii_case("sigma"));
+    match named.map_or(text, |(_, number)| number.trim()).parse() {
+        Ok(sigma) if (0.0..=MAX_SIGMA).contains(&sigma) => Ok(sigma),
         _ => Err(Error::usage(format!("sigma must be a number from 0 to {MAX_SIGMA}"))
             .remedy("for example: blur=4")),
     }
+}
+
+pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+    Ok(Arc::new(Blur { sigma: value.map_or(Ok(2.0), sigma)? }))
 }
 
 impl Filter for Blur {

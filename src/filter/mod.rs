@@ -1,5 +1,6 @@
 //! Filters and chains of them: one parser for every place where a user names a chain.
 
+mod background;
 mod blur;
 mod convolve;
 mod crop;
@@ -45,6 +46,7 @@ const FILTERS: &[(&[&str], Parser)] = &[
     (&["crop"], crop::parse),
     (&["scale"], scale::parse),
     (&["kernel"], kernel::parse),
+    (&["background"], background::parse),
 ];
 
 fn no_value(value: Option<&str>) -> Result<()> {

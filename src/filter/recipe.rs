@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Chain;
 use crate::error::{Error, Result};
+use crate::model::Store;
 use crate::plan::Compiler;
 
 /// What filters need in order to load.
 #[derive(Clone)]
 pub struct Resources {
     pub compiler: Arc<dyn Compiler>,
+    pub model: Store,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,7 +73,7 @@ pub(super) struct Loader<'a> {
 impl Loader<'_> {
     /// Where a file that the chain names is.
     pub fn locate(&mut self, name: &str) -> PathBuf {
-        let path = crate::text_file::locate(name, self.folder);
+        let path = crate::user_files::locate(name, self.folder);
         self.files.push(path.clone());
         path
     }

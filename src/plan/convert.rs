@@ -4,7 +4,7 @@ use super::{Axis, Graph, NodeId, Op, Picture, Product, Table};
 use crate::frame::{Layout, Model, PixelFormat, Siting, Size};
 
 /// Three values as weighted sums of three others; the fourth column is added.
-type Affine = [[f64; 4]; 3];
+pub type Affine = [[f64; 4]; 3];
 
 fn compose(outer: Affine, inner: Affine) -> Affine {
     outer.map(|row| {
@@ -14,7 +14,7 @@ fn compose(outer: Affine, inner: Affine) -> Affine {
 }
 
 /// From a layout's samples to RGB levels.
-fn to_rgb(layout: Layout) -> Affine {
+pub(super) fn to_rgb(layout: Layout) -> Affine {
     if layout.format.model() == Model::Rgb {
         return layout.levels_from_rgb();
     }

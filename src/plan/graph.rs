@@ -47,6 +47,10 @@ impl Graph {
         self.intern(Node { op, inputs: inputs.to_vec(), size, depth: Depth::Byte })
     }
 
+    pub(super) fn add_wide(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
+        self.intern(Node { op, inputs: inputs.to_vec(), size, depth: Depth::Wide })
+    }
+
     pub fn flat(&mut self, value: u8, size: Size) -> NodeId {
         self.add(Op::Flat(value), &[], size)
     }
@@ -60,7 +64,16 @@ impl Graph {
     }
 
     /// Runs the passes in turn, with wide samples between them.
-    pub fn resample(&mut self, mut plane: NodeId, passes: Vec<(Axis, Table)>) -> NodeId {
+    pub fn resample(&mut self, plane: NodeId, passes: Vec<(Axis, Table)>) -> NodeId {
+        self.resample_to(Depth::Byte, plane, passes)
+    }
+
+    pub(super) fn resample_to(
+        &mut self,
+        depth: Depth,
+        mut plane: NodeId,
+        passes: Vec<(Axis, Table)>,
+    ) -> NodeId {
         let count = passes.len();
         for (pass, (axis, table)) in passes.into_iter().enumerate() {
             let size = match axis {
@@ -68,10 +81,10 @@ impl Graph {
                 Axis::Y => Size { height: table.results(), ..self.size(plane) },
             };
             let op = Op::Resample(axis, Arc::new(if axis == Axis::X { table.aligned(2) } else { table }));
-            plane = if pass + 1 == count || self.flat_value(plane).is_some() {
+            plane = if (pass + 1 == count && depth == Depth::Byte) || self.flat_value(plane).is_some() {
                 self.transform(op, plane, size)
             } else {
-                self.intern(Node { op, inputs: vec![plane], size, depth: Depth::Wide })
+                self.add_wide(op, &[plane], size)
             };
         }
         plane

@@ -1,9 +1,11 @@
 //! What is computed for a frame. A plan fixes the arithmetic; back ends only schedule it.
 
+mod background;
 mod convert;
 mod gaussian;
 mod graph;
 mod kernel;
+pub mod matte;
 mod op;
 mod picture;
 #[cfg(test)]
@@ -13,6 +15,7 @@ mod taps;
 
 use std::ops::Range;
 
+pub use convert::Affine;
 #[cfg(test)]
 pub use gaussian::weights as gaussian_weights;
 pub use graph::Graph;

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Table, Taps, UserKernel};
-use crate::frame::Size;
+use super::matte::{Held, Refine, Segmenter};
+use super::{Affine, Table, Taps, UserKernel};
+use crate::frame::{Frame, Size};
 
 /// A node's place in its graph or plan.
 pub type NodeId = usize;
@@ -13,7 +14,7 @@ pub type NodeId = usize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
     Byte,
-    /// Sixteen bits, six of them fractional. Only resampling passes read and write these.
+    /// Sixteen bits, six of them fractional. Only resampling, weighing and normalising take or give these.
     Wide,
 }
 
@@ -87,6 +88,8 @@ impl Remap {
 pub enum Op {
     /// That plane of the input frame, as bytes.
     Input(usize),
+    /// That plane of a frame that is the same every time.
+    Constant(Held<Frame>, usize),
     /// One value everywhere.
     Flat(u8),
     /// Every `step`th byte, from `offset` on.
@@ -112,6 +115,20 @@ pub enum Op {
         kernel: Arc<UserKernel>,
         channels: usize,
     },
+    Segment {
+        segmenter: Held<dyn Segmenter>,
+        to_rgb: Affine,
+    },
+    /// From a picture's three components, and what `Segment` gave.
+    Refine(Refine),
+    /// From samples and weights.
+    Weigh,
+    /// From the blurs of weighed samples and of their weights.
+    Normalise,
+    /// From the person, the room and an opacity, of which every so many rows count.
+    Blend {
+        rows_apart: usize,
+    },
 }
 
 /// A plane, and how it is made.
@@ -126,12 +143,12 @@ pub struct Node {
 impl Node {
     /// Whether a back end has arithmetic to do for it.
     pub fn is_computed(&self) -> bool {
-        !matches!(self.op, Op::Input(_) | Op::Flat(_))
+        !matches!(self.op, Op::Input(_) | Op::Constant(..) | Op::Flat(_))
     }
 
     /// Whether it is made at once, from the whole of its one input.
     pub fn is_whole(&self) -> bool {
-        matches!(self.op, Op::Kernel { .. })
+        matches!(self.op, Op::Kernel { .. } | Op::Segment { .. })
     }
 
     /// Whether it can be computed a few rows at a time.
@@ -155,6 +172,11 @@ impl Node {
                 (a.min(b), a.max(b))
             }
             Op::Pad { corner, .. } => (top.saturating_sub(corner.1), bottom.saturating_sub(corner.1)),
+            // The cells are made whole, so only the components matter.
+            Op::Refine(refine) if height < self.size.height => {
+                (top >> refine.subsampling.1, bottom >> refine.subsampling.1)
+            }
+            Op::Blend { rows_apart } if height > self.size.height => (top * rows_apart, bottom * rows_apart),
             _ => (top, bottom),
         };
         first.min(height - 1)..last.min(height - 1) + 1

@@ -18,7 +18,7 @@ impl Picture {
     }
 }
 
-fn in_bytes(shape: PlaneShape) -> Size {
+pub(super) fn in_bytes(shape: PlaneShape) -> Size {
     Size { width: shape.row_bytes, height: shape.rows }
 }
 

@@ -1,7 +1,8 @@
 //! The arithmetic of every op in its plainest form. Back ends must give these bytes.
 
+use super::matte::{self, CELLS, Refine};
 use super::{Axis, Depth, Node, Op, Plan, Taps};
-use crate::frame::{Frame, Size};
+use crate::frame::{Frame, Layout, Size};
 
 struct Plane {
     size: Size,
@@ -40,14 +41,60 @@ fn convolve(source: &Plane, taps: &Taps) -> Plane {
     })
 }
 
+fn opacity(refine: Refine, sources: &[&Plane], x: i32, y: i32) -> u8 {
+    let (Size { width, height }, (across, down)) = (sources[0].size, refine.subsampling);
+    let at = (
+        Refine::position(x as usize, width, CELLS.width),
+        Refine::position(y as usize, height, CELLS.height),
+    );
+    let cell = |(i, j): (i32, i32), byte: i32| {
+        sources[3].at(4 * ((at.0 >> 4) + i).clamp(0, CELLS.width as i32 - 1) + byte, (at.1 >> 4) + j)
+    };
+    if let settled @ (0 | 255) = cell((0, 0), 3) {
+        return settled as u8;
+    }
+    let pixel =
+        [sources[0].at(x, y), sources[1].at(x >> across, y >> down), sources[2].at(x >> across, y >> down)];
+    let (mut sum, mut weights) = (0, 0);
+    for neighbour in Refine::neighbours() {
+        let difference: u32 = (0..3).map(|i| cell(neighbour, i).abs_diff(pixel[i as usize])).sum();
+        let likeness = (127u32.saturating_sub(difference >> refine.difference_shift).pow(2) >> 7) + 1;
+        let weight = likeness * Refine::nearness(neighbour, (at.0 & 15, at.1 & 15)) as u32;
+        (sum, weights) = (sum + weight * cell(neighbour, 3) as u32, weights + weight);
+    }
+    Refine::opacity(sum, weights)
+}
+
 fn compute(node: &Node, sources: &[&Plane], input: &Frame) -> Plane {
     let each = |sample: &dyn Fn(i32, i32) -> i32| Plane::from_fn(node.size, node.depth, sample);
+    let copy = |frame: &Frame, plane: usize| {
+        let (shape, bytes) = frame.plane(plane);
+        each(&|x, y| bytes[y as usize * shape.stride_bytes + x as usize].into())
+    };
     let count = sources.len() as i32;
     match &node.op {
-        Op::Input(plane) => {
-            let (shape, bytes) = input.plane(*plane);
-            each(&|x, y| bytes[y as usize * shape.stride_bytes + x as usize].into())
+        Op::Input(plane) => copy(input, *plane),
+        Op::Constant(frame, plane) => copy(&frame.0, *plane),
+        Op::Segment { segmenter, to_rgb } => {
+            let [mut sight, mut cells] = [(); 2].map(|()| Frame::new(Layout::plane(node.size)));
+            sight
+                .read_from(
+                    &mut &sources[0].samples.iter().map(|&sample| sample as u8).collect::<Vec<_>>()[..],
+                )
+                .unwrap();
+            segmenter.0.segment(&sight, to_rgb, &mut cells);
+            copy(&cells, 0)
         }
+        Op::Refine(refine) => each(&|x, y| opacity(*refine, sources, x, y).into()),
+        Op::Weigh => each(&|x, y| matte::weigh(sources[0].at(x, y) as u8, sources[1].at(x, y) as u8).into()),
+        Op::Normalise => each(&|x, y| {
+            let (sum, weights) = (sources[0].at(x, y), sources[1].at(x, y));
+            ((256 * sum + 128 + weights / 2) / (weights + 1)).min(255)
+        }),
+        Op::Blend { rows_apart } => each(&|x, y| {
+            let opacity = sources[2].at(x, y * *rows_apart as i32);
+            (sources[0].at(x, y) * opacity + sources[1].at(x, y) * (255 - opacity) + 127) / 255
+        }),
         Op::Flat(value) => each(&|_, _| (*value).into()),
         Op::Extract { step, offset } => each(&|x, y| sources[0].at(x * *step as i32 + *offset as i32, y)),
         Op::Interleave => each(&|x, y| sources[(x % count) as usize].at(x / count, y)),

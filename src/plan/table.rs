@@ -43,16 +43,47 @@ impl Table {
     /// above one widens the kernel, which keeps detail from aliasing.
     pub fn cubic(results: usize, start: f64, step: f64) -> Self {
         let stretch = step.max(1.0);
+        Self::sampled(results, (start, step), 2.0 * stretch, |distance| match distance / stretch {
+            t if t < 1.0 => (1.5 * t - 2.5) * t * t + 1.0,
+            t if t < 2.0 => ((2.5 - 0.5 * t) * t - 4.0) * t + 2.0,
+            _ => 0.0,
+        })
+    }
+
+    /// A curve of the distance, which is zero from `reach` on.
+    fn sampled(results: usize, (start, step): (f64, f64), reach: f64, curve: impl Fn(f64) -> f64) -> Self {
         Self::new(results, |i| {
             let centre = start + i as f64 * step;
-            let first = (centre - 2.0 * stretch).floor() as i32 + 1;
-            let weight = |position: i32| match (f64::from(position) - centre).abs() / stretch {
-                t if t < 1.0 => (1.5 * t - 2.5) * t * t + 1.0,
-                t if t < 2.0 => ((2.5 - 0.5 * t) * t - 4.0) * t + 2.0,
-                _ => 0.0,
-            };
-            (first, (first..first + (4.0 * stretch).ceil() as i32).map(weight).collect())
+            let first = (centre - reach).floor() as i32 + 1;
+            (
+                first,
+                (first..first + (2.0 * reach).ceil() as i32)
+                    .map(|at| curve((f64::from(at) - centre).abs()))
+                    .collect(),
+            )
         })
+    }
+
+    /// As `sampled`, for `to` results spread over `from` samples.
+    fn resizing(from: usize, to: usize, reach: f64, curve: impl Fn(f64) -> f64) -> Self {
+        let step = from as f64 / to as f64;
+        Self::sampled(to, (step / 2.0 - 0.5, step), reach, curve)
+    }
+
+    /// The mean of what each result covers; bilinear when it enlarges.
+    pub fn area(from: usize, to: usize) -> Self {
+        let reach = (from as f64 / to as f64).max(1.0) / 2.0 + 0.5;
+        Self::resizing(from, to, reach, |distance| (reach - distance).clamp(0.0, 1.0))
+    }
+
+    /// `sigma` is in samples of the source.
+    pub fn gaussian(from: usize, to: usize, sigma: f64) -> Self {
+        Self::resizing(from, to, (3.0 * sigma).max(1.0), |distance| (-0.5 * (distance / sigma).powi(2)).exp())
+    }
+
+    /// The cubic B-spline, which enlarges with no ringing.
+    pub fn spline(from: usize, to: usize) -> Self {
+        Self::resizing(from, to, 2.0, |t| (2.0 - t).max(0.0).powi(3) - 4.0 * (1.0 - t).max(0.0).powi(3))
     }
 
     /// The same filter, padded with zeros so that `count` and every first position are multiples of `unit`.

@@ -82,6 +82,16 @@ impl Loopback {
         if node.file.try_lock().is_err() || node.has_writer() {
             return Err(node.taken());
         }
+        let is_writable = matches!(node.role, Role::Loopback { writable: true, .. });
+        if !is_writable
+            && ioctl(&node.file, VIDIOC_G_FMT, v4l2_format { type_: OUTPUT, ..Plain::zeroed() }).is_err()
+        {
+            return Err(Error::new(format!(
+                "{} takes no writer: another user has it, or an earlier one left it stuck",
+                path.display()
+            ))
+            .remedy(format!("load its module again: sudo modprobe -r v4l2loopback && {LOAD_MODULE}")));
+        }
         OURS.lock().push(node.path.clone());
         Ok(Self(node))
     }

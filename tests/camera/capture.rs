@@ -3,17 +3,17 @@
 use rustix::process::Signal;
 
 use crate::support::video::{Y4m, worst_difference};
-use crate::support::{Folder, counts, wait_until};
+use crate::support::{counts, wait_until};
 
 const DRIVERS: [&str; 2] = ["v4l2", "nokhwa"];
 
-/// The middle of each of vivid's bars, which are at three quarters of full brightness.
+/// The middle of each of vivid's bars, which are at three quarters of full brightness. A `gray` picture has
+/// those weights of red, green and blue.
 #[track_caller]
-pub fn assert_bars(rgb: &[u8], width: usize, height: usize, gray: bool) {
+pub fn assert_bars(rgb: &[u8], width: usize, height: usize, gray: Option<[f64; 3]>) {
     for bar in 0..8 {
         let colour = [2, 4, 1].map(|bit| if bar & bit == 0 { 191.0 } else { 0.0 });
-        let expected =
-            if gray { [0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2]; 3] } else { colour };
+        let expected = gray.map_or(colour, |weights| [(0..3).map(|i| weights[i] * colour[i]).sum(); 3]);
         let seen = &rgb[((height - 10) * width + (2 * bar + 1) * width / 16) * 3..][..3];
         assert!(worst_difference(seen, &expected.map(|level| level as u8)) <= 4, "bar {bar} is {seen:?}");
     }
@@ -21,7 +21,7 @@ pub fn assert_bars(rgb: &[u8], width: usize, height: usize, gray: bool) {
 
 #[test]
 fn every_format_through_both_drivers() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     for driver in DRIVERS {
         for (name, format) in [
             ("YUYV", "yuyv422"),
@@ -38,7 +38,7 @@ fn every_format_through_both_drivers() {
                 &folder.run(&arguments).exits(0, &format!("320x180 {format}")).stdout,
                 320,
                 180,
-                name == "GREY",
+                (name == "GREY").then_some([0.2126, 0.7152, 0.0722]),
             );
         }
     }
@@ -46,7 +46,7 @@ fn every_format_through_both_drivers() {
 
 #[test]
 fn cameras_are_found_by_path_number_and_name() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     folder.shell("ln -s /dev/video0 link").ok();
     for input in ["/dev/video0", "camera:0", "camera:VIVID", "link"] {
         folder
@@ -69,7 +69,7 @@ fn cameras_are_found_by_path_number_and_name() {
 
 #[test]
 fn mjpeg_from_a_loopback_through_both_drivers() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     folder.shell("ff -f lavfi -i testsrc2=320x180 -frames 1 -pix_fmt yuvj422p -c:v mjpeg -r 10 one.avi && ff -i one.avi -c copy one.jpg").ok();
     let expected = Y4m::parse(&folder.run("-i one.jpg -o -").ok().stdout).frames.remove(0);
     let _writer = folder
@@ -86,7 +86,7 @@ fn mjpeg_from_a_loopback_through_both_drivers() {
 
 #[test]
 fn a_busy_or_forbidden_camera_is_explained() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     let mut holder = folder.start("--size 320x180 -o null");
     holder.wait_to_say("at 30 fps");
     for driver in DRIVERS {
@@ -102,7 +102,7 @@ fn a_busy_or_forbidden_camera_is_explained() {
 
 #[test]
 fn a_stalled_camera_is_reported_and_released() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     for driver in DRIVERS {
         let mut run = folder.start(&format!("--camera-driver {driver} --size 320x180 -yo {driver}.y4m"));
         wait_until("a frame", || folder.length(&format!("{driver}.y4m")) > 100);
@@ -116,7 +116,7 @@ fn a_stalled_camera_is_reported_and_released() {
 
 #[test]
 fn lost_and_flagged_buffers_are_counted() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     let mut run = folder.start("--size 320x180 -o out.y4m --report r.json");
     run.wait_to_say("at 30 fps");
     folder.shell("v4l2-ctl -c inject_v4l2_buf_flag_error=1; sleep 1; v4l2-ctl -c percentage_of_dropped_buffers=50; sleep 2; v4l2-ctl -c percentage_of_dropped_buffers=0").ok();

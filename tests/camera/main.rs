@@ -5,3 +5,13 @@ mod recovery;
 #[path = "../support/mod.rs"]
 mod support;
 mod virtual_camera;
+
+use support::{Folder, wait_until};
+
+/// A folder, and drivers that no earlier test has left in any state.
+fn fresh() -> Folder {
+    let folder = Folder::new();
+    wait_until("the modules to be free", || folder.shell("modprobe -ra vivid v4l2loopback").status == 0);
+    folder.shell("modprobe -a vivid v4l2loopback").ok();
+    folder
+}

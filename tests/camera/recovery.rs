@@ -25,7 +25,7 @@ fn wait_for_frames(folder: &Folder) {
 
 #[test]
 fn streaming_faults_are_survived() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     let run = folder.start("--size 320x180 -o null --report r.json");
     for fault in [
         "inject_v4l2_buf_flag_error=1",
@@ -52,10 +52,10 @@ fn streaming_faults_are_survived() {
 
 #[test]
 fn counters_that_wrap_are_not_gaps() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     folder.shell("v4l2-ctl -c wrap_sequence_number=1,wrap_timestamp=1").ok();
     let done = folder.run("--size 320x180 --frames 600 -f none -o null --report r.json");
-    folder.shell("v4l2-ctl -c wrap_sequence_number=0,wrap_timestamp=0").ok();
+
     let report = folder.report();
     assert!(done.status == 0 && counts(&report)[1] > 300, "{report}");
     assert!(report["latency_ms"]["total"]["max"].as_f64().unwrap() < 10_000.0, "{report}");
@@ -63,24 +63,24 @@ fn counters_that_wrap_are_not_gaps() {
 
 #[test]
 fn the_same_camera_is_found_under_another_number() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     for driver in ["v4l2", "nokhwa"] {
         let mut run = folder.start(&format!(
-            "-i /dev/video0 --camera-driver {driver} --size 320x180 --fps 5 -f none -yo out.y4m"
+            "-i /dev/video0 --camera-driver {driver} --size 320x180 --fps 5 -f none -o {driver}.y4m"
         ));
         wait_for_frames(&folder);
         let stale = fs::File::open("/dev/video0").unwrap();
         plug(false);
         wait_until("a placeholder", || {
-            let bytes = folder.read("out.y4m");
+            let bytes = folder.read(&format!("{driver}.y4m"));
             bytes[bytes.len() - 320 * 180 * 2..][..320 * 180].iter().all(|&luma| luma == 57)
         });
         plug(true);
         run.wait_to_say("the camera is back: /dev/video1");
         wait_for_frames(&folder);
         run.stop(Signal::TERM).ok();
-        folder.run("-i out.y4m -f none -yo last.png").ok();
-        assert_bars(&folder.decode("last.png", "rgb24"), 320, 180, false);
+        folder.run(&format!("-i {driver}.y4m -f none -yo last.png")).ok();
+        assert_bars(&folder.decode("last.png", "rgb24"), 320, 180, None);
         drop(stale);
         plug(false);
         plug(true);
@@ -89,7 +89,7 @@ fn the_same_camera_is_found_under_another_number() {
 
 #[test]
 fn a_camera_may_come_back_in_another_mode() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     let writer = |options: &str| {
         let run = folder.start(&format!("-i pattern --fps 5 {options} -o /dev/video11 --socket writer.sock"));
         wait_until("the writer", || run.said().contains("virtual camera"));
@@ -112,7 +112,7 @@ fn a_camera_may_come_back_in_another_mode() {
 
 #[test]
 fn a_service_waits_for_a_camera_that_is_absent_or_busy() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     plug(false);
     let mut run = folder.start("--daemon --size 320x180 -o null");
     run.wait_to_say("there is no camera");
@@ -126,7 +126,7 @@ fn a_service_waits_for_a_camera_that_is_absent_or_busy() {
 
 #[test]
 fn a_hundred_unplugs_leak_nothing() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     let run = folder.start("--size 320x180 --fps 5 -f none -o null");
     let has_camera =
         || fs::read_to_string(format!("/proc/{}/maps", run.child.id())).unwrap().contains("/dev/video");
@@ -141,6 +141,4 @@ fn a_hundred_unplugs_leak_nothing() {
     wait_for_frames(&folder);
     run.assert_no_leak(before);
     assert!(run.stop(Signal::TERM).ok().stderr.lines().count() < 60, "repeats are not all logged");
-    plug(false);
-    plug(true);
 }

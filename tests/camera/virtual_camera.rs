@@ -7,7 +7,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use crate::capture::assert_bars;
-use crate::support::{Folder, Running, counts, wait_until};
+use crate::support::{Folder, MODEL, Running, counts, wait_until};
 
 /// Limited-range YUYV of the placeholder's gray.
 const PLACEHOLDER: [u8; 2] = [57, 128];
@@ -37,24 +37,24 @@ fn has_camera_open(run: &Running) -> bool {
 
 #[test]
 fn ffmpeg_and_v4l2_ctl_read_the_filtered_camera() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     let run = start(&folder, "--size 320x180 --fps 10 -f gray -o virtual --always-on");
     wait_until("frames", || counts(&folder.status())[1] > 3);
     let format = folder.shell("v4l2-ctl -d10 --get-fmt-video").ok().text();
     assert!(["320/180", "YUYV", "Limited Range", "601"].iter().all(|fact| format.contains(fact)), "{format}");
     let seen = folder.shell("ff -f v4l2 -i /dev/video10 -frames 1 -pix_fmt rgb24 -f rawvideo -").ok().stdout;
-    assert_bars(&seen, 320, 180, true);
+    assert_bars(&seen, 320, 180, Some([0.299, 0.587, 0.114]));
 
     folder.run("ctl set none").ok();
     assert_eq!(read(&folder, "--stream-skip 4 --stream-count 1").len(), 320 * 180 * 2);
     let to_rgb = "ff -f rawvideo -s 320x180 -pix_fmt yuyv422 -i frames -pix_fmt rgb24 -f rawvideo -";
-    assert_bars(&folder.shell(to_rgb).ok().stdout, 320, 180, false);
+    assert_bars(&folder.shell(to_rgb).ok().stdout, 320, 180, None);
     run.stop(Signal::TERM).ok();
 }
 
 #[test]
 fn full_range_input_is_converted_once_and_odd_sides_are_made_even() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     folder.write("bars.raw", [vec![0; 426], vec![255; 427]].concat().repeat(9));
     let _run = start(&folder, "-i bars.raw --size 853x9 --input-format gray --loop -f none -o virtual");
     let frame = read(&folder, "--stream-skip 4 --stream-count 1");
@@ -66,7 +66,7 @@ fn full_range_input_is_converted_once_and_odd_sides_are_made_even() {
 
 #[test]
 fn the_camera_is_on_only_while_an_application_streams() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     let run = start(&folder, "--size 320x180 --fps 10 -f none -o virtual");
     let probe = || {
         (0..4).for_each(|_| drop(File::open("/dev/video10").unwrap()));
@@ -96,12 +96,12 @@ fn the_camera_is_on_only_while_an_application_streams() {
     assert!(!frames.is_empty() && frames.chunks(2).all(|pixel| pixel == PLACEHOLDER));
     folder.wait_for_status("state", "idle");
     folder.run("ctl snapshot seen.png").ok();
-    assert_bars(&folder.decode("seen.png", "rgb24"), 320, 180, false);
+    assert_bars(&folder.decode("seen.png", "rgb24"), 320, 180, None);
 }
 
 #[test]
 fn it_starts_again_and_again_also_after_a_kill() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     for round in 0..10 {
         let run = start(&folder, "-i pattern --size 64x48 -o /dev/video10");
         assert_eq!(read(&folder, "--stream-count 2").len(), 2 * 64 * 48 * 2);
@@ -119,7 +119,7 @@ fn it_starts_again_and_again_also_after_a_kill() {
 
 #[test]
 fn a_second_writer_is_refused_and_the_next_device_is_taken() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     let pattern = "-i pattern --size 64x48 --frames 2";
     let ours = start(&folder, "-i pattern --size 64x48 -o virtual");
     folder.run(&format!("{pattern} -o /dev/video10")).exits(1, "/dev/video10 is in use by softlens");
@@ -132,27 +132,19 @@ fn a_second_writer_is_refused_and_the_next_device_is_taken() {
     );
     wait_until("ffmpeg", || folder.run("-i /dev/video10 --frames 1 -o null").status == 0);
     folder.run(&format!("{pattern} -o /dev/video10")).exits(1, "in use by ffmpeg");
-    drop(_theirs);
-    reload_module(&folder, "");
 }
 
 #[test]
 fn its_own_output_is_never_the_input() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     folder.run("-i /dev/video10 -o /dev/video10").exits(2, "both the input and an output");
     folder.run("-i camera:dummy -o virtual").exits(1, "no program is writing to");
     folder.run("-i pattern -o /dev/video0").exits(2, "not a virtual camera");
 }
 
-/// With these options over camera-vm's own.
-fn reload_module(folder: &Folder, options: &str) {
-    wait_until("the module to be free", || folder.shell("modprobe -r v4l2loopback").status == 0);
-    folder.shell(&format!("modprobe v4l2loopback {options}")).ok();
-}
-
 #[test]
 fn a_device_that_is_fixed_at_another_size_gets_the_picture_scaled() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     folder.write("white.raw", [255; 128 * 72]);
     let first = start(&folder, "-i pattern --size 64x48 -o virtual");
     folder.shell("v4l2-ctl -d10 -c keep_format=1").ok();
@@ -161,17 +153,37 @@ fn a_device_that_is_fixed_at_another_size_gets_the_picture_scaled() {
     let frame = read(&folder, "--stream-skip 4 --stream-count 1");
     assert_eq!((frame.len(), frame[0], frame[24 * 128]), (64 * 48 * 2, 16, 235));
     run.stop(Signal::TERM).ok();
-    reload_module(&folder, "");
 }
 
 #[test]
 fn a_module_without_exclusive_caps_is_explained() {
-    let folder = Folder::new();
+    let folder = crate::fresh();
     assert!(folder.run("doctor").text().contains("ok    virtual camera: /dev/video10"));
-    reload_module(&folder, "exclusive_caps=0,0");
+    folder.shell("modprobe -r v4l2loopback && modprobe v4l2loopback exclusive_caps=0,0").ok();
     let (done, doctor) =
         (folder.run("-i pattern --size 64x48 --frames 2 -o virtual"), folder.run("doctor").text());
-    reload_module(&folder, "");
+
     done.exits(0, "exclusive_caps=1");
     assert!(doctor.contains("exclusive_caps=1") && doctor.contains("ok    camera: /dev/video0"), "{doctor}");
+}
+
+#[test]
+fn the_room_is_covered_from_camera_to_virtual_camera_also_after_a_fault() {
+    let folder = crate::fresh();
+    let _run = start(&folder, &format!("--size 320x180 --fps 5 --preset call --model {MODEL} -o virtual"));
+    let _reader = folder.start_shell("exec v4l2-ctl -d10 --stream-mmap --stream-to frames");
+    let wait_for_frames = || {
+        let before = counts(&folder.status())[1];
+        wait_until("frames", || {
+            counts(&folder.status())[1] > before + 8 && folder.status()["model_loaded"] == true
+        });
+    };
+    wait_for_frames();
+    folder.shell("v4l2-ctl -d0 -c inject_fatal_streaming_error=1").ok();
+    wait_for_frames();
+    // The bars' edges are steps of twenty levels and more.
+    let frames = folder.read("frames");
+    let rows = || frames.chunks_exact(320 * 2);
+    assert!(rows().all(|row| row.windows(3).step_by(2).all(|pair| pair[0].abs_diff(pair[2]) < 12)));
+    assert!(rows().any(|row| row[0].abs_diff(row[638]) > 100));
 }

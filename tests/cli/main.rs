@@ -1,5 +1,6 @@
 //! The real program, driven as its users drive it.
 
+mod background;
 mod bad_input;
 mod commands;
 mod compare;
@@ -13,6 +14,7 @@ mod kernels;
 mod latency;
 mod live;
 mod mjpeg;
+mod model;
 mod pictures;
 #[path = "../support/mod.rs"]
 mod support;

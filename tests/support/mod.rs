@@ -14,6 +14,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+/// `make test` puts it there.
+pub const MODEL: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/target/model/selfie_segmentation_landscape.tflite");
 pub const SOFTLENS: &str = env!("CARGO_BIN_EXE_softlens");
 /// Only a hang takes this long, even under emulation.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -203,6 +206,13 @@ impl Folder {
         command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
         command.envs(
             ["XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME"].map(|name| (name, self.root.path())),
+        );
+        // No test may reach the model's publisher, or a proxy. Nothing can listen on port 0.
+        command.envs([("SOFTLENS_MODEL_URL", "http://127.0.0.1:0/"), ("NO_PROXY", "*"), ("no_proxy", "*")]);
+        // PoCL's cache stays the same from test to test, and ours does not.
+        command.env("XDG_CACHE_HOME", self.root.path()).env(
+            "POCL_CACHE_DIR",
+            std::env::temp_dir().join(format!("softlens-pocl-{}", rustix::process::getuid().as_raw())),
         );
         command.env_remove("WAYLAND_DISPLAY").env("DISPLAY", self.display.as_deref().unwrap_or_default());
         command

@@ -1,6 +1,7 @@
 //! The CPU back end: SIMD chosen at run time, and a strip of the frame for each thread.
 
 mod convolve;
+mod matte;
 mod phase;
 mod pixels;
 mod resample;
@@ -16,7 +17,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Memory, Pool};
-use crate::plan::{Graph, NodeId, Picture, Plan};
+use crate::plan::{Graph, NodeId, Op, Picture, Plan};
 use phase::{Given, Phase, RunKernel};
 pub use simd::{InstructionSet, instruction_sets};
 
@@ -82,7 +83,14 @@ impl Cpu {
                 let node = &plan.nodes[*id];
                 let mut fed = pool.take(Layout::plane(plan.nodes[node.inputs[0]].size));
                 phase.run(level, &given, std::slice::from_mut(&mut fed));
-                given.made.push((*id, run_kernel(*id, Arc::new(fed))?));
+                let made = if let Op::Segment { segmenter, to_rgb } = &node.op {
+                    let mut cells = pool.take(fed.layout());
+                    segmenter.0.segment(&fed, to_rgb, &mut cells);
+                    cells
+                } else {
+                    run_kernel(*id, Arc::new(fed))?
+                };
+                given.made.push((*id, made));
             }
             prepared.products.run(level, &given, products);
             Ok(())

@@ -21,6 +21,7 @@ impl Given<'_> {
     pub fn plane(&self, id: NodeId) -> Option<(PlaneShape, &[u8])> {
         match &self.plan.nodes[id].op {
             Op::Input(plane) => Some(self.input.plane(*plane)),
+            Op::Constant(frame, plane) => Some(frame.0.plane(*plane)),
             _ => self.made.iter().find(|made| made.0 == id).map(|made| made.1.plane(0)),
         }
     }

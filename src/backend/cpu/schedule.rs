@@ -38,7 +38,7 @@ fn cost(node: &Node) -> usize {
         Op::Convolve(taps) => taps.down.len() + taps.across.len(),
         Op::Resample(Axis::X, table) => 2 * table.count,
         Op::Resample(Axis::Y, table) => table.count,
-        Op::Mix(_) => 3 * node.inputs.len(),
+        Op::Mix(_) | Op::Refine(_) => 3 * node.inputs.len(),
         _ => 2,
     };
     node.size.width * per_sample

@@ -6,7 +6,7 @@ use fearless_simd::{Level, prelude::*};
 #[derive(Clone, Copy, Debug)]
 pub struct InstructionSet {
     pub name: &'static str,
-    pub(super) level: Level,
+    pub level: Level,
 }
 
 /// What this processor has, best first.

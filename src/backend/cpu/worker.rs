@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 use super::phase::Given;
 use super::schedule::Share;
 use super::view::{Band, Rows, View};
-use super::{convolve, pixels, resample, transpose};
+use super::{convolve, matte, pixels, resample, transpose};
 use crate::frame::{Block, SLACK_BYTES, heap_block};
 use crate::plan::{Node, NodeId, Op, Plan};
 
@@ -106,7 +106,9 @@ impl Worker {
 
 fn compute(level: Level, node: &Node, sources: &[View], band: Band) {
     match &node.op {
-        Op::Input(_) | Op::Flat(_) | Op::Kernel { .. } => unreachable!("these are not computed by rows"),
+        Op::Input(_) | Op::Constant(..) | Op::Flat(_) | Op::Kernel { .. } | Op::Segment { .. } => {
+            unreachable!("these are not computed by rows")
+        }
         Op::Convolve(taps) => convolve::run(level, taps, sources[0], band),
         Op::Resample(axis, table) => resample::run(level, *axis, table, sources[0], band),
         Op::Remap(remap) if remap.transpose => {
@@ -117,6 +119,10 @@ fn compute(level: Level, node: &Node, sources: &[View], band: Band) {
             dispatch!(level, s => pixels::extract(s, *step, *offset, sources[0], band))
         }
         Op::Pad { corner, fill } => pixels::pad(*corner, *fill, sources[0], band),
+        Op::Refine(refine) => dispatch!(level, s => matte::refine(s, *refine, sources, band)),
+        Op::Weigh => dispatch!(level, s => matte::weigh(s, sources, band)),
+        Op::Normalise => dispatch!(level, s => matte::normalise(s, sources, band)),
+        Op::Blend { rows_apart } => dispatch!(level, s => matte::blend(s, *rows_apart, sources, band)),
         Op::Interleave => dispatch!(level, s => pixels::interleave(s, sources, band)),
         Op::Mix(mix) => dispatch!(level, s => pixels::mix(s, *mix, sources, band)),
     }

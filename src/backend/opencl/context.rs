@@ -11,7 +11,7 @@ use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 use super::Device;
 use super::programs::{Programs, build};
 use crate::error::{Error, Result};
-use crate::frame::Size;
+use crate::frame::{PlaneShape, Size};
 use crate::plan::{Depth, KernelSource};
 
 /// The work-group that kernels are launched in, where the device allows it.
@@ -94,13 +94,22 @@ impl Context {
         self.image(Size { width: size.width.div_ceil(4), ..size }, plane_format(depth), None)
     }
 
-    /// One texel, which the clamping sampler repeats everywhere.
-    pub fn flat_plane(&self, value: u8) -> Result<Image> {
-        self.image(Size { width: 1, height: 1 }, plane_format(Depth::Byte), Some(&mut [value; 4]))
+    /// The image for a plane that never changes.
+    pub fn constant_plane(&self, (shape, bytes): (PlaneShape, &[u8])) -> Result<Image> {
+        self.image(
+            Size { width: shape.stride_bytes / 4, height: shape.rows },
+            plane_format(Depth::Byte),
+            Some(bytes),
+        )
     }
 
-    /// `texel` is the content of an image of one 8-bit RGBA texel.
-    pub fn image(&self, size: Size, format: cl_image_format, texel: Option<&mut [u8; 4]>) -> Result<Image> {
+    /// One texel, which the clamping sampler repeats everywhere.
+    pub fn flat_plane(&self, value: u8) -> Result<Image> {
+        self.constant_plane((PlaneShape { row_bytes: 1, rows: 1, stride_bytes: 4 }, &[value; 4]))
+    }
+
+    /// Only an image of 8-bit RGBA texels may have `content`.
+    pub fn image(&self, size: Size, format: cl_image_format, content: Option<&[u8]>) -> Result<Image> {
         if size.width > self.max_image.width || size.height > self.max_image.height {
             return Err(Error::new(format!(
                 "{} takes images up to {}, not {size}",
@@ -116,8 +125,10 @@ impl Context {
             image_height: size.height,
             ..unused
         };
-        let (flags, content) = match texel {
-            Some(texel) => (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, texel.as_mut_ptr()),
+        let (flags, content) = match content {
+            Some(bytes) => {
+                (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes[..4 * size.pixels()].as_ptr().cast_mut())
+            }
             None => (CL_MEM_READ_WRITE, ptr::null_mut()),
         };
         // SAFETY: the pointers are valid for the call, which copies the content if there is any.

@@ -1,24 +1,51 @@
 //! One piece of a plan, ready to enqueue: its uploads, kernels and downloads.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use opencl3::memory::Image;
 
 use super::launch::Launch;
+use super::pinned::Pinned;
 use super::queue::{Queue, Transfer};
 use super::user::UserLaunch;
 use super::{Context, passes, schedule};
 use crate::error::Result;
-use crate::frame::Frame;
-use crate::plan::{Node, NodeId, Op, Plan, Strip};
+use crate::frame::{Frame, Layout, Memory, Pool};
+use crate::plan::matte::{Held, Segmenter};
+use crate::plan::{Affine, Node, NodeId, Op, Plan, Strip};
 
 enum Step {
     /// From that plane of the input frame.
     Upload(Transfer, usize),
     Launch(Launch),
     User(Box<UserLaunch>),
+    Segment(Box<Detour>),
     /// To that plane of that product.
     Download(Transfer, (usize, usize)),
+}
+
+/// The way to the host and back, for the model.
+struct Detour {
+    segmenter: Held<dyn Segmenter>,
+    to_rgb: Affine,
+    down: (Transfer, Frame),
+    up: (Transfer, Frame),
+}
+
+impl Detour {
+    /// # Safety
+    /// `self` must stay alive, and must not be run again, until `queue` has finished.
+    unsafe fn run(&mut self, queue: &mut Queue) -> Result<()> {
+        for (_, plane) in self.down.1.planes_mut() {
+            // SAFETY: the frame has the image's size, and is not touched before the wait.
+            unsafe { queue.download(&self.down.0, plane.as_mut_ptr()) }?;
+        }
+        queue.wait()?;
+        self.segmenter.0.segment(&self.down.1, &self.to_rgb, &mut self.up.1);
+        // SAFETY: the frame has the image's size, and the caller keeps it.
+        unsafe { queue.upload(&self.up.0, self.up.1.plane(0).1.as_ptr()) }
+    }
 }
 
 /// A lane has images of its own, because OpenCL leaves writes to one image from two queues undefined.
@@ -29,7 +56,7 @@ pub struct Lane {
 }
 
 impl Lane {
-    pub fn for_plan(context: &Context, plan: &Plan) -> Result<Vec<Self>> {
+    pub fn for_plan(context: &Arc<Context>, plan: &Plan) -> Result<Vec<Self>> {
         let absorbed = passes::absorbed(plan);
         schedule::pieces(plan, &absorbed)
             .iter()
@@ -37,25 +64,49 @@ impl Lane {
             .collect()
     }
 
-    fn new(context: &Context, plan: &Plan, piece: &Strip, absorbed: &[bool]) -> Result<Self> {
+    fn new(context: &Arc<Context>, plan: &Plan, piece: &Strip, absorbed: &[bool]) -> Result<Self> {
         let mut lane = Self { steps: Vec::new(), images: plan.nodes.iter().map(|_| None).collect() };
         let needed = plan.rows_needed(piece);
         for (id, node) in
             plan.nodes.iter().enumerate().filter(|&(id, _)| !needed[id].is_empty() && !absorbed[id])
         {
-            if node.is_whole() {
-                lane.add_kernel(context, plan, id)?;
-                continue;
-            }
-            lane.add_image(context, node, id, needed[id].clone())?;
-            if node.is_row_wise() {
-                lane.steps.push(Step::Launch(Launch::new(
+            match &node.op {
+                Op::Kernel { kernel, channels } => lane.add_kernel(
                     context,
                     plan,
                     id,
-                    needed[id].clone(),
-                    &lane.images,
-                )?));
+                    UserLaunch::new(context, kernel, node.size, *channels)?,
+                )?,
+                Op::Segment { segmenter, to_rgb } => {
+                    let (memory, rows) = (Memory::default(), 0..node.size.height);
+                    memory.set_lender(Some(Arc::new(Pinned(context.clone()))));
+                    let leg = |image: &Image| {
+                        (
+                            Transfer::of_plane(image, node.size, rows.clone()),
+                            Pool::new(&memory).take(Layout::plane(node.size)),
+                        )
+                    };
+                    let down = leg(lane.whole_input(context, plan, id)?);
+                    let up = leg(lane.add_image(context, node, id, rows.clone())?);
+                    lane.steps.push(Step::Segment(Box::new(Detour {
+                        segmenter: segmenter.clone(),
+                        to_rgb: *to_rgb,
+                        down,
+                        up,
+                    })));
+                }
+                _ => {
+                    lane.add_image(context, node, id, needed[id].clone())?;
+                    if node.is_computed() {
+                        lane.steps.push(Step::Launch(Launch::new(
+                            context,
+                            plan,
+                            id,
+                            needed[id].clone(),
+                            &lane.images,
+                        )?));
+                    }
+                }
             }
         }
         for (id, rows) in piece.iter().filter(|(_, rows)| !rows.is_empty()) {
@@ -80,8 +131,9 @@ impl Lane {
         id: NodeId,
         rows: Range<usize>,
     ) -> Result<&Image> {
-        let image = match node.op {
-            Op::Flat(value) => context.flat_plane(value)?,
+        let image = match &node.op {
+            Op::Flat(value) => context.flat_plane(*value)?,
+            Op::Constant(frame, plane) => context.constant_plane(frame.0.plane(*plane))?,
             _ => context.plane(node.size, node.depth)?,
         };
         if let Op::Input(plane) = node.op {
@@ -100,10 +152,8 @@ impl Lane {
     }
 
     /// At either end of a plan the transfers use the kernel's own images. Elsewhere planes are converted.
-    fn add_kernel(&mut self, context: &Context, plan: &Plan, id: NodeId) -> Result<()> {
-        let node = &plan.nodes[id];
-        let Op::Kernel { kernel, channels } = &node.op else { unreachable!("the caller checked") };
-        let (user, input) = (UserLaunch::new(context, kernel, node.size, *channels)?, node.inputs[0]);
+    fn add_kernel(&mut self, context: &Context, plan: &Plan, id: NodeId, user: UserLaunch) -> Result<()> {
+        let (node, input) = (&plan.nodes[id], plan.nodes[id].inputs[0]);
         let before = match plan.nodes[input].op {
             Op::Input(plane) if user.source.is_exact && plan.readers(input).count() == 1 => {
                 Step::Upload(Transfer::of_pixels(&user.source), plane)
@@ -125,8 +175,8 @@ impl Lane {
     }
 
     /// # Safety
-    /// `input`, and the product planes that `targets` points to, must have the plan's layouts, and stay
-    /// alive and untouched until `queue` has finished.
+    /// `input`, and the product planes that `targets` points to, must have the plan's layouts. They and the
+    /// lane must stay alive and untouched until `queue` has finished.
     pub unsafe fn enqueue(
         &mut self,
         queue: &mut Queue,
@@ -141,6 +191,10 @@ impl Lane {
                     unsafe { queue.upload(transfer, input.plane(*plane).1.as_ptr()) }?;
                 }
                 Step::Launch(launch) => launch.enqueue(queue)?,
+                Step::Segment(detour) => {
+                    // SAFETY: the caller keeps the lane.
+                    unsafe { detour.run(queue) }?;
+                }
                 Step::User(launch) => launch.enqueue(queue, index)?,
                 Step::Download(transfer, (product, plane)) => {
                     // SAFETY: the rows lie inside the plane, which the caller keeps, and no other lane writes them.

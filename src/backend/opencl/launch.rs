@@ -47,7 +47,9 @@ impl Launch {
             (0..planes).try_fold(begin(name, GROUP, [None; 2])?, |launch, i| launch.with(image(input(i))))
         };
         match &node.op {
-            Op::Input(_) | Op::Flat(_) | Op::Kernel { .. } => unreachable!("these are not computed by rows"),
+            Op::Input(_) | Op::Constant(..) | Op::Flat(_) | Op::Kernel { .. } | Op::Segment { .. } => {
+                unreachable!("these are not computed by rows")
+            }
             Op::Extract { step, offset } => {
                 start("gather", 1)?.with([*offset as i32, 0])?.with([*step as i32, 0])?.with([0, 1])
             }
@@ -71,6 +73,13 @@ impl Launch {
             Op::Mix(mix) => {
                 start("mix_planes", 3)?.with([mix.weights[0], mix.weights[1], mix.weights[2], mix.bias])
             }
+            Op::Refine(refine) => start("refine", 4)?
+                .with([node.size.width as i32, node.size.height as i32])?
+                .with([refine.subsampling.0, refine.subsampling.1])?
+                .with(refine.difference_shift),
+            Op::Weigh => start("weigh", 2),
+            Op::Normalise => start("normalise", 2),
+            Op::Blend { rows_apart } => start("blend", 3)?.with(*rows_apart as i32),
             Op::Convolve(taps) => start("convolve", 1)?
                 .with(width(0))?
                 .with_table(context, &[&taps.down[..], &taps.across].concat())?

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use super::context::GROUP;
 use super::passes::{SHARED_ROWS, SHARED_TEXELS};
 use crate::error::{Error, Result};
+use crate::plan::matte::Refine;
 use crate::plan::{KernelSource, Mix, ParameterType, Signature, Taps};
 
 /// One string, because cl3 passes a list of several to the driver with the wrong pointer size.
@@ -25,6 +26,7 @@ const BUILT_IN: &str = concat!(
     include_str!("../../../kernels/resample.cl"),
     include_str!("../../../kernels/move.cl"),
     include_str!("../../../kernels/pixels.cl"),
+    include_str!("../../../kernels/matte.cl"),
 );
 /// As many as one chain can hold.
 const KEPT_PROGRAMS: usize = 64;
@@ -74,6 +76,9 @@ impl Programs {
             ("MIX_SHIFT", Mix::SHIFT as usize),
             ("SHARED_TEXELS", SHARED_TEXELS),
             ("SHARED_ROWS", SHARED_ROWS),
+            ("REACH", Refine::REACH as usize),
+            ("ROOM", Refine::ROOM.into()),
+            ("PERSON", Refine::PERSON.into()),
         ];
         let options =
             || format!("-w {}", constants.map(|(name, value)| format!("-D{name}={value}")).join(" "));

@@ -148,9 +148,13 @@ impl Queue {
         Ok(self.handle.flush()?)
     }
 
+    pub fn wait(&self) -> Result<()> {
+        Ok(self.handle.finish()?)
+    }
+
     /// Waits for every command, and adds their times to `spans` as those of queue `number`.
     pub fn finish(&mut self, number: usize, spans: &mut Vec<DeviceSpan>) -> Result<()> {
-        self.handle.finish()?;
+        self.wait()?;
         for (work, enqueued_at, event) in self.events.iter_mut().flat_map(|events| events.drain(..)) {
             // The device has its own clock. The moment of enqueuing is known on both.
             let queued = event.profiling_command_queued()?;

@@ -1,6 +1,7 @@
 //! Every back end against the scalar reference, and the reference against float64.
 
 mod accuracy;
+mod background;
 mod parity;
 
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::frame::PixelFormat::*;
 use crate::plan::{Op, reference};
 
-fn every_engine() -> Vec<Engine> {
+pub fn every_engine() -> Vec<Engine> {
     let cpu = |(set, threads)| {
         Engine::on_cpu(Cpu::new(set, threads).unwrap(), &Accelerator::default(), &Memory::default())
     };

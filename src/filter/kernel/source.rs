@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::plan::KernelSource;
-use crate::text_file;
+use crate::user_files;
 
 const MAX_INCLUDES: usize = 256;
 
@@ -20,7 +20,8 @@ fn included(text: &str, folder: &Path, root: &Path) -> Vec<PathBuf> {
 }
 
 pub fn read(path: PathBuf) -> Result<KernelSource> {
-    let read = |path: &Path| text_file::read(path).map(|text| text.trim_start_matches('\u{feff}').to_owned());
+    let read =
+        |path: &Path| user_files::read_text(path).map(|text| text.trim_start_matches('\u{feff}').to_owned());
     let (text, root) = (read(&path)?, path.with_file_name(""));
     let (mut waiting, mut includes) = (included(&text, &root, &root), Vec::<(PathBuf, String)>::new());
     while let Some(path) = waiting.pop() {

@@ -1,17 +1,8 @@
-//! Files that other people made. They stay outside the project; SOFTLENS_SAMPLES names their folder.
+//! Every sample file through the program.
 
-mod support;
-
-use support::video::{Y4m, mean_difference, worst_difference};
-use support::{Folder, counts};
-
-/// A folder in which `samples` leads to the sample files.
-fn with_samples() -> Folder {
-    let folder = Folder::new();
-    let samples = std::env::var("SOFTLENS_SAMPLES").expect("SOFTLENS_SAMPLES must name the samples' folder");
-    std::os::unix::fs::symlink(std::fs::canonicalize(samples).unwrap(), folder.path("samples")).unwrap();
-    folder
-}
+use crate::support::counts;
+use crate::support::video::{Y4m, mean_difference, worst_difference};
+use crate::with_samples;
 
 #[test]
 fn y4m_files_keep_their_samples_and_tags() {

@@ -1,0 +1,113 @@
+//! The ops of `background`, with a mask that is known.
+
+use super::parity::every_engine;
+use super::*;
+use crate::frame::PixelFormat::*;
+use crate::plan::matte::{CELLS, Refine, Segmenter};
+use crate::plan::{Affine, reference};
+
+/// Takes a cell's first component for its probability, so that whatever is bright is the person.
+struct Bright;
+
+impl Segmenter for Bright {
+    fn segment(&self, sight: &Frame, _: &Affine, cells: &mut Frame) {
+        let mut bytes = sight.to_vec();
+        let mut probabilities: Vec<u8> = bytes.iter().step_by(4).copied().collect();
+        Refine::settle(&mut probabilities);
+        bytes.iter_mut().skip(3).step_by(4).zip(probabilities).for_each(|(byte, p)| *byte = p);
+        cells.read_from(&mut &bytes[..]).unwrap();
+    }
+}
+
+/// With no sigma the room is replaced by noise.
+fn plan_for(input: Layout, sigma: Option<f64>) -> Arc<Plan> {
+    let mut graph = Graph::new(input);
+    let picture = graph.input_picture();
+    let opacity = graph.opacity(&picture, Arc::new(Bright));
+    let room = match sigma {
+        Some(sigma) => graph.blur_room(&picture, opacity, sigma),
+        None => graph.constant(&noise(input, &mut fastrand::Rng::with_seed(9))),
+    };
+    let composed = graph.compose(picture, opacity, &room);
+    let product = graph.pack(&composed);
+    Arc::new(graph.finish(&[product]))
+}
+
+/// How far a byte of the first plane lies outside a disc, in a frame that is `width` bytes wide.
+fn outside_disc(at: usize, (width, height): (usize, usize)) -> f64 {
+    ((at % width) as f64 - width as f64 / 2.0).hypot((at / width) as f64 - height as f64 / 2.0)
+        - height as f64 / 3.0
+}
+
+/// A bright disc on a dark ground, both with `grain`.
+fn figure(layout: Layout, grain: u8) -> Arc<Frame> {
+    let (plane, mut random) = (layout.planes().next().unwrap(), fastrand::Rng::with_seed(3));
+    let level = |at| if outside_disc(at, (plane.row_bytes, plane.rows)) < 0.0 { 255 - grain } else { 20 };
+    frame(layout, &(0..layout.frame_bytes()).map(|at| level(at) + random.u8(..=grain)).collect::<Vec<_>>())
+}
+
+fn check(engines: &mut [Engine], input: Layout, sigma: Option<f64>) {
+    let (plan, frame) = (plan_for(input, sigma), figure(input, 90));
+    let expected = reference::run(&plan, &frame);
+    for engine in engines {
+        assert!(run(engine, &plan, &frame) == expected, "{:?}: {input}, {sigma:?}", engine.current());
+    }
+}
+
+#[test]
+fn every_back_end_gives_the_same_bytes() {
+    let mut engines = every_engine();
+    for (width, height, format, sigma) in [
+        (1280, 720, Yuyv422, Some(24.0)),
+        (641, 363, Yuv420p, Some(5.0)),
+        (301, 555, Nv12, None),
+        (257, 143, Rgba, Some(0.7)),
+        (90, 31, Gray, Some(256.0)),
+        (2000, 2, Bgr24, None),
+        (1, 1, Yuv420p, Some(2.0)),
+    ] {
+        check(&mut engines, layout(width, height, format), sigma);
+    }
+}
+
+/// `make test` also runs this under Oclgrind.
+#[test]
+fn every_kernel_of_the_background() {
+    check(&mut [opencl_engine()], layout(21, 13, Yuv420p), Some(3.0));
+}
+
+#[test]
+fn the_person_is_untouched_and_leaves_no_halo() {
+    let (mut engine, size) = (cpu_engine(), (5 * CELLS.width, 5 * CELLS.height));
+    let input = layout(size.0, size.1, Gray);
+    for (sigma, grain) in [(3.0, 0), (8.0, 0), (24.0, 0), (100.0, 0), (24.0, 30)] {
+        let frame = figure(input, grain);
+        let result = run(&mut engine, &plan_for(input, Some(sigma)), &frame).remove(0);
+        for (at, (&after, before)) in result.iter().zip(frame.to_vec()).enumerate() {
+            // The mask has five pixels to a cell, and still its edge is within two of the picture's.
+            let is_right = match outside_disc(at, size) {
+                ..-2.0 => after == before,
+                ..0.0 => true,
+                _ => after.abs_diff(20 + grain / 2) <= 3 || (outside_disc(at, size) < 2.0 && after <= before),
+            };
+            assert!(
+                is_right,
+                "sigma {sigma}: {before} became {after}, {} from the edge",
+                outside_disc(at, size)
+            );
+        }
+    }
+}
+
+#[test]
+fn the_room_gets_the_sigma_that_was_asked_for() {
+    let (mut engine, input) = (cpu_engine(), layout(640, 360, Gray));
+    let checks: Vec<u8> =
+        (0..input.frame_bytes()).map(|at| 70 * ((at % 640 / 64 + at / 640 / 60) % 2) as u8).collect();
+    for sigma in [1.0, 3.0, 9.0, 24.0] {
+        let [room, plain] = [plan_for(input, Some(sigma)), plan(input, &format!("blur={sigma}"), &[Gray])]
+            .map(|plan| run(&mut engine, &plan, &frame(input, &checks)).remove(0));
+        let worst = room.iter().zip(plain).map(|(a, b)| a.abs_diff(b)).max().unwrap();
+        assert!(worst <= 4, "sigma {sigma}: {worst}");
+    }
+}

@@ -1,0 +1,51 @@
+//! A picture that takes the room's place.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::backend::cpu::convert;
+use crate::error::{Error, Result};
+use crate::filter::Chain;
+use crate::frame::{Frame, Layout, Model};
+use crate::plan::Graph;
+use crate::source::{self, Input, Wanted};
+
+pub struct Backdrop {
+    original: Frame,
+    /// As it was last asked for.
+    fitted: Mutex<Option<Arc<Frame>>>,
+}
+
+impl Backdrop {
+    pub fn read(path: PathBuf) -> Result<Self> {
+        let input = Input::Path(path);
+        if input.metadata().is_some_and(|about| !about.is_file()) {
+            return Err(Error::usage(format!("{input} is not a file")).remedy("name a PNG or JPEG picture"));
+        }
+        let empty = || Err(Error::new(format!("{input} holds no whole picture")));
+        let first = input
+            .open(&Wanted::default())
+            .and_then(|source| source::frames(source).next().unwrap_or_else(empty));
+        let original = first
+            .map_err(|error| error.remedy("name a PNG or JPEG picture of up to 8192x8192").into_usage())?;
+        Ok(Self { original, fitted: Mutex::new(None) })
+    }
+
+    /// Its middle, scaled to cover a frame of `layout`.
+    pub fn covering(&self, layout: Layout) -> Result<Arc<Frame>> {
+        let format =
+            if layout.format.model() == Model::Rgb { layout.format } else { layout.format.planar_twin() };
+        let (layout, mut fitted) = (Layout { format, ..layout }, self.fitted.lock());
+        if let Some(frame) = fitted.as_ref().filter(|frame| frame.layout() == layout) {
+            return Ok(frame.clone());
+        }
+        let crop: Chain = format!("crop={}", layout.fitted_into(self.original.layout())).parse()?;
+        let lower = |graph: &mut Graph| {
+            let middle = crop.lower(graph)?;
+            Ok(graph.convert(&middle, layout))
+        };
+        Ok(fitted.insert(Arc::new(convert(&self.original, lower, |layout| layout)?)).clone())
+    }
+}

@@ -1,0 +1,270 @@
+//! The arithmetic of the model's layers, one row of a result at a time.
+
+use fearless_simd::prelude::*;
+
+use super::tensor::{LANES, MARGIN, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    None,
+    Relu,
+    HardSwish,
+}
+
+impl Activation {
+    #[inline(always)]
+    fn apply<S: Simd>(self, x: S::f32s) -> S::f32s {
+        match self {
+            Self::None => x,
+            Self::Relu => x.max(0.0),
+            Self::HardSwish => x * x.mul_add(1.0 / 6.0, 0.5).max(0.0).min(1.0),
+        }
+    }
+}
+
+/// 1 / (1 + e^-x), to within 0.00002, in a form that vectorises.
+#[inline(always)]
+pub fn logistic(x: f32) -> f32 {
+    // Adding this leaves a whole number in the lowest bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    let power = (-x * std::f32::consts::LOG2_E).clamp(-60.0, 60.0);
+    let whole = power + ROUNDER;
+    let rest = (power - (whole - ROUNDER)) * std::f32::consts::LN_2;
+    let series = 1.0 + rest * (1.0 + rest * (0.5 + rest * (1.0 / 6.0 + rest * (1.0 / 24.0))));
+    1.0 / (1.0 + series * f32::from_bits(whole.to_bits().wrapping_add(127) << 23))
+}
+
+const MAX_SIDE: usize = 5;
+
+/// A convolution's part of the weights, and its geometry.
+#[derive(Clone, Copy)]
+pub struct Kernel<'a> {
+    pub side: usize,
+    pub stride: usize,
+    /// The input's channels, without padding. A depthwise convolution has one for each result.
+    pub depth: usize,
+    pub activation: Activation,
+    /// A float for each of the result's channels: the bias, then the weight of each tap and input channel.
+    pub weights: &'a [f32],
+}
+
+/// # Safety
+/// A vector's worth of floats must be readable at `at`.
+#[inline(always)]
+unsafe fn load<S: Simd>(simd: S, at: *const f32) -> S::f32s {
+    // SAFETY: the caller's promise.
+    S::f32s::from_slice(simd, unsafe { std::slice::from_raw_parts(at, S::f32s::LEN) })
+}
+
+impl Kernel<'_> {
+    /// For each row of taps that lies inside the input when row `y` is made: its number, and the pixel under
+    /// its first tap. All that the taps read along that row follows. The padding is TensorFlow's "same".
+    #[inline(always)]
+    fn rows<'r>(
+        self,
+        (input, shape): (&[f32], Shape),
+        y: usize,
+        room: &'r mut [(usize, *const f32); MAX_SIDE],
+    ) -> &'r [(usize, *const f32)] {
+        let (before, top) = ((self.side - self.stride) / 2, y * self.stride);
+        assert!(self.side - before <= MARGIN + self.stride && before <= MARGIN);
+        let floats = (shape.width + self.side - self.stride) * shape.channels;
+        let taps = before.saturating_sub(top)..self.side.min(shape.height + before - top);
+        for (row, k) in room.iter_mut().zip(taps.clone()) {
+            *row = (k, input[shape.start(top + k - before) - before * shape.channels..][..floats].as_ptr());
+        }
+        &room[..taps.len()]
+    }
+
+    /// Row `y` of a convolution over all of the input's channels.
+    #[inline(always)]
+    pub fn dense<S: Simd>(self, simd: S, input: (&[f32], Shape), y: usize, out: &mut [f32], channels: usize) {
+        let lanes = S::f32s::LEN;
+        // Eight sums or more at once hide the latency of the multiplications.
+        let mut channel = 0;
+        while channel < channels {
+            let vectors = (channels - channel).min(2 * lanes) / lanes;
+            match (out.len().is_multiple_of(8 * channels), vectors, lanes) {
+                (false, 1, _) => self.dense_block::<S, 1, 1>(simd, input, y, out, (channel, channels)),
+                (false, ..) => self.dense_block::<S, 1, 2>(simd, input, y, out, (channel, channels)),
+                (true, 1, _) => self.dense_block::<S, 8, 1>(simd, input, y, out, (channel, channels)),
+                (true, _, LANES) => self.dense_block::<S, 8, 2>(simd, input, y, out, (channel, channels)),
+                (true, ..) => self.dense_block::<S, 4, 2>(simd, input, y, out, (channel, channels)),
+            }
+            channel += vectors * lanes;
+        }
+    }
+
+    /// One or two `VECTORS` of the row's channels, from `first` on, for `PIXELS` at a time.
+    #[inline(always)]
+    fn dense_block<S: Simd, const PIXELS: usize, const VECTORS: usize>(
+        self,
+        simd: S,
+        input: (&[f32], Shape),
+        y: usize,
+        out: &mut [f32],
+        (first, channels): (usize, usize),
+    ) {
+        // The taps along a row read one run of floats.
+        let (lanes, run, step) = (S::f32s::LEN, self.side * self.depth, self.stride * input.1.channels);
+        assert!(run <= self.side * input.1.channels && out.len() / channels * self.stride == input.1.width);
+        assert!(
+            first + VECTORS * lanes <= channels && self.weights.len() == (1 + self.side * run) * channels
+        );
+        let mut room = [(0, std::ptr::null()); MAX_SIDE];
+        let (rows, weights) = (self.rows(input, y, &mut room), self.weights[first..].as_ptr());
+        for (block, out) in out.chunks_exact_mut(PIXELS * channels).enumerate() {
+            // SAFETY: the assertions cover the weights, and `rows` gives every pixel that the taps read.
+            let sums = unsafe {
+                let mut biases = [load(simd, weights); VECTORS];
+                biases[VECTORS - 1] = load(simd, weights.add((VECTORS - 1) * lanes));
+                let mut sums = [biases; PIXELS];
+                for &(k, row) in rows {
+                    let samples = row.add(block * PIXELS * step);
+                    for i in 0..run {
+                        for v in 0..VECTORS {
+                            let weight = load(simd, weights.add((1 + k * run + i) * channels + v * lanes));
+                            for (pixel, sums) in sums.iter_mut().enumerate() {
+                                sums[v] = weight.mul_add(*samples.add(pixel * step + i), sums[v]);
+                            }
+                        }
+                    }
+                }
+                sums
+            };
+            for (pixel, sums) in sums.iter().enumerate() {
+                for (v, &sum) in sums.iter().enumerate() {
+                    self.activation
+                        .apply::<S>(sum)
+                        .store_slice(&mut out[pixel * channels + first + v * lanes..][..lanes]);
+                }
+            }
+        }
+    }
+
+    /// Row `y` of a convolution that keeps the channels apart.
+    #[inline(always)]
+    pub fn depthwise<S: Simd>(self, simd: S, input: (&[f32], Shape), y: usize, out: &mut [f32]) {
+        match (self.side, self.stride) {
+            (3, 1) => self.depthwise_of::<S, 3, 1>(simd, input, y, out),
+            (3, 2) => self.depthwise_of::<S, 3, 2>(simd, input, y, out),
+            (5, 1) => self.depthwise_of::<S, 5, 1>(simd, input, y, out),
+            _ => self.depthwise_of::<S, 5, 2>(simd, input, y, out),
+        }
+    }
+
+    #[inline(always)]
+    fn depthwise_of<S: Simd, const SIDE: usize, const STRIDE: usize>(
+        self,
+        simd: S,
+        input: (&[f32], Shape),
+        y: usize,
+        out: &mut [f32],
+    ) {
+        const PIXELS: usize = 8;
+        let (lanes, channels) = (S::f32s::LEN, input.1.channels);
+        assert!((self.side, self.stride) == (SIDE, STRIDE) && out.len() * STRIDE == input.1.width * channels);
+        assert!(channels.is_multiple_of(LANES) && self.weights.len() == (1 + SIDE * SIDE) * channels);
+        let mut room = [(0, std::ptr::null()); MAX_SIDE];
+        let rows = self.rows(input, y, &mut room);
+        for (block, out) in out.chunks_exact_mut(PIXELS * channels).enumerate() {
+            for first in (0..channels).step_by(lanes) {
+                // SAFETY: the assertions cover the weights, and `rows` gives every pixel that the taps read.
+                let sums = unsafe {
+                    let weights = self.weights.as_ptr().add(first);
+                    let mut sums = [load(simd, weights); PIXELS];
+                    for &(k, row) in rows {
+                        let samples = row.add(block * PIXELS * STRIDE * channels + first);
+                        for i in 0..SIDE {
+                            let weight = load(simd, weights.add((1 + k * SIDE + i) * channels));
+                            for (pixel, sum) in sums.iter_mut().enumerate() {
+                                *sum = weight
+                                    .mul_add(load(simd, samples.add((pixel * STRIDE + i) * channels)), *sum);
+                            }
+                        }
+                    }
+                    sums
+                };
+                for (pixel, &sum) in sums.iter().enumerate() {
+                    self.activation
+                        .apply::<S>(sum)
+                        .store_slice(&mut out[pixel * channels + first..][..lanes]);
+                }
+            }
+        }
+    }
+}
+
+/// `row` times each channel's `factors`, plus `term`.
+#[inline(always)]
+pub fn combine<S: Simd>(
+    simd: S,
+    row: &[f32],
+    factors: Option<&[f32]>,
+    term: Option<&[f32]>,
+    out: &mut [f32],
+) {
+    let (lanes, mut channel) = (S::f32s::LEN, 0);
+    for (i, (out, row)) in out.chunks_exact_mut(lanes).zip(row.chunks_exact(lanes)).enumerate() {
+        let mut value = S::f32s::from_slice(simd, row);
+        if let Some(factors) = factors {
+            value *= S::f32s::from_slice(simd, &factors[channel..][..lanes]);
+            channel = if channel + lanes == factors.len() { 0 } else { channel + lanes };
+        }
+        if let Some(term) = term {
+            value += S::f32s::from_slice(simd, &term[i * lanes..][..lanes]);
+        }
+        value.store_slice(out);
+    }
+}
+
+/// Each channel's mean.
+#[inline(always)]
+pub fn mean<S: Simd>(simd: S, (input, shape): (&[f32], Shape), out: &mut [f32]) {
+    let lanes = S::f32s::LEN;
+    for (first, out) in (0..).step_by(lanes).zip(out.chunks_exact_mut(lanes)) {
+        let mut sums = [S::f32s::splat(simd, 0.0); 4];
+        for y in 0..shape.height {
+            for pixels in shape.row(input, y).chunks_exact(4 * shape.channels) {
+                for (i, sum) in sums.iter_mut().enumerate() {
+                    *sum += S::f32s::from_slice(simd, &pixels[i * shape.channels + first..][..lanes]);
+                }
+            }
+        }
+        ((sums[0] + sums[1] + sums[2] + sums[3]) / (shape.width * shape.height) as f32).store_slice(out);
+    }
+}
+
+/// The vector at `at` of a row that lies a quarter of the way from `near` to `far`.
+#[inline(always)]
+fn between<S: Simd>(simd: S, near: &[f32], far: &[f32], at: usize) -> S::f32s {
+    let far = S::f32s::from_slice(simd, &far[at..][..S::f32s::LEN]);
+    S::f32s::from_slice(simd, &near[at..][..S::f32s::LEN]).mul_add(0.75, far * 0.25)
+}
+
+/// Row `y` of the input at twice its size, bilinear.
+#[inline(always)]
+pub fn double<S: Simd>(simd: S, (input, shape): (&[f32], Shape), y: usize, out: &mut [f32]) {
+    let (lanes, channels) = (S::f32s::LEN, shape.channels);
+    let far = if y % 2 == 1 { (y / 2 + 1).min(shape.height - 1) } else { (y / 2).saturating_sub(1) };
+    let (near, far) = (shape.row(input, y / 2), shape.row(input, far));
+    for first in (0..channels).step_by(lanes) {
+        let mut middle = between(simd, near, far, first);
+        let mut left = middle;
+        for (x, out) in out.chunks_exact_mut(2 * channels).enumerate() {
+            let (right, most) =
+                (between(simd, near, far, (x + 1).min(shape.width - 1) * channels + first), middle * 0.75);
+            left.mul_add(0.25, most).store_slice(&mut out[first..][..lanes]);
+            right.mul_add(0.25, most).store_slice(&mut out[channels + first..][..lanes]);
+            (left, middle) = (middle, right);
+        }
+    }
+}
+
+/// Row `y` of a picture of one channel, from a half-size one whose first four channels are 2 by 2 pixels.
+#[inline(always)]
+pub fn unfold((input, shape): (&[f32], Shape), y: usize, out: &mut [f32]) {
+    for (out, pixel) in out.as_chunks_mut().0.iter_mut().zip(shape.row(input, y / 2).as_chunks::<LANES>().0) {
+        *out = pixel.as_chunks::<2>().0[y % 2];
+    }
+}

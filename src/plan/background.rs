@@ -1,0 +1,110 @@
+//! The ops that keep the person and replace the room.
+
+use std::sync::Arc;
+
+use super::convert::to_rgb;
+use super::matte::{CELLS, Held, Refine, Segmenter};
+use super::{Axis, Depth, Graph, NodeId, Op, Picture, Product, Table, Taps};
+use crate::frame::{Frame, Model, Size};
+
+/// The room is blurred at a size where its sigma is this many pixels.
+const MIN_SMALL_SIGMA: f64 = 2.0;
+/// A pixel with one part of person in so many does not count as room. A mix has no room for more.
+const TAINT: f64 = 8.0;
+
+/// Smooths what the mask is refined along, or the sensor's noise would make the edge shimmer.
+const DENOISE: [f64; 3] = [0.3, 0.23, 0.12];
+
+impl Graph {
+    /// The mean of what each result covers.
+    fn shrink(&mut self, plane: NodeId, to: Size) -> NodeId {
+        let from = self.size(plane);
+        let passes = [(Axis::Y, from.height, to.height), (Axis::X, from.width, to.width)];
+        let pass = |(axis, from, to)| (from != to).then(|| (axis, Table::area(from, to)));
+        self.resample(plane, passes.into_iter().filter_map(pass).collect())
+    }
+
+    /// A plane of the picture's size that is 255 on the person and 0 on the room.
+    pub fn opacity(&mut self, picture: &Picture, segmenter: Arc<dyn Segmenter>) -> NodeId {
+        let layout = picture.layout;
+        let components = [0, 1, 2]
+            .map(|i| picture.components.get(i).copied().unwrap_or_else(|| self.flat(128, layout.size)));
+        let [a, b, c] = components.map(|plane| self.shrink(plane, CELLS));
+        let (size, unused) = (Size { width: 4 * CELLS.width, ..CELLS }, self.flat(0, CELLS));
+        let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
+        let cells =
+            self.add(Op::Segment { segmenter: Held(segmenter), to_rgb: to_rgb(layout) }, &[sight], size);
+
+        let (across, down) = layout.format.subsampling(1);
+        let difference_shift = (layout.format.model() == Model::Rgb).into();
+        let refine = Refine { subsampling: (across.ilog2(), down.ilog2()), difference_shift };
+
+        let [a, b, c] = components.map(|plane| self.convolve(plane, Taps::new(&DENOISE, &DENOISE)));
+        self.add(Op::Refine(refine), &[a, b, c, cells], layout.size)
+    }
+
+    /// The picture's Gaussian blur, made from the pixels of the room alone.
+    pub fn blur_room(&mut self, picture: &Picture, opacity: NodeId, sigma: f64) -> Picture {
+        let size = picture.layout.size;
+        let side = |pixels: usize| (pixels as f64 / (sigma / MIN_SMALL_SIGMA).max(1.0)).ceil() as usize;
+        let coarse = Size { width: side(size.width), height: side(size.height) };
+        // A wide blur starts from the planes that were made for the model.
+        let small = if coarse.width <= CELLS.width && coarse.height <= CELLS.height { CELLS } else { coarse };
+        let share = self.shrink(opacity, small);
+        let weights = self.mix(&[(share, -TAINT)], 255.0);
+
+        let blur = |graph: &mut Self, plane| {
+            let pass = |pixels: usize, from: usize, to: usize| {
+                let (sigma, step) = (sigma * from as f64 / pixels as f64, from as f64 / to as f64);
+                // Shrinking and enlarging add variance of their own.
+                Table::gaussian(from, to, (sigma * sigma - step * step / 3.0 - 1.0 / 12.0).max(0.1).sqrt())
+            };
+            let down = (Axis::Y, pass(size.height, small.height, coarse.height));
+            graph.resample_to(
+                Depth::Wide,
+                plane,
+                vec![down, (Axis::X, pass(size.width, small.width, coarse.width))],
+            )
+        };
+        let total = blur(self, weights);
+        picture.clone().map(|_, plane| {
+            if self.flat_value(plane).is_some() {
+                return plane;
+            }
+            let (full, shrunk) = (self.size(plane), self.shrink(plane, small));
+            let weighed = self.add_wide(Op::Weigh, &[shrunk, weights], small);
+            let sum = blur(self, weighed);
+            let mean = self.add(Op::Normalise, &[sum, total], coarse);
+            let passes = vec![
+                (Axis::X, Table::spline(coarse.width, full.width)),
+                (Axis::Y, Table::spline(coarse.height, full.height)),
+            ];
+            self.resample(mean, passes)
+        })
+    }
+
+    /// The components of a frame that is the same every time.
+    pub fn constant(&mut self, frame: &Arc<Frame>) -> Picture {
+        let layout = frame.layout();
+        let plane =
+            |(i, shape)| self.add(Op::Constant(Held(frame.clone()), i), &[], super::picture::in_bytes(shape));
+        let planes = layout.planes().enumerate().map(plane).collect();
+        self.unpack(&Product { layout, planes })
+    }
+
+    /// The person in front of `room`, which has the same components.
+    pub fn compose(&mut self, picture: Picture, opacity: NodeId, room: &Picture) -> Picture {
+        let (format, rows) = (picture.layout.format, picture.layout.size.height);
+        picture.map(|component, person| {
+            if person == room.components[component] {
+                return person;
+            }
+            let (size, (across, down)) = (self.size(person), format.subsampling(component));
+            let opacity = match across {
+                1 => opacity,
+                step => self.add(Op::Extract { step, offset: 0 }, &[opacity], Size { height: rows, ..size }),
+            };
+            self.add(Op::Blend { rows_apart: down }, &[person, room.components[component], opacity], size)
+        })
+    }
+}

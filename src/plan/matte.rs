@@ -1,0 +1,132 @@
+//! The arithmetic that tells the person from the room, and puts the two together again.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Affine;
+use crate::frame::{Frame, Size};
+
+/// The picture as the model sees it, whatever the frame's shape. One of its pixels is a cell.
+pub const CELLS: Size = Size { width: 256, height: 144 };
+
+/// What finds the person. It runs on the host, under every back end.
+pub trait Segmenter: Send + Sync {
+    /// Both frames are one plane with four bytes for each cell: three components, which `to_rgb` turns into
+    /// RGB levels, and a fourth. In `cells` that one is the person's probability, after `settle`.
+    fn segment(&self, sight: &Frame, to_rgb: &Affine, cells: &mut Frame);
+}
+
+/// Something that a plan holds. Two are equal if they are the same one.
+pub struct Held<T: ?Sized>(pub Arc<T>);
+
+impl<T: ?Sized> Clone for Held<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T: ?Sized> PartialEq for Held<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl<T: ?Sized> fmt::Debug for Held<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:p}", self.0)
+    }
+}
+
+/// Joint bilateral enlargement of the mask. A pixel takes the mean probability of the cells around it, in
+/// which those count most that are near it and have its colour. So the mask's edge follows the frame's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Refine {
+    /// Halvings of the second and third components' size, across and down.
+    pub subsampling: (u32, u32),
+    /// Halvings of the sum of the three components' differences.
+    pub difference_shift: u32,
+}
+
+impl Refine {
+    /// Means up to this are room. From `PERSON` on they are person, and between the two the edge is feathered.
+    pub const ROOM: u8 = 92;
+    pub const PERSON: u8 = 177;
+    /// A pixel's neighbours are this many cells to each side of it, less the four corners.
+    pub const REACH: i32 = 3;
+    pub const NEIGHBOURS: usize = 32;
+
+    /// Where pixel `i` of `pixels` lies among the middles of `cells`, in sixteenths.
+    #[inline(always)]
+    pub fn position(i: usize, pixels: usize, cells: usize) -> i32 {
+        (((2 * i + 1) * cells * 8) as u32 / pixels as u32) as i32 - 8
+    }
+
+    /// Each neighbour's column and row, counted from the cell whose middle lies before the pixel.
+    pub fn neighbours() -> impl Iterator<Item = (i32, i32)> {
+        let side = || 1 - Self::REACH..=Self::REACH;
+        let is_end = |i: i32| i == 1 - Self::REACH || i == Self::REACH;
+        side().flat_map(move |y| side().map(move |x| (x, y))).filter(move |&(x, y)| !(is_end(x) && is_end(y)))
+    }
+
+    /// A neighbour's weight for being near to a pixel that is `phase` sixteenths past that cell's middle.
+    pub fn nearness((x, y): (i32, i32), phase: (i32, i32)) -> i16 {
+        let along = |cells: i32, phase: i32| 16 * Self::REACH - (16 * cells - phase).abs();
+        ((along(x, phase.0) * along(y, phase.1) + 15) >> 4) as i16
+    }
+
+    /// A pixel's opacity, from the sums of its neighbours' weighed probabilities and of their weights.
+    #[inline(always)]
+    pub fn opacity(sum: u32, weights: u32) -> u8 {
+        let above = (4 * sum / weights).saturating_sub(4 * u32::from(Self::ROOM));
+        (above * 255 / (4 * u32::from(Self::PERSON - Self::ROOM))).min(255) as u8
+    }
+
+    /// Keeps 0 and 255 for the cells whose neighbours all agree, so that their pixels need no arithmetic.
+    #[inline(always)]
+    pub fn settle(probabilities: &mut [u8]) {
+        let (width, before, side) = (CELLS.width, Self::REACH as usize - 1, 2 * Self::REACH as usize);
+        // Bit 0 says room and bit 1 person; each survives only where the whole neighbourhood has it.
+        let mut verdicts = [[3u8; CELLS.width + 2 * Self::REACH as usize]; CELLS.height];
+        for (verdicts, row) in verdicts.iter_mut().zip(probabilities.chunks_exact(width)) {
+            for (verdict, &p) in verdicts[before..].iter_mut().zip(row) {
+                *verdict = u8::from(p <= Self::ROOM) | u8::from(p >= Self::PERSON) << 1;
+            }
+        }
+        for (y, row) in probabilities.chunks_exact_mut(width).enumerate() {
+            let mut columns = verdicts[y];
+            for other in &verdicts[y.saturating_sub(before)..CELLS.height.min(y + side - before)] {
+                columns.iter_mut().zip(other).for_each(|(all, one)| *all &= one);
+            }
+            for (x, p) in row.iter_mut().enumerate().take(width) {
+                let verdict = (0..side).fold(3, |all, i| all & columns[x + i]);
+                *p = if verdict == 1 {
+                    0
+                } else if verdict == 2 {
+                    255
+                } else {
+                    (*p).clamp(1, 254)
+                };
+            }
+        }
+    }
+}
+
+/// A sample times a weight, with six fractional bits, where 256 would be the whole weight.
+#[inline(always)]
+pub fn weigh(sample: u8, weight: u8) -> u16 {
+    (u16::from(sample) * u16::from(weight) + 2) >> 2
+}
+
+/// A blur of weighed samples, over the same blur of the weights. With no weight at all it is mid-gray.
+#[inline(always)]
+pub fn normalise(sum: u16, weights: u16) -> u8 {
+    let (dividend, divisor) = (256 * i32::from(sum) + 128 + i32::from(weights / 2), i32::from(weights) + 1);
+    // Floats give the whole part of so small a quotient exactly, and vectorise.
+    (dividend as f32 / divisor as f32) as u8
+}
+
+#[inline(always)]
+pub fn blend(person: u8, room: u8, opacity: u8) -> u8 {
+    let sum = u16::from(person) * u16::from(opacity) + u16::from(room) * u16::from(255 - opacity) + 128;
+    ((sum + (sum >> 8)) >> 8) as u8
+}
