@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES = gcc libc6-dev linux-libc-dev libclang-dev pkg-config
 WINDOW_PACKAGES = libx11-6 libxcursor1 libxkbcommon0
-TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps \
+TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps time \
 	gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
 VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg
 
@@ -11,7 +11,8 @@ IN_CAMERA_VM = $(CARGO_TEST) --config 'target."cfg(unix)".runner = "tests/in-cam
 PYTHON = target/python/bin
 MODEL = target/model/selfie_segmentation_landscape.tflite
 
-.PHONY: build run test lint test-host test-kernels test-camera test-loopbacks test-browser bench
+.PHONY: build run test lint test-host test-kernels test-camera test-loopbacks test-browser \
+	test-memory test-installs soak fuzz deb bench
 
 build:
 	@tools/need $(BUILD_PACKAGES) $(WINDOW_PACKAGES)
@@ -20,7 +21,7 @@ build:
 run: build
 	target/release/softlens $(ARGS)
 
-test: lint test-host test-kernels test-camera
+test: lint test-host test-kernels test-camera test-browser
 
 $(PYTHON)/ruff: benches/requirements.txt
 	@tools/need python3 python3-venv
@@ -39,6 +40,7 @@ lint: $(PYTHON)/ruff
 	@tools/need $(BUILD_PACKAGES) shellcheck
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --all --check
+	rustfmt --check tests/fuzz/target.rs
 	cargo check --locked --workspace
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --test '*' -- -D warnings
@@ -76,7 +78,30 @@ test-browser: build
 	@tools/need $(VM_PACKAGES) chromium
 	$(IN_CAMERA_VM) --test browser -- --nocapture
 
+# Valgrind has no AVX-512, so this covers the levels up to AVX2.
+VALGRIND = valgrind --quiet --error-exitcode=1
+test-memory: build $(MODEL)
+	@tools/need valgrind
+	$(CARGO_TEST) --config 'target."cfg(unix)".runner = "$(VALGRIND)"' --lib -- on_the_cpu frame:: model::
+
+test-installs: deb
+	@tools/need $(TEST_PACKAGES) git
+	tools/check-installs
+
+soak: build
+	@tools/need $(VM_PACKAGES)
+	$(CARGO_TEST) --test soak million -- --nocapture
+	$(IN_CAMERA_VM) --test soak live -- --nocapture
+
+fuzz: $(MODEL)
+	@tools/need $(BUILD_PACKAGES) g++
+	tools/fuzz $(ARGS)
+
+deb: build
+	@tools/need binutils
+	tools/make-deb
+
 bench: build $(MODEL)
-	@tools/need $(TEST_PACKAGES) time
-	cargo build --release --locked --workspace
+	@tools/need $(TEST_PACKAGES)
+	cargo build --release --locked --package rivals --examples
 	$(PYTHON)/python benches/run.py $(ARGS)

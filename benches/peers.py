@@ -78,7 +78,8 @@ def rival(name: str, case: Case) -> Result:
     def blur(plane: Plane, sigma_x: float, sigma_y: float) -> Result:
         shape = [plane.shape[1], plane.shape[0], plane.shape[2] if plane.ndim == 3 else 1]
         done = run(
-            [str(BIN / "rivals"), name, *map(str, [*shape, sigma_x, sigma_y, case.threads])], plane.tobytes()
+            [str(BIN / "examples/rivals"), name, *map(str, [*shape, sigma_x, sigma_y, case.threads])],
+            plane.tobytes(),
         )
         return float(done.stderr.split()[-1]), np.frombuffer(done.stdout, np.uint8).reshape(plane.shape)
 

@@ -5,9 +5,12 @@ int opacity(int3 pixel, __read_only image2d_t cells, int2 at, int difference_shi
     int2 cell = at >> 4, phase = at & 15;
     int settled = texel(cells, cell.x, cell.y).w, sum = 0, weights = 0;
     if (settled == 0 || settled == 255) return settled;
+#pragma unroll
     for (int j = 1 - REACH; j <= REACH; j++) {
         int corner = j == 1 - REACH || j == REACH, down = 16 * REACH - (int)abs(16 * j - phase.y);
-        for (int i = 1 - REACH + corner; i <= REACH - corner; i++) {
+#pragma unroll
+        for (int i = 1 - REACH; i <= REACH; i++) {
+            if (corner && (i == 1 - REACH || i == REACH)) continue;
             int4 other = texel(cells, cell.x + i, cell.y + j);
             int3 gap = convert_int3(abs(other.xyz - pixel));
             int likeness = max(127 - ((gap.x + gap.y + gap.z) >> difference_shift), 0);
@@ -20,8 +23,8 @@ int opacity(int3 pixel, __read_only image2d_t cells, int2 at, int difference_shi
     return clamp((4 * sum / weights - 4 * ROOM) * 255 / (4 * (PERSON - ROOM)), 0, 255);
 }
 
-__kernel void refine(RESULT, __read_only image2d_t a, __read_only image2d_t b, __read_only image2d_t c,
-                     __read_only image2d_t cells, int2 size, int2 subsampling, int difference_shift) {
+__kernel void refine(RESULT, __read_only image2d_t cells, __read_only image2d_t a, __read_only image2d_t b,
+                     __read_only image2d_t c, int2 size, int2 subsampling, int difference_shift) {
     int x = get_global_id(0), y = get_global_id(1), samples[4];
     if (OUTSIDE(x, y)) return;
     for (int i = 0; i < 4; i++) {

@@ -123,8 +123,9 @@ fn loopback() -> Result<String> {
     };
     let node = Node::open(&path)?;
     if node.lacks_exclusive_caps() {
-        return Err(Error::new(format!("browsers will not list {}", path.display()))
-            .remedy(format!("sudo modprobe -r v4l2loopback && {LOAD_MODULE}")));
+        return Err(
+            Error::new(format!("browsers will not list {}", path.display())).remedy(v4l2::reload_module())
+        );
     }
     let version = fs::read_to_string(Path::new("/sys/module/v4l2loopback/version")).unwrap_or_default();
     Ok(format!("{} ({}), v4l2loopback {}", path.display(), node.identity.name, version.trim()))

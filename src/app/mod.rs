@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::Path;
 use std::{panic, thread};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use crossbeam_channel::Sender;
 
 use crate::config::Options;
@@ -21,6 +21,7 @@ use crate::{bench, control, ruler};
 
 const EXAMPLES: &str = "Examples:
   softlens                                         the camera, gray and blurred, in a window
+  softlens --preset call -o virtual                a blurred room in any call
   softlens -i clip.y4m -f gray,blur=4 -o out.y4m   a recording
   softlens -i pattern --frames 300 -o null         latency, with no camera or display";
 
@@ -55,6 +56,11 @@ enum Command {
     Latency(ruler::Options),
     /// Compare two videos or pictures; exit with status 1 if they differ
     Compare(compare::Options),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Man { folder: std::path::PathBuf },
 }
 
 #[derive(Subcommand)]
@@ -125,6 +131,14 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
         Some(Command::Model(ModelCommand::Fetch)) => {
             print(crate::model::Store::fetch()?.0.display()).map(|()| 0)
         }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "softlens", &mut script);
+            print(String::from_utf8_lossy(&script)).map(|()| 0)
+        }
+        Some(Command::Man { folder }) => clap_mangen::generate_to(Cli::command(), &folder)
+            .map(|()| 0)
+            .map_err(|error| Error::io(format_args!("write to {}", folder.display()), error)),
         Some(Command::Latency(options)) => measure_latency(&options, main_thread),
         Some(Command::Compare(options)) => {
             let verdict = compare::run(&options)?;

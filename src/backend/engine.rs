@@ -16,7 +16,7 @@ use crate::plan::Plan;
 
 /// Which back end the user wants.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Kind {
+pub enum Backend {
     /// An OpenCL GPU if there is one, else the CPU
     #[default]
     Auto,
@@ -29,7 +29,7 @@ pub enum Kind {
 /// Where filters should run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Choice {
-    pub kind: Kind,
+    pub kind: Backend,
     /// An OpenCL device's number, or part of its name.
     pub device: Option<String>,
     /// The most CPU threads; by default one a core, up to eight.
@@ -97,8 +97,8 @@ impl Engine {
         let mut engine = Self::on_cpu(cpu, accelerator, memory);
         engine.profile = choice.profile;
         match (choice.kind, choice.device.as_deref()) {
-            (Kind::Cpu, _) => {}
-            (Kind::Auto, None) => engine.arriving = prepare_gpu(accelerator.clone()),
+            (Backend::Cpu, _) => {}
+            (Backend::Auto, None) => engine.arriving = prepare_gpu(accelerator.clone()),
             _ => engine.adopt(OpenCl::new(accelerator.context()?)?),
         }
         Ok(engine)

@@ -9,5 +9,5 @@ pub mod opencl;
 mod tests;
 
 pub use accelerator::Accelerator;
-pub use engine::{Choice, Engine, Finished, Kind};
+pub use engine::{Backend, Choice, Engine, Finished};
 pub use guest::Guest;

@@ -7,19 +7,19 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use crate::backend::Engine;
-use crate::backend::cpu::instruction_sets;
+
 use crate::backend::opencl::RoundTrip;
 use crate::error::Result;
 use crate::filter::Chain;
 use crate::frame::{Layout, PixelFormat, Pool, heap_block};
 use crate::latency::milliseconds;
-use crate::model::{Network, Workspace};
-use crate::plan::{Graph, Op, Plan};
+use crate::model::Store;
+use crate::plan::{Op, Plan};
 
 pub struct Case<'a> {
     pub input: Layout,
     pub chain: &'a Chain,
-    pub model: Option<&'a Network>,
+    pub model: &'a Store,
     pub output: Option<PixelFormat>,
     pub samples: &'a [u8],
     pub duration: Duration,
@@ -50,6 +50,11 @@ fn traffic(plan: &Plan) -> (usize, usize) {
     if up * down == 0 { (plan.input.frame_bytes(), plan.input.frame_bytes()) } else { (up, down) }
 }
 
+fn median_ms(mut times: Vec<Duration>) -> Option<f64> {
+    times.sort();
+    times.get(times.len() / 2).copied().map(milliseconds)
+}
+
 impl Case<'_> {
     /// The median time of a call in milliseconds, and the calls a second.
     fn time(&self, mut work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
@@ -61,18 +66,12 @@ impl Case<'_> {
             times.push(before.elapsed());
         }
         let rate = times.len() as f64 / start.elapsed().as_secs_f64();
-        times.sort();
-        Ok((milliseconds(times[times.len() / 2]), rate))
+        Ok((median_ms(times).unwrap_or_default(), rate))
     }
 
     /// The figures, and the result's samples.
     pub fn measure(&self, engine: &mut Engine) -> Result<(Figures, Vec<u8>)> {
-        let mut graph = Graph::new(self.input);
-        let picture = self.chain.lower(&mut graph)?;
-        let product =
-            graph.deliver(&picture, picture.layout.with_format(self.output.unwrap_or(picture.layout.format)));
-        let plan = Arc::new(graph.finish(&[product]));
-
+        let plan = self.chain.plan(self.input, self.output)?;
         let mut frame = Pool::new(engine.memory()).take(self.input);
         let mut samples = self.samples.iter().cycle();
         for (shape, bytes) in frame.planes_mut() {
@@ -85,9 +84,12 @@ impl Case<'_> {
         }
         let frame = Arc::new(frame);
 
+        let mut in_model = Vec::new();
+        *self.model.latest_run.lock() = None;
         let (ms, _) = self.time(|| {
             engine.submit(&plan, frame.clone());
             black_box(engine.finish()?);
+            in_model.extend(*self.model.latest_run.lock());
             Ok(())
         })?;
         let mut in_flight = 0;
@@ -104,19 +106,7 @@ impl Case<'_> {
         engine.submit(&plan, frame);
         let result = engine.finish()?.frames[0].to_vec();
         let (floor_ms, floor_fps) = self.floor(engine, traffic(&plan))?;
-        Ok((Figures { ms, model_ms: self.time_model()?, floor_ms, fps, floor_fps }, result))
-    }
-
-    /// The network alone.
-    fn time_model(&self) -> Result<Option<f64>> {
-        let Some(network) = self.model else { return Ok(None) };
-        let (level, mut workspace) = (instruction_sets()[0].level, Workspace::new(network));
-        let (ms, _) = self.time(|| {
-            (0..Network::PICTURE.height).for_each(|y| workspace.picture_row(y).fill(0.5));
-            black_box(network.run(level, &mut workspace).last());
-            Ok(())
-        })?;
-        Ok(Some(ms))
+        Ok((Figures { ms, model_ms: median_ms(in_model), floor_ms, fps, floor_fps }, result))
     }
 
     fn floor(&self, engine: &Engine, (up, down): (usize, usize)) -> Result<(f64, f64)> {

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::backend::cpu::{self, Cpu};
 use crate::backend::opencl::{self, OpenCl};
-use crate::backend::{Accelerator, Engine, Kind};
+use crate::backend::{Accelerator, Backend, Engine};
 use crate::config::BackendOptions;
 use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe, Resources};
@@ -94,10 +94,10 @@ fn engines(options: &Options, accelerator: &Accelerator) -> Result<Vec<Engine>> 
     let on_cpu = || {
         Ok::<_, Error>(Engine::on_cpu(Cpu::new(set, choice.thread_count())?, accelerator, &Memory::default()))
     };
-    let mut engines = if choice.kind == Kind::Opencl { Vec::new() } else { vec![on_cpu()?] };
+    let mut engines = if choice.kind == Backend::Opencl { Vec::new() } else { vec![on_cpu()?] };
     let uses_opencl = match (choice.kind, choice.device.as_deref()) {
-        (Kind::Cpu, _) => false,
-        (Kind::Auto, None) => opencl::best(&opencl::platforms()).is_some_and(|device| device.is_gpu()),
+        (Backend::Cpu, _) => false,
+        (Backend::Auto, None) => opencl::best(&opencl::platforms()).is_some_and(|device| device.is_gpu()),
         _ => true,
     };
     if uses_opencl {
@@ -132,9 +132,14 @@ pub fn run(options: &Options) -> Result<Vec<Row>> {
             for chain in &chains {
                 let (input, duration) =
                     (Layout::untagged(size, format), Duration::from_millis(options.duration));
-                let model = resources.model.network().filter(|_| chain.to_string().contains("background="));
-                let case =
-                    Case { input, chain, model, output: options.output_format, samples: &samples, duration };
+                let case = Case {
+                    input,
+                    chain,
+                    model: &resources.model,
+                    output: options.output_format,
+                    samples: &samples,
+                    duration,
+                };
                 let (backend, device) = engine.current();
                 let (figures, result) = engine.threads().install(|| case.measure(&mut engine))?;
                 if engine.current().0 != backend {

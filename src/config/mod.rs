@@ -4,5 +4,7 @@ mod file;
 mod options;
 mod settings;
 
+#[cfg(any(test, fuzzing))]
+pub use file::Config;
 pub use options::{BackendOptions, Options};
 pub use settings::{Settings, default_socket, preset};

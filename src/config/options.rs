@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 
-use crate::backend::{Choice, Kind};
+use crate::backend::{Backend, Choice};
 use crate::frame::{Encoding, PixelFormat, Range, Rate, Size};
 use crate::source::camera::Driver;
 
@@ -118,7 +118,7 @@ pub struct Options {
 pub struct BackendOptions {
     /// Where filters run [default: auto]
     #[arg(long, ignore_case = true, help_heading = "Back end")]
-    pub backend: Option<Kind>,
+    pub backend: Option<Backend>,
 
     /// An OpenCL device's number, or part of its name, from `softlens devices`
     #[arg(long, value_name = "N|NAME", help_heading = "Back end")]

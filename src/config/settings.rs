@@ -63,13 +63,13 @@ fn merge(flags: &[OsString]) -> Result<(Options, Config)> {
     else {
         return Ok((options, Config::default()));
     };
-    // The everyday config describes the user's camera, not a recording that they name on the command line.
+    // The everyday config describes the user's camera and service, not a recording that they name on the command line.
     let names_recording =
         matches!(options.input.as_deref().map(Input::parse), Some(Input::Path(_) | Input::Stdin));
     let is_foreign = |id: &str| {
         names_recording
             && options.config.is_none()
-            && ["size", "fps", "input_format", "input_range"].contains(&id)
+            && ["size", "fps", "input_format", "input_range", "daemon", "socket"].contains(&id)
     };
     let is_typed = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
     let names_chain = is_typed("filter") || is_typed("preset");

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe, Resources};
 use crate::model::Store;
 use crate::pipeline::{Planner, Shared};
-use crate::plan::Graph;
+
 use crate::sink::png;
 
 /// Stands in for a remembered chain that no longer loads, which may have been hiding the room.
@@ -154,13 +154,7 @@ impl Controller {
     /// Runs new kernels once on a blank frame, so that neither a slow first launch nor a hang stops the video.
     fn rehearse(&self, chain: &Chain) -> Result<()> {
         let Some(input) = self.planner.input() else { return Ok(()) };
-        let plan_of = |chain: &Chain| {
-            let mut graph = Graph::new(input);
-            let picture = chain.lower(&mut graph)?;
-            let product = graph.pack(&picture);
-            Ok::<_, Error>(graph.finish(&[product]))
-        };
-        let (new, old) = (plan_of(chain)?, plan_of(&self.planner.chain()));
+        let (new, old) = (chain.plan(input, None)?, self.planner.chain().plan(input, None));
         let known: Vec<_> =
             old.iter().flat_map(|old| old.kernels()).map(|(_, old)| (&old.source, &old.name)).collect();
         if new.kernels().all(|(_, new)| known.contains(&(&new.source, &new.name))) {

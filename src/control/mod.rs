@@ -2,7 +2,7 @@
 
 pub mod client;
 mod controller;
-mod protocol;
+pub mod protocol;
 mod remembered;
 mod socket;
 mod watcher;

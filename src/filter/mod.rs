@@ -14,7 +14,8 @@ mod scale;
 use std::{fmt, str::FromStr, sync::Arc};
 
 use crate::error::{Error, Result};
-use crate::plan::{Graph, Picture};
+use crate::frame::{Layout, PixelFormat};
+use crate::plan::{Graph, Picture, Plan};
 use recipe::Loader;
 pub use recipe::{Recipe, Resources};
 
@@ -67,6 +68,14 @@ impl Chain {
         self.0.iter().try_fold(input, |picture, filter| {
             filter.lower(graph, picture).map_err(|error| error.about(filter))
         })
+    }
+
+    /// A plan with one result, in `format` or else in the input's.
+    pub fn plan(&self, input: Layout, format: Option<PixelFormat>) -> Result<Arc<Plan>> {
+        let mut graph = Graph::new(input);
+        let picture = self.lower(&mut graph)?;
+        let product = graph.deliver(&picture, picture.layout.with_format(format.unwrap_or(input.format)));
+        Ok(Arc::new(graph.finish(&[product])))
     }
 
     /// The chain with each blur so many steps stronger. One without a blur gains one.

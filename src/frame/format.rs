@@ -14,17 +14,29 @@ pub enum Model {
 
 /// How 8-bit samples lie in memory. The names are ffmpeg's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PixelFormat {
+    /// One plane of brightness.
     Gray,
+    /// Planes of Y, U and V; U and V have half the width and half the height.
     Yuv420p,
+    /// Planes of Y, U and V; U and V have half the width.
     Yuv422p,
+    /// Planes of Y, U and V, all of one size.
     Yuv444p,
+    /// As `Yuv420p`, with U and V in turn in one plane.
     Nv12,
+    /// Y, U, Y, V for each two pixels.
     Yuyv422,
+    /// U, Y, V, Y for each two pixels.
     Uyvy422,
+    /// Red, green, blue.
     Rgb24,
+    /// Blue, green, red.
     Bgr24,
+    /// Red, green, blue, alpha.
     Rgba,
+    /// Blue, green, red, alpha.
     Bgra,
 }
 
@@ -65,7 +77,7 @@ const FORMATS: [Description; 11] = [
 ];
 
 impl PixelFormat {
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
         FORMATS.iter().map(|description| description.format)
     }
 
@@ -73,26 +85,26 @@ impl PixelFormat {
         &FORMATS[self as usize]
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         self.description().names[0]
     }
 
-    pub fn model(self) -> Model {
+    pub(crate) fn model(self) -> Model {
         self.description().model
     }
 
     /// Luma pixels to one sample of `component`, across and down.
-    pub fn subsampling(self, component: usize) -> (usize, usize) {
+    pub(crate) fn subsampling(self, component: usize) -> (usize, usize) {
         if matches!(component, 1 | 2) { self.description().subsampling } else { (1, 1) }
     }
 
     /// For each plane, the components of the group of bytes that repeats along a row.
-    pub fn planes(self) -> &'static [&'static [usize]] {
+    pub(crate) fn planes(self) -> &'static [&'static [usize]] {
         self.description().planes
     }
 
     /// In its plane, the bytes from one sample of `component` to the next, and before the first.
-    pub fn place_of(self, component: usize) -> (usize, usize) {
+    pub(crate) fn place_of(self, component: usize) -> (usize, usize) {
         let group = self
             .planes()
             .iter()
@@ -102,12 +114,12 @@ impl PixelFormat {
         (group.len() / count, group.iter().take_while(|&&other| other != component).count())
     }
 
-    pub fn components(self) -> usize {
+    pub(crate) fn components(self) -> usize {
         self.planes().iter().copied().flatten().max().map_or(0, |last| last + 1)
     }
 
     /// The planar format that holds the same samples; 4:4:4 for RGB.
-    pub fn planar_twin(self) -> Self {
+    pub(crate) fn planar_twin(self) -> Self {
         match (self.model(), self.subsampling(1)) {
             (Model::Gray, _) => Self::Gray,
             (_, (2, 2)) => Self::Yuv420p,

@@ -1,12 +1,15 @@
 //! Reuse of frame memory, which the back end in use may lend.
 
-use std::ops::DerefMut;
+use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Weak};
 
 use memmap2::{Advice, MmapMut};
 use parking_lot::Mutex;
 
 use super::{Frame, Layout, PlaneShape};
+
+/// Larger blocks are mapped, so that they go back to the system when they are dropped.
+const MAPPED_FROM_BYTES: usize = 128 << 10;
 
 /// Owned, initialised bytes that start on a cache line and never move.
 pub type Block = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
@@ -17,8 +20,32 @@ pub trait Lender: Send + Sync {
     fn lend(&self, bytes: usize) -> Option<Block>;
 }
 
-/// Zeroed, page-aligned ordinary memory.
+/// Memory from the allocator, whose end a memory checker can guard.
+struct Lines(Vec<Line>, usize);
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+impl Deref for Lines {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.0)[..self.1]
+    }
+}
+
+impl DerefMut for Lines {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.0)[..self.1]
+    }
+}
+
+/// Zeroed ordinary memory.
 pub fn heap_block(bytes: usize) -> Block {
+    if bytes < MAPPED_FROM_BYTES {
+        return Box::new(Lines(vec![Line([0; 64]); bytes.div_ceil(64)], bytes));
+    }
     let map = MmapMut::map_anon(bytes).unwrap_or_else(|_| {
         std::alloc::handle_alloc_error(std::alloc::Layout::array::<u8>(bytes).expect("frames are limited"))
     });

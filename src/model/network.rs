@@ -165,7 +165,7 @@ impl Network {
     pub const PICTURE: Shape = Shape { width: 256, height: 144, channels: 3 };
 
     /// This knows the operators as the one model uses them, so the file's hash must have been checked.
-    pub(super) fn parse(file: &[u8]) -> Option<Self> {
+    pub fn parse(file: &[u8]) -> Option<Self> {
         let (tensors, operators) = tflite::parse(file).filter(|(_, operators)| operators.len() < 1000)?;
         let ids = vec![0; tensors.len()];
         let mut builder =

@@ -8,6 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use log::{error, info};
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::{Network, download};
@@ -46,11 +47,13 @@ pub struct Store {
     is_live: bool,
     network: Arc<OnceLock<Network>>,
     loader: Arc<OnceLock<()>>,
+    /// How long the model took for the latest frame.
+    pub latest_run: Arc<Mutex<Option<Duration>>>,
 }
 
 impl Store {
     pub fn new(path: Option<PathBuf>, is_live: bool) -> Self {
-        Self { path, is_live, network: Arc::default(), loader: Arc::default() }
+        Self { path, is_live, network: Arc::default(), loader: Arc::default(), latest_run: Arc::default() }
     }
 
     /// Makes sure that the cache has the model, and gives its place.

@@ -62,19 +62,3 @@ fn every_instruction_set_matches_litert() {
         assert!(found.len() == expected.len() && found.iter().all(|p| p.is_finite()) && worst < 0.001);
     }
 }
-
-#[test]
-fn a_damaged_file_does_not_crash_the_parser() {
-    let (model, mut random) = (std::fs::read(MODEL).unwrap(), fastrand::Rng::with_seed(2));
-    let mut refused = 0;
-    for round in 0..300 {
-        let mut file =
-            model[..if round % 10 == 0 { random.usize(1..model.len()) } else { model.len() }].to_vec();
-        for _ in 0..round % 50 {
-            let at = random.usize(..file.len());
-            file[at] = random.u8(..);
-        }
-        refused += usize::from(Network::parse(&file).is_none());
-    }
-    assert!(refused >= 30, "{refused}");
-}

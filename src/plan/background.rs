@@ -39,8 +39,9 @@ impl Graph {
         let difference_shift = (layout.format.model() == Model::Rgb).into();
         let refine = Refine { subsampling: (across.ilog2(), down.ilog2()), difference_shift };
 
+        // With the cells as the first input, a GPU does the denoising while the host has the model.
         let [a, b, c] = components.map(|plane| self.convolve(plane, Taps::new(&DENOISE, &DENOISE)));
-        self.add(Op::Refine(refine), &[a, b, c, cells], layout.size)
+        self.add(Op::Refine(refine), &[cells, a, b, c], layout.size)
     }
 
     /// The picture's Gaussian blur, made from the pixels of the room alone.

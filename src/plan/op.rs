@@ -119,7 +119,7 @@ pub enum Op {
         segmenter: Held<dyn Segmenter>,
         to_rgb: Affine,
     },
-    /// From a picture's three components, and what `Segment` gave.
+    /// From what `Segment` gave, and a picture's three components.
     Refine(Refine),
     /// From samples and weights.
     Weigh,

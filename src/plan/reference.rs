@@ -42,19 +42,19 @@ fn convolve(source: &Plane, taps: &Taps) -> Plane {
 }
 
 fn opacity(refine: Refine, sources: &[&Plane], x: i32, y: i32) -> u8 {
-    let (Size { width, height }, (across, down)) = (sources[0].size, refine.subsampling);
+    let (Size { width, height }, (across, down)) = (sources[1].size, refine.subsampling);
     let at = (
         Refine::position(x as usize, width, CELLS.width),
         Refine::position(y as usize, height, CELLS.height),
     );
     let cell = |(i, j): (i32, i32), byte: i32| {
-        sources[3].at(4 * ((at.0 >> 4) + i).clamp(0, CELLS.width as i32 - 1) + byte, (at.1 >> 4) + j)
+        sources[0].at(4 * ((at.0 >> 4) + i).clamp(0, CELLS.width as i32 - 1) + byte, (at.1 >> 4) + j)
     };
     if let settled @ (0 | 255) = cell((0, 0), 3) {
         return settled as u8;
     }
     let pixel =
-        [sources[0].at(x, y), sources[1].at(x >> across, y >> down), sources[2].at(x >> across, y >> down)];
+        [sources[1].at(x, y), sources[2].at(x >> across, y >> down), sources[3].at(x >> across, y >> down)];
     let (mut sum, mut weights) = (0, 0);
     for neighbour in Refine::neighbours() {
         let difference: u32 = (0..3).map(|i| cell(neighbour, i).abs_diff(pixel[i as usize])).sum();

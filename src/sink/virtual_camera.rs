@@ -9,7 +9,7 @@ use log::{info, warn};
 use super::{Flow, Output, Request, Role, Setup, Sink};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat, Size};
-use crate::v4l2::{self, LOAD_MODULE, Loopback};
+use crate::v4l2::{self, LOAD_MODULE, Loopback, Node};
 
 struct VirtualCamera {
     device: Arc<Loopback>,
@@ -44,11 +44,6 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
         return Err(Error::usage(format!("{name} is both the input and an output"))
             .remedy("read from another camera"));
     }
-    if node.lacks_exclusive_caps() {
-        warn!(
-            "browsers will not list {name}\n  load its module again: sudo modprobe -r v4l2loopback && {LOAD_MODULE}"
-        );
-    }
 
     let for_fit = device.clone();
     let fit = move |picture: Layout, rate| {
@@ -63,8 +58,13 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
         device.start()?;
         let mut camera = VirtualCamera { device, layout, holds_picture: true, packed: Vec::new() };
         camera.wipe()?;
-        camera.device.watch_readers(move |is_read| requests(Request::Read(is_read)))?;
         let node = camera.device.node();
+        if Node::open(&node.path)
+            .is_ok_and(|now| matches!(now.role, v4l2::Role::Loopback { writable: true, .. }))
+        {
+            warn!("browsers will not list {}\n  {}", node.path.display(), v4l2::reload_module());
+        }
+        camera.device.watch_readers(move |is_read| requests(Request::Read(is_read)))?;
         info!("virtual camera {} ({}): {layout}", node.path.display(), node.identity.name);
         Ok(Box::new(camera))
     };

@@ -1,6 +1,6 @@
 //! The modes that a node offers, and setting one.
 
-use std::fmt;
+use std::{fmt, io};
 
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
@@ -159,7 +159,15 @@ impl Node {
         // The magic number says that the colour fields are in use.
         format.fmt.pix =
             v4l2_pix_format { field: v4l2_field_V4L2_FIELD_NONE, priv_: V4L2_PIX_FMT_PRIV_MAGIC, ..pix };
+        // A loopback that is fixed at another format may refuse, and not answer with that one.
+        let fixed = |error: io::Error| match error.raw_os_error() {
+            Some(libc::EBUSY) if direction != CAPTURE => {
+                ioctl(&self.file, VIDIOC_G_FMT, format).or(Err(error))
+            }
+            _ => Err(error),
+        };
         let answer = ioctl(&self.file, VIDIOC_S_FMT, format)
+            .or_else(fixed)
             .map_err(|error| self.failure("set the format of", error))?;
         // SAFETY: `pix` is the member for single-plane video, and holds plain numbers.
         let pix = unsafe { answer.fmt.pix };

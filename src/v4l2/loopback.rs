@@ -21,6 +21,10 @@ const MAX_BUFFERS: u32 = 32;
 
 pub const LOAD_MODULE: &str = "sudo modprobe v4l2loopback exclusive_caps=1 card_label=softlens";
 
+pub fn reload_module() -> String {
+    format!("load its module again: sudo modprobe -r v4l2loopback && {LOAD_MODULE}")
+}
+
 static OURS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Whether this process writes to that /dev/videoN.
@@ -90,7 +94,7 @@ impl Loopback {
                 "{} takes no writer: another user has it, or an earlier one left it stuck",
                 path.display()
             ))
-            .remedy(format!("load its module again: sudo modprobe -r v4l2loopback && {LOAD_MODULE}")));
+            .remedy(reload_module()));
         }
         OURS.lock().push(node.path.clone());
         Ok(Self(node))

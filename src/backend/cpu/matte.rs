@@ -76,9 +76,9 @@ fn opacity<S: Simd>(
 
 #[inline(always)]
 pub fn refine<S: Simd>(simd: S, refine: Refine, sources: &[View], mut band: Band) {
-    let (width, height, (across, down)) = (band.width, sources[0].size.height, refine.subsampling);
+    let (width, height, (across, down)) = (band.width, sources[1].size.height, refine.subsampling);
     let nearness = &*NEARNESS;
-    let cells_in = |row: i32| &sources[3].row(row.max(0) as usize).as_chunks::<4>().0[..CELLS.width];
+    let cells_in = |row: i32| &sources[0].row(row.max(0) as usize).as_chunks::<4>().0[..CELLS.width];
     let (mut top, mut phases) = (band.range().start, [0; Size::MAX_SIDE / CELLS.width + 1]);
     while top < band.range().end {
         // These rows lie between the same two rows of cells.
@@ -105,9 +105,9 @@ pub fn refine<S: Simd>(simd: S, refine: Refine, sources: &[View], mut band: Band
                 for y in rows.clone() {
                     let nearness = &nearness[Refine::position(y, height, CELLS.height) as usize & 15];
                     let (first, second, third, out) = (
-                        sources[0].row(y),
-                        sources[1].row(y >> down),
+                        sources[1].row(y),
                         sources[2].row(y >> down),
+                        sources[3].row(y >> down),
                         band.row(y),
                     );
                     for (x, phase) in pixels.clone().zip(&phases) {

@@ -31,6 +31,8 @@ struct Detour {
     to_rgb: Affine,
     down: (Transfer, Frame),
     up: (Transfer, Frame),
+    /// What the device can do meanwhile.
+    meanwhile: Vec<Launch>,
 }
 
 impl Detour {
@@ -42,6 +44,8 @@ impl Detour {
             unsafe { queue.download(&self.down.0, plane.as_mut_ptr()) }?;
         }
         queue.wait()?;
+        self.meanwhile.iter().try_for_each(|launch| launch.enqueue(queue))?;
+        queue.flush()?;
         self.segmenter.0.segment(&self.down.1, &self.to_rgb, &mut self.up.1);
         // SAFETY: the frame has the image's size, and the caller keeps it.
         unsafe { queue.upload(&self.up.0, self.up.1.plane(0).1.as_ptr()) }
@@ -66,7 +70,13 @@ impl Lane {
 
     fn new(context: &Arc<Context>, plan: &Plan, piece: &Strip, absorbed: &[bool]) -> Result<Self> {
         let mut lane = Self { steps: Vec::new(), images: plan.nodes.iter().map(|_| None).collect() };
-        let needed = plan.rows_needed(piece);
+        let (needed, mut waits_for_host) = (plan.rows_needed(piece), Vec::new());
+        for node in &plan.nodes {
+            waits_for_host.push(
+                matches!(node.op, Op::Segment { .. })
+                    || node.inputs.iter().any(|&input| waits_for_host[input]),
+            );
+        }
         for (id, node) in
             plan.nodes.iter().enumerate().filter(|&(id, _)| !needed[id].is_empty() && !absorbed[id])
         {
@@ -93,18 +103,19 @@ impl Lane {
                         to_rgb: *to_rgb,
                         down,
                         up,
+                        meanwhile: Vec::new(),
                     })));
                 }
                 _ => {
                     lane.add_image(context, node, id, needed[id].clone())?;
                     if node.is_computed() {
-                        lane.steps.push(Step::Launch(Launch::new(
-                            context,
-                            plan,
-                            id,
-                            needed[id].clone(),
-                            &lane.images,
-                        )?));
+                        let launch = Launch::new(context, plan, id, needed[id].clone(), &lane.images)?;
+                        match lane.steps.last_mut() {
+                            Some(Step::Segment(detour)) if !waits_for_host[id] => {
+                                detour.meanwhile.push(launch)
+                            }
+                            _ => lane.steps.push(Step::Launch(launch)),
+                        }
                     }
                 }
             }

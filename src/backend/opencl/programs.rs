@@ -30,8 +30,6 @@ const BUILT_IN: &str = concat!(
 );
 /// As many as one chain can hold.
 const KEPT_PROGRAMS: usize = 64;
-/// Stands for the user's file in the source, so that no path has to be quoted as OpenCL C.
-const FILE_MARK: &str = "softlens-user-kernel";
 
 /// Builds a program. The error holds the compiler's log.
 pub fn build(context: &Context, source: &str, options: &str) -> Result<Program> {
@@ -52,9 +50,18 @@ fn build_users(context: &Context, source: &KernelSource) -> Result<Program> {
         source.includes.hash(&mut includes);
         options += &format!(" -I {} -DSOFTLENS_INCLUDES={}", alias.trim_end_matches('/'), includes.finish());
     }
-    build(context, &format!("#line 1 \"{FILE_MARK}\"\n{}\n", source.text), &options).map_err(|error| {
-        let log = error.to_string().replace(&alias, &folder.to_string_lossy());
-        Error::usage(log.replace(FILE_MARK, &source.path.to_string_lossy()))
+    build(context, &source.text, &options).map_err(|error| {
+        // Each driver has a name of its own for the source, and NVIDIA's ignores `#line`.
+        let rename = |word: &str| match word.split_once(':') {
+            _ if word.starts_with(&alias) => word.replacen(&alias, &folder.to_string_lossy(), 1),
+            Some((_, place))
+                if place.starts_with(|letter: char| letter.is_ascii_digit()) && place.contains(':') =>
+            {
+                format!("{}:{place}", source.path.display())
+            }
+            _ => word.into(),
+        };
+        Error::usage(error.to_string().split_inclusive(char::is_whitespace).map(rename).collect::<String>())
     })
 }
 

@@ -5,14 +5,20 @@ use crate::error::Error;
 use crate::frame::PixelFormat::*;
 use crate::plan::{Op, reference};
 
-pub fn every_engine() -> Vec<Engine> {
+pub fn cpu_engines() -> Vec<Engine> {
     let cpu = |(set, threads)| {
         Engine::on_cpu(Cpu::new(set, threads).unwrap(), &Accelerator::default(), &Memory::default())
     };
-    let sets = instruction_sets().into_iter().flat_map(|set| [(set, 1), (set, 3)]);
-    let engines: Vec<Engine> = sets.map(cpu).chain([opencl_engine()]).collect();
+    let engines: Vec<Engine> =
+        instruction_sets().into_iter().flat_map(|set| [(set, 1), (set, 3)]).map(cpu).collect();
     engines.iter().for_each(|engine| println!("running on {:?}", engine.current()));
     engines
+}
+
+pub fn every_engine() -> Vec<Engine> {
+    let engine = opencl_engine();
+    println!("running on {:?}", engine.current());
+    cpu_engines().into_iter().chain([engine]).collect()
 }
 
 fn check(engines: &mut [Engine], input: Layout, chain: &str, formats: &[PixelFormat]) {
@@ -58,7 +64,18 @@ fn random_chain(random: &mut fastrand::Rng) -> String {
 
 #[test]
 fn random_chains_sizes_and_formats() {
-    let (mut engines, mut random) = (every_engine(), fastrand::Rng::with_seed(1));
+    check_random_cases(every_engine(), 1);
+}
+
+/// This needs no OpenCL, so it also runs under Valgrind and qemu-user.
+#[test]
+fn other_random_cases_on_the_cpu() {
+    check_random_cases(cpu_engines(), 2);
+    check(&mut cpu_engines(), layout(1281, 721, Yuv420p), "blur=2,blur=9", &[Yuyv422]);
+}
+
+fn check_random_cases(mut engines: Vec<Engine>, seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
     let formats: Vec<PixelFormat> = PixelFormat::all().collect();
     let sides = [1, 2, 3, 4, 5, 15, 16, 17, 31, 33, 63, 64, 65, 127, 130, 257];
     for &from in &formats {
