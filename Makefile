@@ -12,7 +12,7 @@ PYTHON = target/python/bin
 MODEL = target/model/selfie_segmentation_landscape.tflite
 
 .PHONY: build run test lint test-host test-kernels test-camera test-loopbacks test-browser \
-	test-memory test-installs soak fuzz deb bench
+	test-memory test-arm test-installs soak fuzz deb bench
 
 build:
 	@tools/need $(BUILD_PACKAGES) $(WINDOW_PACKAGES)
@@ -83,6 +83,15 @@ VALGRIND = valgrind --quiet --error-exitcode=1
 test-memory: build $(MODEL)
 	@tools/need valgrind
 	$(CARGO_TEST) --config 'target."cfg(unix)".runner = "$(VALGRIND)"' --lib -- on_the_cpu frame:: model::
+
+ARM = aarch64-unknown-linux-gnu
+test-arm: $(MODEL)
+	@tools/need $(BUILD_PACKAGES) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	test -d "$$($${RUSTC:-rustc} --print target-libdir --target $(ARM))" || rustup target add $(ARM)
+	BINDGEN_EXTRA_CLANG_ARGS=-I/usr/aarch64-linux-gnu/include $(CARGO_TEST) --target $(ARM) \
+		--config 'target.$(ARM).linker = "aarch64-linux-gnu-gcc"' \
+		--config 'target.$(ARM).runner = "qemu-aarch64 -L /usr/aarch64-linux-gnu"' \
+		--lib -- on_the_cpu model:: --nocapture
 
 test-installs: deb
 	@tools/need $(TEST_PACKAGES) git

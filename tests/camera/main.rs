@@ -15,3 +15,16 @@ fn fresh() -> Folder {
     folder.shell("modprobe -a vivid v4l2loopback").ok();
     folder
 }
+
+#[test]
+fn the_manuals_camera_commands_run_until_they_are_stopped() {
+    let folder = fresh();
+    support::manual::furnish(&folder);
+    let lines = support::manual::commands("sh camera").concat();
+    assert!(lines.len() >= 3);
+    for line in lines {
+        let run = folder.start_shell(&format!("exec {line}"));
+        wait_until(&line, || folder.status()["state"] != "starting");
+        run.stop(rustix::process::Signal::INT).exits(0, "/dev/video0");
+    }
+}

@@ -15,6 +15,7 @@ mod kernels;
 mod latency;
 mod limits;
 mod live;
+mod manual;
 mod mjpeg;
 mod model;
 mod pictures;

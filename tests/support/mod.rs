@@ -1,6 +1,7 @@
 //! Drives the real program in a folder of its own. Each test binary uses only part of this.
 #![allow(dead_code)]
 
+pub mod manual;
 pub mod screen;
 pub mod video;
 

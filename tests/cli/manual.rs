@@ -1,0 +1,43 @@
+//! What the manual says to type, and what is installed with the program.
+
+use crate::support::{Folder, PROJECT, manual};
+
+#[test]
+fn every_command_in_the_manual_works() {
+    let pages = manual::commands("sh");
+    assert!(pages.len() >= 7);
+    for page in pages {
+        let folder = Folder::new();
+        manual::furnish(&folder);
+        folder.shell("ff -f lavfi -i testsrc2=320x180:r=30:d=0.5 -f lavfi -i sine=d=0.5 talk.mp4 && ff -i talk.mp4 clip.y4m").ok();
+        let _running = folder.start("-i pattern --size 64x36 -o null");
+        folder.status();
+        for line in page {
+            println!("{line}");
+            folder.shell(&line).ok();
+        }
+    }
+}
+
+#[test]
+fn the_manuals_config_and_kernel_are_real() {
+    let folder = Folder::new();
+    for config in manual::commands("toml") {
+        folder.write("c.toml", config.join("\n"));
+        folder.run("-i pattern --frames 1 -o null --config c.toml").exits(0, "background=blur on");
+    }
+    let example = std::fs::read_to_string(format!("{PROJECT}/kernels/examples/vignette.cl")).unwrap();
+    assert!(example.contains(&manual::commands("c")[0].join("\n")));
+}
+
+#[test]
+fn man_pages_and_completions_name_the_options() {
+    let folder = Folder::new();
+    folder.run("man .").ok();
+    assert!(
+        folder.text("softlens.1").contains("overwrite")
+            && folder.text("softlens-ctl-set.1").contains("CHAIN")
+    );
+    let completed = "source <(softlens completions bash); COMP_WORDS=(softlens --dae); COMP_CWORD=1; _softlens softlens --dae softlens; echo $COMPREPLY";
+    assert_eq!(folder.shell(completed).ok().text(), "--daemon");
+}
