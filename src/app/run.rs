@@ -35,7 +35,7 @@ fn prepare_outputs(settings: &Settings, start: &Start, events: Sender<Event>) ->
     let protected = &mut setup.protected;
     feed.input.metadata().iter().for_each(|input| protected.add(input, "the input"));
     settings.config.iter().flat_map(fs::metadata).for_each(|file| protected.add(&file, "the config file"));
-    start.files().iter().flat_map(fs::metadata).for_each(|file| protected.add(&file, "a file of the chain"));
+    start.files.iter().flat_map(fs::metadata).for_each(|file| protected.add(&file, "a file of the chain"));
     for path in settings.report.iter().chain(settings.records.paths()) {
         protected.claim_for_figures(path, settings.overwrite)?;
     }

@@ -1,6 +1,7 @@
 //! The OpenCL device of a run. The back end and users' kernels share its one context.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::Mutex;
 
@@ -51,6 +52,7 @@ impl Accelerator {
     pub fn give_up(&self) {
         let mut state = self.0.lock();
         if let Some(context) = state.context.take() {
+            context.is_lost.store(true, SeqCst);
             state.failed.push(context.device.number);
             std::mem::forget(context);
         }
@@ -64,6 +66,6 @@ impl Compiler for Accelerator {
             self.0.lock().failed.clear();
             self.context()
         })?;
-        opencl::signatures(&*context.users_program(source)?)
+        opencl::signatures(&*context.users_program(source)?, &context.device)
     }
 }

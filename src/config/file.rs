@@ -96,15 +96,14 @@ impl Config {
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        let place = |at: usize| {
-            format!(
-                "{}, line {}",
-                path.display(),
-                1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count()
-            )
-        };
+        let line_at = |at: usize| text.bytes().take(at).filter(|&byte| byte == b'\n').count();
+        let place = |at: usize| format!("{}, line {}", path.display(), 1 + line_at(at));
         let malformed = |error: toml::de::Error| {
-            Error::usage(error.message().trim()).about(place(error.span().map_or(0, |span| span.start)))
+            let at = error.span().map_or(0, |span| span.start);
+            // Escaped, it shows what an editor hides, such as a no-break space.
+            let line: String =
+                text.split('\n').nth(line_at(at)).unwrap_or_default().trim_end().chars().take(100).collect();
+            Error::usage(error.message().trim()).about(place(at)).remedy(format!("the line reads: {line:?}"))
         };
         let document = DeTable::parse(text).map_err(malformed)?;
         let folder = std::path::absolute(path).unwrap_or_default().with_file_name("");
@@ -198,6 +197,7 @@ mod tests {
             ("loop = 'yes'", "true or false"),
             ("\n\nfps = ", "line 3"),
             ("fps = 1\nFPS = 2", "twice"),
+            ("fps\u{a0}= 1", r"fps\u{a0}= 1"),
             ("[presets]\n\nsoft = 'blr'", "line 3: soft: unknown filter"),
             ("[presets]\nfilter = 'blur'", "line 2: filter is a setting"),
         ] {

@@ -28,6 +28,8 @@ const BUILT_IN_PRESETS: [(&str, &str); 2] = [("default", Chain::DEFAULT), ("call
 pub struct Settings {
     pub feed: Feed,
     pub recipe: Recipe,
+    /// Whether the config file chose it.
+    pub is_chain_from_file: bool,
     pub presets: BTreeMap<String, Recipe>,
     pub model: Option<PathBuf>,
     pub daemon: bool,
@@ -88,7 +90,10 @@ fn is_chain(id: &str) -> bool {
 /// The preset of that name, in any letter case.
 pub fn preset(presets: &BTreeMap<String, Recipe>, name: &str) -> Result<Recipe> {
     let unknown = || Error::unknown("preset", name, &presets.keys().map(String::as_str).collect::<Vec<_>>());
-    presets.get(&name.trim().to_lowercase()).cloned().ok_or_else(unknown)
+    let name = name.trim().to_lowercase();
+    let mut recipe = presets.get(&name).cloned().ok_or_else(unknown)?;
+    recipe.preset = Some(name);
+    Ok(recipe)
 }
 
 fn timing(input: &Input, realtime: bool, outputs: &[Destination]) -> Timing {
@@ -112,7 +117,7 @@ impl Settings {
     /// `flags` are the command line's, without the program's name.
     pub fn load(flags: &[OsString]) -> Result<Self> {
         let (options, Config { settings: mut fixed, filter, mut presets }) = merge(flags)?;
-        fixed.retain(|(id, _)| !is_chain(id));
+        let is_chain_from_file = fixed.extract_if(.., |(id, _)| is_chain(id)).count() > 0;
         let mut notes = Vec::new();
         for (name, chain) in BUILT_IN_PRESETS {
             presets.entry(name.into()).or_insert(Recipe::typed(chain)?);
@@ -173,6 +178,7 @@ impl Settings {
                 looping: options.looping,
             },
             recipe,
+            is_chain_from_file,
             presets,
             model: options.model,
             daemon: options.daemon,
@@ -194,7 +200,8 @@ impl Settings {
     }
 }
 
-/// The socket that the everyday config file names. `ctl` has to work even while that file is broken.
+/// The socket that the everyday config file names. `ctl` has to work even while another key is wrong.
 pub fn default_socket() -> Option<PathBuf> {
-    merge(&[]).ok()?.0.socket
+    let table: toml::Table = user_files::read_text(&user_files::config_file()?).ok()?.parse().ok()?;
+    Some(table.iter().find(|(key, _)| key.eq_ignore_ascii_case("socket"))?.1.as_str()?.trim().into())
 }

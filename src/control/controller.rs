@@ -1,9 +1,10 @@
 //! Which chain is in force. A change is loaded and tried here, off the frame path.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
@@ -14,88 +15,40 @@ use sd_notify::NotifyState;
 use serde_json::{Value, json};
 
 use super::remembered::Remembered;
+use super::start::{Sources, Start};
 use super::watcher::Watcher;
 use crate::backend::{Accelerator, Guest};
 use crate::config::{self, Settings};
 use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe, Resources};
-use crate::model::Store;
+
 use crate::pipeline::{Planner, Shared};
 
 use crate::sink::png;
+use crate::user_files;
 
-/// Stands in for a remembered chain that no longer loads, which may have been hiding the room.
-const COVER: &str = "blur=100";
 const REHEARSAL_PATIENCE: Duration = Duration::from_secs(60);
 const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(10);
 
-/// Where the chain comes from.
-struct Sources {
-    /// By the flags or the config file.
-    configured: Recipe,
-    /// By `ctl`. It counts until the configured chain changes.
-    set: Option<Recipe>,
-    presets: BTreeMap<String, Recipe>,
-    config: Option<PathBuf>,
-    /// Those of the chain in force.
-    files: Vec<PathBuf>,
-}
-
-/// The chain that a run starts with.
-pub struct Start {
-    pub chain: Chain,
+/// What is in force.
+struct State {
     sources: Sources,
-    remembered: Option<Remembered>,
-    resources: Resources,
-    accelerator: Accelerator,
-}
-
-impl Start {
-    pub fn load(settings: &Settings, socket: Option<&Path>, accelerator: &Accelerator) -> Result<Self> {
-        let resources = Resources {
-            compiler: Arc::new(accelerator.clone()),
-            model: Store::new(settings.model.clone(), settings.feed.timing.is_live()),
-        };
-        let remembered = socket.filter(|_| settings.daemon).and_then(Remembered::new);
-        let (configured, mut files) = (settings.recipe.clone(), Vec::new());
-        let recalled = remembered.as_ref().map_or(Ok(None), |remembered| remembered.recall(&configured));
-        let chain = match &recalled {
-            Ok(None) => {
-                remembered.iter().for_each(|remembered| remembered.store(&configured, None));
-                configured.load_noting(&resources, &mut files)?
-            }
-            recalled => {
-                let loaded = recalled
-                    .clone()
-                    .and_then(|set| set.expect("matched above").load_noting(&resources, &mut files));
-                info!("going on with the chain that ctl set");
-                loaded.or_else(|error| {
-                    error!(
-                        "{}",
-                        error.about("the whole picture is blurred, because that chain no longer loads")
-                    );
-                    COVER.parse()
-                })?
-            }
-        };
-        let (set, presets) =
-            (recalled.unwrap_or_else(|_| Recipe::typed(COVER).ok()), settings.presets.clone());
-        let sources = Sources { configured, set, presets, config: settings.config.clone(), files };
-        Ok(Self { chain, sources, remembered, resources, accelerator: accelerator.clone() })
-    }
-
-    /// The files that the chain was loaded from.
-    pub fn files(&self) -> &[PathBuf] {
-        &self.sources.files
-    }
+    /// Those of the chain.
+    files: Vec<PathBuf>,
+    /// The turn of the latest `set` that applied.
+    set_at: u64,
 }
 
 pub struct Controller {
     flags: Vec<OsString>,
     fixed: Vec<(String, Vec<OsString>)>,
     input: String,
-    /// Held for the whole of a change, so that changes apply in their order.
-    sources: Mutex<Sources>,
+    is_open_ended: bool,
+    /// It is not held while a chain loads, so that a slow kernel never keeps a room uncovered.
+    state: Mutex<State>,
+    /// Numbers the changes as they are asked for. None overrides a `set` that came after it.
+    turns: AtomicU64,
+    reloading: Mutex<()>,
     taking_snapshot: Mutex<()>,
     remembered: Option<Remembered>,
     watcher: Option<Watcher>,
@@ -122,7 +75,10 @@ impl Controller {
             flags: flags.into(),
             fixed: settings.fixed.clone(),
             input: settings.feed.input.to_string(),
-            sources: Mutex::new(start.sources),
+            is_open_ended,
+            state: Mutex::new(State { sources: start.sources, files: start.files, set_at: 0 }),
+            turns: AtomicU64::new(1),
+            reloading: Mutex::new(()),
             taking_snapshot: Mutex::new(()),
             remembered: start.remembered,
             watcher: is_open_ended.then(|| Watcher::new().map_err(unwatched).ok()).flatten(),
@@ -132,7 +88,13 @@ impl Controller {
             shared,
             quit: Box::new(quit),
         });
-        controller.watch(&controller.sources.lock(), &[]);
+        // Only a folder that exists can be watched for the config file that is yet to be written.
+        if let Some(config) =
+            user_files::config_file().filter(|_| settings.daemon && settings.config.is_none())
+        {
+            let _ = std::fs::create_dir_all(config.with_file_name(""));
+        }
+        controller.watch(&controller.state.lock(), &[]);
         let this = controller.clone();
         thread::spawn(move || {
             while let Some(watcher) = &this.watcher {
@@ -144,14 +106,14 @@ impl Controller {
     }
 
     /// `refused` are the files of a chain that did not load, and that a save may mend.
-    fn watch(&self, sources: &Sources, refused: &[PathBuf]) {
+    fn watch(&self, state: &State, refused: &[PathBuf]) {
         if let Some(watcher) = &self.watcher {
-            let config = sources.config.clone().or_else(crate::user_files::config_file);
-            watcher.watch(sources.files.iter().chain(refused).cloned().chain(config));
+            let config = state.sources.config.clone().or_else(user_files::config_file);
+            watcher.watch(state.files.iter().chain(refused).cloned().chain(config));
         }
     }
 
-    /// Runs new kernels once on a blank frame, so that neither a slow first launch nor a hang stops the video.
+    /// Runs new kernels once on a blank frame, so that their slow first launch does not hold up the video.
     fn rehearse(&self, chain: &Chain) -> Result<()> {
         let Some(input) = self.planner.input() else { return Ok(()) };
         let (new, old) = (chain.plan(input, None)?, self.planner.chain().plan(input, None));
@@ -166,62 +128,86 @@ impl Controller {
         done.recv_timeout(REHEARSAL_PATIENCE).unwrap_or_else(hung)
     }
 
-    /// Puts a chain in force, or leaves all as it is.
-    fn apply(&self, sources: &mut Sources, recipe: &Recipe) -> Result<()> {
+    /// Loads `recipe`, and puts it in force with the sources that `settle` leaves. That is told whether a later
+    /// `set` has overtaken this change, and then the chain stays as it is. So does all if anything fails.
+    fn apply(
+        &self,
+        recipe: &Recipe,
+        turn: u64,
+        settle: impl FnOnce(&mut State, bool) -> Result<()>,
+    ) -> Result<()> {
         let mut files = Vec::new();
-        let applied = recipe.load_noting(&self.resources, &mut files).and_then(|chain| {
-            let changed = self.rehearse(&chain).and_then(|()| {
-                self.planner.change(|wishes| {
+        let loaded = recipe.load_noting(&self.resources, &mut files);
+        let tried = loaded
+            .and_then(|chain| self.rehearse(&chain).map(|()| chain).map_err(|error| recipe.blame(error)));
+
+        let mut state = self.state.lock();
+        let applied = tried.and_then(|chain| {
+            let is_overtaken = state.set_at > turn;
+            if !is_overtaken {
+                let changed = self.planner.change(|wishes| {
                     if wishes.chain.to_string() != chain.to_string() {
                         wishes.blur_steps = 0;
                     }
                     wishes.chain = chain;
-                })
-            });
-            changed.map_err(|error| recipe.blame(error))
+                });
+                changed.map_err(|error| recipe.blame(error))?;
+                state.files = std::mem::take(&mut files);
+            }
+            settle(&mut state, is_overtaken)?;
+            let Sources { configured, set, .. } = &state.sources;
+            self.remembered.iter().for_each(|remembered| remembered.store(configured, set.as_ref()));
+            Ok(())
         });
-        if applied.is_ok() {
-            sources.files = std::mem::take(&mut files);
-        }
-        self.watch(sources, &files);
+        self.watch(&state, &files);
         applied
     }
 
     pub fn set(&self, recipe: &Recipe) -> Result<()> {
-        let mut sources = self.sources.lock();
-        self.apply(&mut sources, recipe)?;
-        info!("the chain is now {}", self.planner.chain());
-        self.remembered.iter().for_each(|remembered| remembered.store(&sources.configured, Some(recipe)));
-        sources.set = Some(recipe.clone());
-        Ok(())
+        let turn = self.turns.fetch_add(1, SeqCst);
+        self.apply(recipe, turn, |state, is_overtaken| {
+            if is_overtaken {
+                return Err(Error::new("another chain was set while this one was loading"));
+            }
+            info!("the chain is now {}", self.planner.chain());
+            (state.sources.set, state.set_at) = (Some(recipe.clone()), turn);
+            Ok(())
+        })
     }
 
     pub fn set_preset(&self, name: &str) -> Result<()> {
-        let recipe = config::preset(&self.sources.lock().presets, name)?;
+        let recipe = config::preset(&self.state.lock().sources.presets, name)?;
         self.set(&recipe)
     }
 
-    fn read_again(&self, sources: &mut Sources) -> Result<()> {
-        // An editor or a shell may leave the file missing or empty for a moment.
-        let is_blank = |path: &&PathBuf| {
-            crate::user_files::read_text(path).is_ok_and(|text| text.trim().is_empty()) || !path.exists()
+    fn read_again(&self) -> Result<()> {
+        let (old, turn) = {
+            let state = self.state.lock();
+            (state.sources.clone(), state.set_at)
         };
-        if let Some(path) =
-            sources.config.as_ref().filter(is_blank).filter(|_| sources.configured.is_from_a_file())
-        {
+        // An editor or a shell may leave the file missing or empty for a moment.
+        let is_blank = |path: &PathBuf| {
+            user_files::read_text(path).is_ok_and(|text| text.trim().is_empty()) || !path.exists()
+        };
+        if let Some(path) = old.config.filter(|path| old.is_from_file && is_blank(path)) {
             return Err(Error::usage(format!("{} is missing or empty", path.display())));
         }
-        let Settings { recipe, presets, config, fixed, .. } = Settings::load(&self.flags)?;
-        let set = sources.set.clone().filter(|_| recipe.text == sources.configured.text);
-        self.apply(sources, set.as_ref().unwrap_or(&recipe))?;
-        if set.is_none() {
-            self.remembered.iter().for_each(|remembered| remembered.store(&recipe, None));
-        }
-        (sources.configured, sources.set, sources.presets, sources.config) = (recipe, set, presets, config);
+        let settings = Settings::load(&self.flags)?;
+        let new = Sources::new(&settings, old.set.filter(|_| settings.recipe.text == old.configured.text));
+        self.apply(&new.in_force().clone(), turn, |state, is_overtaken| {
+            state.sources = if is_overtaken { Sources { set: state.sources.set.take(), ..new } } else { new };
+            Ok(())
+        })?;
 
-        let differs = |setting: &&(String, _)| !fixed.contains(setting) || !self.fixed.contains(setting);
-        let keys: std::collections::BTreeSet<String> =
-            fixed.iter().chain(&self.fixed).filter(differs).map(|(id, _)| id.replace('_', "-")).collect();
+        let differs =
+            |setting: &&(String, _)| !settings.fixed.contains(setting) || !self.fixed.contains(setting);
+        let keys: BTreeSet<String> = settings
+            .fixed
+            .iter()
+            .chain(&self.fixed)
+            .filter(differs)
+            .map(|(id, _)| id.replace('_', "-"))
+            .collect();
         if !keys.is_empty() {
             warn!("these take effect at the next start: {}", Vec::from_iter(keys).join(", "));
         }
@@ -230,10 +216,13 @@ impl Controller {
 
     /// Reads the config file and the chain's files again, and logs the outcome.
     pub fn reload(&self) -> Result<()> {
-        let mut sources = self.sources.lock();
+        if !self.is_open_ended {
+            return Ok(());
+        }
+        let _alone = self.reloading.lock();
         let _ = NotifyState::monotonic_usec_now()
             .and_then(|now| sd_notify::notify(&[NotifyState::Reloading, now]));
-        let result = self.read_again(&mut sources);
+        let result = self.read_again();
         match &result {
             Ok(()) => info!("reloaded; the chain is {}", self.planner.chain()),
             Err(error) => error!("{}", error.clone().about("the old chain goes on")),

@@ -5,7 +5,9 @@ mod controller;
 pub mod protocol;
 mod remembered;
 mod socket;
+mod start;
 mod watcher;
 
-pub use controller::{Controller, Start};
+pub use controller::Controller;
 pub use socket::Listener;
+pub use start::Start;

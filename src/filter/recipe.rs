@@ -23,6 +23,8 @@ pub struct Recipe {
     pub text: String,
     /// Where its relative paths start.
     folder: PathBuf,
+    /// The name that it was chosen by.
+    pub preset: Option<String>,
     /// The file and the line that it stands in.
     #[serde(skip)]
     place: Option<String>,
@@ -35,11 +37,7 @@ impl Recipe {
     }
 
     pub fn written(text: &str, folder: &Path, place: Option<String>) -> Result<Self> {
-        Ok(Self { text: text.parse::<Chain>()?.to_string(), folder: folder.into(), place })
-    }
-
-    pub fn is_from_a_file(&self) -> bool {
-        self.place.is_some()
+        Ok(Self { text: text.parse::<Chain>()?.to_string(), folder: folder.into(), preset: None, place })
     }
 
     /// Names the recipe's file and line in an error, if it has them.

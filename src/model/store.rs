@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
@@ -44,7 +45,7 @@ pub struct Store {
     /// The user's own copy.
     path: Option<PathBuf>,
     /// Whether frames go on, wholly covered, while there is no model.
-    is_live: bool,
+    is_live: Arc<AtomicBool>,
     network: Arc<OnceLock<Network>>,
     loader: Arc<OnceLock<()>>,
     /// How long the model took for the latest frame.
@@ -53,7 +54,13 @@ pub struct Store {
 
 impl Store {
     pub fn new(path: Option<PathBuf>, is_live: bool) -> Self {
-        Self { path, is_live, network: Arc::default(), loader: Arc::default(), latest_run: Arc::default() }
+        Self {
+            path,
+            is_live: Arc::new(is_live.into()),
+            network: Arc::default(),
+            loader: Arc::default(),
+            latest_run: Arc::default(),
+        }
     }
 
     /// Makes sure that the cache has the model, and gives its place.
@@ -85,9 +92,14 @@ impl Store {
         Ok(())
     }
 
+    /// Frames have begun to flow, so from now on a request may neither wait nor fail.
+    pub fn go_live(&self) {
+        self.is_live.store(true, Relaxed);
+    }
+
     /// A job on a file waits for the model, and fails without it. A live run keeps trying on another thread.
     pub fn request(&self) -> Result<()> {
-        if !self.is_live {
+        if !self.is_live.load(Relaxed) {
             return self.load();
         }
         self.loader.get_or_init(|| {

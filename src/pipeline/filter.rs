@@ -26,14 +26,21 @@ struct Job {
     tag: Tag,
 }
 
+/// From when on a frame that cannot be filtered gives a placeholder, and does not end the run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Endurance {
+    Never,
+    OnceStarted,
+    Always,
+}
+
 /// All that another thread needs to go on, should this one hang in a driver.
 pub struct Work {
     pub captured: Receiver<Captured>,
     pub outlets: Vec<Outlet<Filtered>>,
     /// For decoded JPEG frames.
     pool: Pool,
-    /// Whether a frame that cannot be filtered gives a placeholder, and does not end the run.
-    stays_up: bool,
+    endurance: Endurance,
     jobs: VecDeque<Job>,
     finished: u32,
     /// One for each output.
@@ -45,13 +52,13 @@ impl Work {
         captured: Receiver<Captured>,
         outlets: Vec<Outlet<Filtered>>,
         pool: Pool,
-        stays_up: bool,
+        endurance: Endurance,
     ) -> Self {
         Self {
             captured,
             outlets,
             pool,
-            stays_up,
+            endurance,
             jobs: VecDeque::new(),
             finished: 0,
             placeholders: Vec::new(),
@@ -197,8 +204,10 @@ impl<'a> Stage<'a> {
 
     /// A call goes on, with no picture, until its chain is mended.
     fn fail(&mut self, error: Error, input: Layout, tag: Tag) -> Result<()> {
-        if !self.work.stays_up || self.shared.shapes.get().is_none() {
-            return Err(error);
+        match self.work.endurance {
+            Endurance::Always => {}
+            Endurance::OnceStarted if self.shared.shapes.get().is_some() => {}
+            _ => return Err(error),
         }
         log::error!("{error}");
         tag.settle(&self.shared.ledger, None, Fate::Dropped("the filter failed"));

@@ -29,6 +29,7 @@ use crate::filter::Chain;
 use crate::frame::{Memory, Pool};
 use crate::sink::{Output, Role};
 use crate::source::Input;
+use filter::Endurance;
 
 /// Work that must run on the process's main thread.
 pub type Task = Box<dyn FnOnce() + Send>;
@@ -78,9 +79,13 @@ pub fn start(job: Job, shared: &Arc<Shared>, main_thread: &Sender<Task>) -> Arc<
 
         let depth = if live { 1 } else { FILE_QUEUE.max(backend.thread_count().min(4)) };
         let (to_filter, captured) = channel::new(depth, live);
-        let stays_up = feed.wanted.patient && live || matches!(feed.input, Input::Camera(_));
+        let endurance = match feed.input {
+            _ if live && feed.wanted.patient => Endurance::Always,
+            Input::Camera(_) => Endurance::OnceStarted,
+            _ => Endurance::Never,
+        };
         let (work, pool) =
-            (filter::Work::new(captured, outlets, Pool::new(&memory), stays_up), Pool::new(&memory));
+            (filter::Work::new(captured, outlets, Pool::new(&memory), endurance), Pool::new(&memory));
         shared::spawn(
             "capture",
             shared.task(Stage::Capture, move |shared| feed.run(&pool, &to_filter, shared)),

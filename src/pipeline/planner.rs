@@ -112,7 +112,7 @@ impl Planner {
             return Ok(course.clone());
         }
         let mut desk = self.desk.lock();
-        desk.input = Some((input, rate));
+        (desk.input, *self.current.lock()) = (Some((input, rate)), None);
         let wishes = desk.wishes.clone();
         let course = desk.draw_up(&wishes, (input, rate))?;
         Ok(self.current.lock().insert(course).clone())

@@ -29,6 +29,8 @@ pub enum ParameterType {
 pub struct Signature {
     pub name: String,
     pub parameters: Vec<(String, ParameterType)>,
+    /// The work-group size that it requires.
+    pub group: Option<[usize; 2]>,
 }
 
 /// What builds OpenCL C.
@@ -56,6 +58,7 @@ pub struct UserKernel {
     pub source: Arc<KernelSource>,
     pub name: String,
     pub arguments: Vec<Argument>,
+    pub group: Option<[usize; 2]>,
     /// Whether it takes samples as 0 to 255, and not as 0.0 to 1.0.
     pub reads_integers: bool,
     pub writes_integers: bool,

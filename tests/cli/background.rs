@@ -117,3 +117,18 @@ fn the_room_is_replaced_by_a_colour_or_by_a_picture_that_covers_it() {
         folder.run(&format!("{ROOM} --model {MODEL} -f background={chain} -o null")).exits(2, saying);
     }
 }
+
+#[test]
+fn a_job_on_a_pipe_is_covered_too_when_it_is_asked_for_with_no_model() {
+    let folder = with_room();
+    let mut fifo = folder.fifo("in");
+    let run =
+        folder.start("-i in --size 320x180 --input-format gray -f none -o out.raw --socket softlens.sock");
+    folder.status();
+    folder.run("ctl preset call").ok();
+    fifo.write_all(&folder.read("room.raw")).unwrap();
+    wait_until("the frame", || folder.length("out.raw") > 0);
+    drop(fifo);
+    run.wait().ok();
+    assert_eq!(sharp_frames(&folder), [false]);
+}

@@ -112,6 +112,8 @@ fn presets_are_chosen_by_flag_by_key_and_by_ctl() {
     folder.wait_for_status("filter", "blur=4");
     folder.run("ctl preset flip").ok();
     assert!(folder.run("ctl status").ok().text().contains("filter:   mirror"));
+    folder.write("softlens/config.toml", "preset = 'soft'\n[presets]\nsoft = 'blur=4'\nflip = 'rotate=180'");
+    folder.wait_for_status("filter", "rotate=180");
     folder.run("ctl quit").ok();
     run.wait().ok();
     folder.run("ctl status").exits(1, "no softlens is running");
@@ -157,4 +159,22 @@ fn the_socket_is_private_and_only_a_stale_one_is_taken_over() {
     folder.write("notes", "mine");
     folder.run(&format!("{LIVE} --socket notes")).exits(1, "is not a socket");
     assert_eq!(folder.text("notes"), "mine");
+}
+
+#[test]
+fn a_slow_change_neither_holds_up_nor_overrides_a_later_one() {
+    let folder = Folder::new();
+    folder.write("softlens/config.toml", "socket = 'here.sock'");
+    let _run = folder.start(LIVE);
+    folder.status();
+    folder.write("softlens/config.toml", "socket = 'here.sock'\nmisspelt = 1");
+    folder.shell("mkfifo slow.cl").ok();
+    let slow = folder.start("ctl set kernel=slow.cl");
+    // This returns once the file is being read.
+    let mut file = std::fs::File::create(folder.path("slow.cl")).unwrap();
+    folder.run("ctl set blur=50").ok();
+    file.write_all(include_bytes!("../../kernels/examples/edges.cl")).unwrap();
+    drop(file);
+    slow.wait().exits(1, "another chain was set");
+    assert_eq!(folder.status()["filter"], "blur=50");
 }

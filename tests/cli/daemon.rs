@@ -93,3 +93,25 @@ fn the_doctor_prints_what_mends_each_fault() {
     }
     assert!(folder.run("doctor").text().contains("ok    ffmpeg: ffmpeg version"));
 }
+
+#[test]
+fn the_documented_config_is_noticed_and_an_emptied_one_changes_nothing() {
+    let folder = Folder::new();
+    let mut run = folder.start(DAEMON);
+    folder.status();
+    folder.write("softlens/config.toml", "preset = \"call\"");
+    folder.wait_for_status("filter", "background=blur");
+    folder.write("softlens/config.toml", "");
+    run.wait_to_say("missing or empty");
+    folder.shell("rm softlens/config.toml; softlens ctl reload").exits(2, "missing or empty");
+    assert_eq!(folder.status()["filter"], "background=blur");
+}
+
+#[test]
+fn a_chain_that_does_not_fit_can_be_mended_while_the_service_stays_up() {
+    let folder = Folder::new();
+    let mut run = folder.start(&format!("{DAEMON} -f crop=100x100"));
+    run.wait_to_say("reaches outside");
+    folder.run("ctl set crop=10x10").ok();
+    wait_until("frames", || counts(&folder.status())[1] > 0);
+}

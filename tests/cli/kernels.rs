@@ -170,3 +170,34 @@ fn the_examples_do_what_they_say() {
         worst_difference(&[row("vignette.cl", 8)[8], row("vignette.cl:strength=1", 0)[15]], &[180, 22]) <= 1
     );
 }
+
+#[test]
+fn pixels_that_are_not_written_hold_no_earlier_picture() {
+    let folder = Folder::new();
+    folder.write("white.raw", [255; 256 * 64]);
+    folder.write("copy.cl", per_plane("p"));
+    folder.write("idle.cl", per_plane("p").replace("write_imagef", "if (p.x > 2) write_imagef"));
+    let _run = folder.start("-i white.raw --size 256x64 --input-format gray --loop --realtime -o null");
+    folder.status();
+    for _ in 0..4 {
+        folder.shell("for k in copy idle; do softlens ctl set kernel=$k.cl && softlens ctl snapshot -y $k.png; done").ok();
+        assert!(
+            folder.decode("idle.png", "gray") == [0; 256 * 64]
+                && folder.decode("copy.png", "gray") == [255; 256 * 64]
+        );
+    }
+}
+
+#[test]
+fn a_required_work_group_size_is_used_or_explained() {
+    let (folder, samples) = (Folder::new(), noise(16 * 8, 5));
+    folder.write("in.raw", &samples);
+    folder.write(
+        "k.cl",
+        per_plane("p").replace("__kernel", "__kernel __attribute__((reqd_work_group_size(8, 8, 1)))"),
+    );
+    assert_eq!(filtered(&folder, ("16x8", "gray"), "kernel=k.cl", "cpu"), samples);
+    folder
+        .run("-i in.raw --size 32x4 --input-format gray -f kernel=k.cl -o null")
+        .exits(2, "do not fill a 32x4 image");
+}

@@ -1,5 +1,6 @@
 //! One device made ready: its context, its limits and its programs.
 
+use std::sync::atomic::AtomicBool;
 use std::{ptr, sync::Arc};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -19,6 +20,8 @@ pub const GROUP: [usize; 2] = [64, 4];
 
 pub struct Context {
     pub device: Device,
+    /// It has failed or hung, so no call may be made on it any more.
+    pub is_lost: AtomicBool,
     programs: Programs,
     /// Maps and unmaps pinned memory.
     pub mapping_queue: CommandQueue,
@@ -56,6 +59,7 @@ impl Context {
         let handle = opencl3::context::Context::from_device(&device.handle)?;
         let context = Self {
             device: device.clone(),
+            is_lost: AtomicBool::new(false),
             programs: Programs::default(),
             mapping_queue: new_queue(&handle, false)?,
             max_image: Size {
@@ -108,7 +112,7 @@ impl Context {
         self.constant_plane((PlaneShape { row_bytes: 1, rows: 1, stride_bytes: 4 }, &[value; 4]))
     }
 
-    /// Only an image of 8-bit RGBA texels may have `content`.
+    /// `content` has four bytes for each texel, and a texel must not be larger.
     pub fn image(&self, size: Size, format: cl_image_format, content: Option<&[u8]>) -> Result<Image> {
         if size.width > self.max_image.width || size.height > self.max_image.height {
             return Err(Error::new(format!(
@@ -127,7 +131,7 @@ impl Context {
         };
         let (flags, content) = match content {
             Some(bytes) => {
-                (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes[..4 * size.pixels()].as_ptr().cast_mut())
+                (CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes[..4 * size.pixels()].as_ptr().cast_mut())
             }
             None => (CL_MEM_READ_WRITE, ptr::null_mut()),
         };

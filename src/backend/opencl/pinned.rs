@@ -2,6 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::Ordering::SeqCst;
 use std::{ptr, slice, sync::Arc};
 
 use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, ClMem};
@@ -65,6 +66,9 @@ impl DerefMut for Mapping {
 impl Drop for Mapping {
     fn drop(&mut self) {
         let (buffer, context) = &*self.owner;
+        if context.is_lost.load(SeqCst) {
+            return;
+        }
         let queue = &context.mapping_queue;
         // SAFETY: the pointer came from mapping this buffer, and neither is used again. A lost device
         // keeps the buffer, because opencl3 panics when a release fails.

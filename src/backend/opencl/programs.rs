@@ -118,11 +118,13 @@ fn parameter(kernel: &Kernel, index: cl_uint) -> Result<(String, ParameterType)>
     Ok((kernel.get_arg_name(index)?, kind))
 }
 
-pub fn signatures(program: &Program) -> Result<Vec<Signature>> {
+pub fn signatures(program: &Program, device: &super::Device) -> Result<Vec<Signature>> {
     let signature = |name: &str| {
         let kernel = Kernel::create(program, name)?;
         let parameters = (0..kernel.num_args()?).map(|index| parameter(&kernel, index));
-        Ok(Signature { name: name.into(), parameters: parameters.collect::<Result<_>>()? })
+        let required = kernel.get_compile_work_group_size(device.handle.id())?;
+        let group = required.first_chunk().copied().filter(|group| *group != [0; 2]);
+        Ok(Signature { name: name.into(), group, parameters: parameters.collect::<Result<_>>()? })
     };
     program.kernel_names().split(';').filter(|name| !name.is_empty()).map(signature).collect()
 }

@@ -31,7 +31,12 @@ impl Pixels {
         let order = [CL_R, CL_RG, CL_RGBA][channels / 2];
         let (size, is_exact) =
             (Size { width: bytes.width / channels, ..bytes }, context.supports(format(order))?);
-        let image = context.image(size, format(if is_exact { order } else { CL_RGBA }), None)?;
+        // Where a kernel writes nothing, the driver's old memory would show, and that may hold the room.
+        let image = context.image(
+            size,
+            format(if is_exact { order } else { CL_RGBA }),
+            Some(&vec![0; 4 * size.pixels()]),
+        )?;
         Ok(Self { image, size, channels, integers, is_exact })
     }
 }
@@ -40,6 +45,7 @@ pub struct UserLaunch {
     kernel: Kernel,
     /// The parameters that take the frame's index.
     counters: Vec<u32>,
+    group: Option<[usize; 2]>,
     pub source: Pixels,
     pub result: Pixels,
     _sampler: Sampler,
@@ -70,7 +76,7 @@ impl UserLaunch {
                 }
             }
         }
-        Ok(Self { kernel, counters, source, result, _sampler: sampler })
+        Ok(Self { kernel, counters, group: user.group, source, result, _sampler: sampler })
     }
 
     /// The work size is exactly the image's, because users' kernels may lack bounds checks.
@@ -79,6 +85,6 @@ impl UserLaunch {
             // SAFETY: the parameter is a 32-bit integer, and the driver copies the value.
             unsafe { self.kernel.set_arg(index, &frame_index) }?;
         }
-        queue.launch(self.kernel.get(), [0; 2], [self.source.size.width, self.source.size.height], None)
+        queue.launch(self.kernel.get(), [0; 2], [self.source.size.width, self.source.size.height], self.group)
     }
 }

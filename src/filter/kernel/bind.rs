@@ -42,7 +42,7 @@ pub fn arguments(
     values: &[(String, String)],
     default_of: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Vec<Argument>> {
-    let Signature { name: kernel, parameters } = signature;
+    let Signature { name: kernel, parameters, .. } = signature;
     let count = |kind| parameters.iter().filter(|parameter| parameter.1 == kind).count();
     if (count(ReadImage), count(WriteImage)) != (1, 1) {
         return Err(Error::usage(format!("{kernel} must take one image to read and one to write"))

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Filter, Loader};
 use crate::error::{Error, Result};
-use crate::frame::{Model, PixelFormat};
+use crate::frame::{Model, PixelFormat, Size};
 use crate::plan::{Graph, Op, Picture, Signature, UserKernel};
 
 struct Kernel {
@@ -79,8 +79,9 @@ impl Filter for Kernel {
         let kernel = UserKernel {
             name: signature.name.clone(),
             arguments: bind::arguments(signature, &self.values, &|name| definition.default_of(name))?,
-            reads_integers: definition.uses_integers("read"),
-            writes_integers: definition.uses_integers("write"),
+            reads_integers: definition.uses_integers("read")?,
+            group: signature.group,
+            writes_integers: definition.uses_integers("write")?,
             source: source.clone(),
         };
         self.loaded.get_or_init(|| (Arc::new(kernel), bind::has_ffmpegs_form(signature)));
@@ -94,6 +95,15 @@ impl Filter for Kernel {
         let converted = graph.convert(&picture, picture.layout.with_format(format));
         let mut frame = graph.pack(&converted);
         for (plane, group) in frame.planes.iter_mut().zip(format.planes()) {
+            let size = Size { width: graph.size(*plane).width / group.len(), ..graph.size(*plane) };
+            if let Some([across, down]) =
+                kernel.group.filter(|[across, down]| size.width % across + size.height % down > 0)
+            {
+                return Err(Error::usage(format!(
+                    "its work-groups of {across}x{down} do not fill a {size} image"
+                ))
+                .remedy("remove reqd_work_group_size"));
+            }
             let op = Op::Kernel { kernel: kernel.clone(), channels: group.len() };
             *plane = graph.add(op, &[*plane], graph.size(*plane));
         }

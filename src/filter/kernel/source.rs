@@ -1,6 +1,8 @@
 //! Reading a kernel's file, and the two things that the compiler does not report of it.
 
+use std::collections::HashSet;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -64,12 +66,28 @@ fn without_comments(mut text: &str) -> String {
     code + text
 }
 
+/// The parameters and the body of a function whose name ends at `start`, if it is defined there.
+fn locate(program: &str, start: usize) -> Option<(Range<usize>, Range<usize>)> {
+    let end_of = |from: usize, [open, close]: [char; 2]| {
+        let mut depth = 0;
+        let start = program.len() - program[from..].trim_start().strip_prefix(open)?.len();
+        let closes = |letter| {
+            depth += i32::from(letter == open) - i32::from(letter == close);
+            depth < 0
+        };
+        Some(start + program[start..].find(closes)? + 1)
+    };
+    let middle = end_of(start, ['(', ')'])?;
+    Some((start..middle, middle..end_of(middle, ['{', '}'])?))
+}
+
 /// One kernel's text.
 pub struct Definition {
     /// With its comments.
     parameters: String,
+    /// With those of the functions that it calls.
     body: String,
-    /// All the code that the body could call.
+    /// The whole file and its includes, with no comments.
     program: String,
 }
 
@@ -79,21 +97,19 @@ impl Definition {
             source.includes.iter().map(|(_, text)| &**text).chain([&*source.text]).collect();
         let text = texts.join("\n");
         let program = without_comments(&text);
-        let locate = |start: usize| {
-            let open = start + program[start..].find(['{', ';'])?;
-            let mut depth = 0;
-            let closes = |letter| {
-                depth += i32::from(letter == '{') - i32::from(letter == '}');
-                depth == 0
-            };
-            let is_definition =
-                program[start..].trim_start().starts_with('(') && program[open..].starts_with('{');
-            is_definition.then(|| {
-                Some((text[start..open].into(), program[open..][..program[open..].find(closes)?].into()))
-            })?
-        };
+        let function = |name: &str| ends_of(&program, name).find_map(|end| locate(&program, end));
         // A kernel that a macro defines is not found, and then the whole program counts.
-        let (parameters, body) = ends_of(&program, name).find_map(locate).unwrap_or_default();
+        let parameters = function(name).map_or(String::new(), |(parameters, _)| text[parameters].into());
+        let (mut body, mut seen, mut waiting) = (String::new(), HashSet::new(), vec![name]);
+        while let Some(name) = waiting.pop() {
+            if let Some((_, range)) = seen.insert(name).then(|| function(name)).flatten() {
+                body += &program[range.clone()];
+                let called = program[range]
+                    .split('(')
+                    .filter_map(|before| before.trim_end().rsplit(|letter| !is_in_word(letter)).next());
+                waiting.extend(called.filter(|word| !["", "if", "for", "while", "switch"].contains(word)));
+            }
+        }
         Self { parameters, body, program }
     }
 
@@ -107,10 +123,20 @@ impl Definition {
 
     /// Whether it does its `action`, "read" or "write", with the integer functions. An image's format must
     /// match the function, or the result is undefined.
-    pub fn uses_integers(&self, action: &str) -> bool {
-        let calls = |code: &str, suffix| ends_of(code, &format!("{action}_image{suffix}")).next().is_some();
-        let verdict = |code: &str| (calls(code, "f") || calls(code, "ui")).then(|| !calls(code, "f"));
-        verdict(&self.body).or_else(|| verdict(&self.program)).unwrap_or(false)
+    pub fn uses_integers(&self, action: &str) -> Result<bool> {
+        let calls = |code: &str| {
+            ["f", "ui"].map(|suffix| ends_of(code, &format!("{action}_image{suffix}")).next().is_some())
+        };
+        match Some(calls(&self.body))
+            .filter(|calls| calls.contains(&true))
+            .unwrap_or_else(|| calls(&self.program))
+        {
+            [true, true] => Err(Error::usage(format!(
+                "it may call both {action}_imagef and {action}_imageui, and an image suits only one"
+            ))
+            .remedy("keep one of them")),
+            [_, integers] => Ok(integers),
+        }
     }
 }
 
@@ -122,16 +148,18 @@ mod tests {
     fn each_kernel_has_its_own_defaults_and_sample_type() {
         let text = "// a(float n /* = 9 */) { read_imagef }
             kernel void a(float n /* = 1.5 */, float nn) { if (n) { } read_imageui(); /* é read_imagef */ put(); }
-            kernel void ab(float n /*=2*/) { read_imagef(); write_imagef(); }";
+            kernel void ab(float n /*=2*/) { if (get()) { write_imagef(); } }
+            float get(void) { return read_imagef(); }
+            void put(void) { write_imageui(); }";
         let source = KernelSource { path: "k.cl".into(), text: text.into(), includes: Vec::new() };
         let [a, ab] = ["a", "ab"].map(|name| Definition::of(&source, name));
         assert_eq!(
             [a.default_of("n"), a.default_of("nn"), ab.default_of("n")],
             [Some("1.5".into()), None, Some("2".into())]
         );
-        assert_eq!(
-            [a.uses_integers("read"), a.uses_integers("write"), ab.uses_integers("read")],
-            [true, false, false]
-        );
+        let integers =
+            [&a, &ab].map(|kernel| ["read", "write"].map(|action| kernel.uses_integers(action).unwrap()));
+        assert_eq!(integers, [[true; 2], [false; 2]]);
+        assert!(Definition::of(&source, "by_a_macro").uses_integers("read").is_err());
     }
 }

@@ -157,8 +157,12 @@ impl Source for Steady {
                 (self.layout, self.stalls_at) = (shot.payload.layout(), Instant::now() + self.patience());
                 Ok(Next::Frame(shot))
             }
-            Ok(Next::Waiting) if Instant::now() > self.stalls_at => {
-                self.report(Error::new("it has stalled"));
+            Ok(silence @ (Next::Waiting | Next::Damaged(_))) if Instant::now() > self.stalls_at => {
+                self.report(Error::new(if matches!(silence, Next::Waiting) {
+                    "it has stalled"
+                } else {
+                    "its frames are damaged"
+                }));
                 // Some cameras go on by themselves; others need to be opened again.
                 self.camera.take_if(|_| self.stalls_at.elapsed() > STALL);
                 Ok(Next::Absent(self.layout))
