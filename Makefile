@@ -40,7 +40,7 @@ lint: $(PYTHON)/ruff
 	@tools/need $(BUILD_PACKAGES) shellcheck
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --all --check
-	rustfmt --check tests/fuzz/target.rs
+	rustfmt --edition 2024 --check tests/fuzz/target.rs
 	cargo check --locked --workspace
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --test '*' -- -D warnings

@@ -119,7 +119,8 @@ def median_ms(work: Callable[[], object], seconds: float = 0.06) -> float:
 def run(command: Sequence[str], stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     if shutil.which(command[0]) is None:
         raise NotRun(f"no {Path(command[0]).name}")
-    done = subprocess.run(command, input=stdin, capture_output=True, check=False)
+    # An OpenCL loader in this process cuts its list of drivers short in the real environment.
+    done = subprocess.run(command, input=stdin, capture_output=True, check=False, env=os.environ)
     if done.returncode != 0:
         raise NotRun(done.stderr.decode(errors="replace").strip().splitlines()[-1][:80])
     return done

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -189,6 +189,20 @@ def first_frame(source: str) -> list[str]:
     return [f"Start, first frame of {os.path.basename(source)} and exit, ms", f"{ours:.1f}", "", ""]
 
 
+def chain_changes() -> Iterator[list[str]]:
+    socket = ["--socket", str(SCRATCH / "bench.sock")]
+    with subprocess.Popen(
+        [SOFTLENS, "-i", "pattern", "--size", "1920x1080", "-o", "null", *socket], stderr=subprocess.DEVNULL
+    ) as running:
+        try:
+            time.sleep(1)
+            for chain in ("blur=2", "blur=100"):
+                ours = median_ms(partial(run, [SOFTLENS, "ctl", *socket, "set", chain]), 0.3)
+                yield [f"`ctl set {chain}` at 1080p, ms", f"{ours:.1f}", "", ""]
+        finally:
+            running.terminate()
+
+
 def live() -> None:
     def rows() -> Iterator[list[str]]:
         yield from (
@@ -196,5 +210,6 @@ def live() -> None:
         )
         yield from map(window_cpu, ("1280x720", "1920x1080"))
         yield from map(first_frame, ("pattern", str(clip())))
+        yield from chain_changes()
 
     table("Live, on two cores", ["Figure", "softlens", "Peer", "Lead"], rows())

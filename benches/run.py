@@ -14,6 +14,7 @@ import stage
 
 PARTS: dict[str, Callable[[], None]] = {
     "cpu": stage.cpu,
+    "cpu-short": lambda: stage.cpu(short=True),
     "gpu": stage.gpu,
     "others": stage.slow,
     "files": program.files,
@@ -29,7 +30,7 @@ PARTS: dict[str, Callable[[], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
-    parts = parser.parse_args().parts or list(PARTS)
+    parts = parser.parse_args().parts or [part for part in PARTS if part != "cpu-short"]
     if unknown := set(parts) - set(PARTS):
         parser.error(f"no part is named {', '.join(unknown)}")
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]

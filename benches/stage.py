@@ -10,7 +10,7 @@ from common import Case, NotRun, exact, table
 from peers import Peer, Result
 
 ROUNDS = 3
-SIZES = [(320, 180), (641, 361), (1280, 720), (3840, 2160)]
+SIZES = [(320, 180), (641, 361), (1280, 720), (1080, 1920), (2560, 1440), (3840, 2160)]
 FORMATS = ["yuv420p", "yuv422p", "yuv444p", "nv12", "yuyv422", "uyvy422", "rgb24", "bgr24", "rgba", "bgra"]
 CASE_HEAD = ["Size", "Format", "Chain"]
 Outcome = Result | NotRun
@@ -52,7 +52,7 @@ def cases(sigmas: list[float], formats: list[str]) -> list[Case]:
     ]
 
 
-def cpu() -> None:
+def cpu(short: bool = False) -> None:
     contestants: dict[str, Peer] = {
         "softlens": peers.softlens,
         "softlens, AVX2": partial(peers.softlens, simd="AVX2"),
@@ -65,7 +65,8 @@ def cpu() -> None:
         return [case.size, case.format, case.chain, *cells, lead(ours, theirs), lead(avx2, theirs)]
 
     head = [*CASE_HEAD, *contestants, "Lead", "Lead, AVX2"]
-    table("One CPU core: ms (worst error)", head, map(row, cases([0.5, 1, 2, 4, 5, 10, 30, 100], FORMATS)))
+    every = cases([0.5, 1, 2, 4, 5, 10, 30, 100], FORMATS)
+    table("One CPU core: ms (worst error)", head, map(row, every[:8] if short else every))
     table(
         "Two CPU cores: ms (worst error)",
         head,

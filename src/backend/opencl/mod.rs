@@ -15,6 +15,7 @@ mod user;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::ClError;
 
 pub use context::{Context, self_test};
@@ -60,6 +61,7 @@ pub struct OpenCl {
     context: Arc<Context>,
     idle: Vec<Slot>,
     flights: VecDeque<Flight>,
+    latest_queue: Option<Arc<CommandQueue>>,
     /// Whether commands are timed. Set it before the first frame.
     pub profile: bool,
 }
@@ -74,7 +76,7 @@ impl OpenCl {
     /// Builds the built-in kernels only when a plan needs one.
     pub fn lazy(context: Arc<Context>) -> Self {
         let idle = (0..SLOTS).rev().map(|number| Slot { number, ..Slot::default() }).collect();
-        Self { context, idle, flights: VecDeque::new(), profile: false }
+        Self { context, idle, flights: VecDeque::new(), latest_queue: None, profile: false }
     }
 
     pub fn device(&self) -> &Device {
@@ -101,7 +103,10 @@ impl OpenCl {
             slot.lanes.clear();
             slot.lanes = Lane::for_plan(&self.context, plan)?;
             while slot.queues.len() < slot.lanes.len().min(schedule::MAX_QUEUES) {
-                slot.queues.push(Queue::new(self.context.queue(self.profile)?, self.profile));
+                // PoCL aborts when two queues run one kernel at different offsets, and a CPU gains nothing from two.
+                let shared = self.latest_queue.take().filter(|_| !self.context.device.is_gpu());
+                let handle = shared.map_or_else(|| self.context.queue(self.profile).map(Arc::new), Ok)?;
+                slot.queues.push(Queue::new(self.latest_queue.insert(handle).clone(), self.profile));
             }
             slot.plan_id = Some(plan.id);
         }

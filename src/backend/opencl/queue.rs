@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cl3::OpenClRuntime;
@@ -50,14 +51,14 @@ impl Transfer {
 }
 
 pub struct Queue {
-    handle: CommandQueue,
+    handle: Arc<CommandQueue>,
     /// With profiling: each command since the last `finish`, and when it was enqueued.
     events: Option<Vec<(DeviceWork, Instant, Event)>>,
 }
 
 impl Queue {
     /// With `profile`, `handle` must have been made for profiling.
-    pub fn new(handle: CommandQueue, profile: bool) -> Self {
+    pub fn new(handle: Arc<CommandQueue>, profile: bool) -> Self {
         Self { handle, events: profile.then(Vec::new) }
     }
 
