@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Axis, Graph, NodeId, Op, Table, Taps};
 
 /// From here on the shrinking form is the cheaper.
-const SHRINK_FROM_SIGMA: f64 = 4.8;
+const SHRINK_FROM_SIGMA: f64 = 5.5;
 /// Sigma is at least this many times the shrinking factor, which keeps aliasing within the budget.
 const SIGMA_PER_FACTOR: f64 = 2.0;
 /// A larger factor would save nothing, and its many small taps would round badly.
@@ -163,7 +163,7 @@ mod tests {
         let radius = |sigma| direct(sigma, sigma).down.len() - 1;
         assert_eq!([0.0, 0.2, 1.0, 2.0].map(radius), [0, 0, 3, 6]);
         for hundredths in 0..(SHRINK_FROM_SIGMA * 100.0) as u32 {
-            assert!(radius(f64::from(hundredths) / 100.0) <= 16);
+            assert!(radius(f64::from(hundredths) / 100.0) <= 20);
         }
     }
 }

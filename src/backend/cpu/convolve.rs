@@ -5,7 +5,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::simd::{MAX_LANES, load, multiply_rounding, phase_times_64, store};
+use super::simd::{MAX_LANES, add_product, load, phase_times_64, store};
 use super::view::{Band, View, with_workspace};
 use crate::plan::Taps;
 
@@ -35,7 +35,7 @@ pub fn run(level: Level, taps: &Taps, source: View, mut band: Band) {
 /// Binds the taps as an array when they are few, so that the loops over them are unrolled.
 macro_rules! unrolled {
     ($taps:expr, $name:ident => $body:expr) => {
-        unrolled!($taps, $name => $body, 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17)
+        unrolled!($taps, $name => $body, 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19)
     };
     ($taps:expr, $name:ident => $body:expr, $($count:literal)*) => {
         match $taps.len() {
@@ -87,7 +87,7 @@ fn columns<S: Simd>(
                     below = [below[1], below[2], below[3], sample(radius + k + 3)];
                 }
                 for i in 0..ROWS {
-                    sums[i] += multiply_rounding(simd, above[i] + below[i], S::i16s::splat(simd, tap));
+                    sums[i] = add_product(simd, sums[i], above[i] + below[i], tap);
                 }
             }
             for (i, sum) in sums.iter().enumerate() {
@@ -115,22 +115,27 @@ fn row<S: Simd>(simd: S, taps: impl AsRef<[i16]>, lines: [&[i16]; 2], out: &mut 
     let needed = out.len().div_ceil(2).next_multiple_of(S::i16s::LEN) + 2 * MARGIN;
     assert!(taps.len() <= Taps::MAX_RADIUS + 1 && lines.iter().all(|line| line.len() >= needed));
     for x in (0..out.len()).step_by(S::u8s::LEN) {
-        // Every second pixel, from the one `shift` away from `x` on.
-        let pixels = |shift: isize| -> S::i16s {
-            let at = (MARGIN + x / 2).wrapping_add_signed(shift >> 1);
+        // Every second pixel, of the even or the odd ones, from `step` such pixels past `x` on.
+        let pixels = |odd: usize, step: isize| -> S::i16s {
             // SAFETY: half the radius is less than the margin, and the lines' lengths were checked.
-            unsafe { load(simd, lines[(shift & 1) as usize].as_ptr().add(at).cast()) }.bitcast()
+            unsafe { load(simd, lines[odd].as_ptr().add(MARGIN + x / 2).offset(step).cast()) }.bitcast()
         };
-        let mut left = [pixels(0), pixels(1)];
-        let mut right = left;
-        let centre =
-            |pixel| multiply_rounding(simd, pixel, S::i16s::splat(simd, taps[0])) + Taps::ACROSS_BIAS;
-        let mut sums = [centre(left[0]), centre(left[1])];
-        for (k, &tap) in (1..).zip(&taps[1..]) {
-            left = [pixels(-k), left[0]];
-            right = [right[1], pixels(k + 1)];
-            for i in 0..2 {
-                sums[i] += multiply_rounding(simd, left[i] + right[i], S::i16s::splat(simd, tap));
+        let (mut left, mut right) = (pixels(0, 0), pixels(1, 0));
+        let bias = S::i16s::splat(simd, Taps::ACROSS_BIAS);
+        let mut sums = [add_product(simd, bias, left, taps[0]), add_product(simd, bias, right, taps[0])];
+        // Taking the taps in twos fixes which line each load is from, also where the loop is not unrolled.
+        for (step, pair) in (1..).zip(taps[1..].chunks(2)) {
+            let (near_left, near_right) = (pixels(1, -step), pixels(0, step));
+            sums = [
+                add_product(simd, sums[0], near_left + right, pair[0]),
+                add_product(simd, sums[1], left + near_right, pair[0]),
+            ];
+            if let Some(&tap) = pair.get(1) {
+                (left, right) = (pixels(0, -step), pixels(1, step));
+                sums = [
+                    add_product(simd, sums[0], left + near_right, tap),
+                    add_product(simd, sums[1], near_left + right, tap),
+                ];
             }
         }
         let packed = (sums[0] >> 7) | ((sums[1] + sums[1]) & !0xff);

@@ -50,7 +50,7 @@ macro_rules! x86 {
 
 /// `(a * b + 2^14) >> 15` in each lane.
 #[inline(always)]
-pub fn multiply_rounding<S: Simd>(simd: S, a: S::i16s, b: S::i16s) -> S::i16s {
+fn multiply_rounding<S: Simd>(simd: S, a: S::i16s, b: S::i16s) -> S::i16s {
     x86!(simd, a, b, _mm512_mulhrs_epi16, _mm256_mulhrs_epi16, _mm_mulhrs_epi16);
     #[cfg(target_arch = "aarch64")]
     if let Level::Neon(_) = simd.level() {
@@ -60,6 +60,27 @@ pub fn multiply_rounding<S: Simd>(simd: S, a: S::i16s, b: S::i16s) -> S::i16s {
     }
     let (low, high) = a.widening_mul(b);
     ((low + (1 << 14)) >> 15).narrow((high + (1 << 14)) >> 15)
+}
+
+/// `sum` plus the rounded product of `samples` and `tap`.
+#[inline(always)]
+pub fn add_product<S: Simd>(simd: S, sum: S::i16s, samples: S::i16s, tap: i16) -> S::i16s {
+    let sum = sum + multiply_rounding(simd, samples, S::i16s::splat(simd, tap));
+    #[cfg(target_arch = "x86_64")]
+    if let Level::Avx2(_) = simd.level() {
+        use std::{arch::x86_64::__m256i, mem::transmute_copy as cast};
+        /// Keeps the compiler from putting the additions off, for which sixteen registers are too few.
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn pin(mut vector: __m256i) -> __m256i {
+            // SAFETY: it holds no instruction.
+            unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(nostack, preserves_flags)) };
+            vector
+        }
+        // SAFETY: as in `x86!`.
+        return unsafe { cast(&pin(cast(&sum))) };
+    }
+    sum
 }
 
 /// The even or the odd bytes, times 64.
