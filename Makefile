@@ -54,13 +54,13 @@ test-host: build $(MODEL)
 	$(CARGO_TEST)
 
 # Oclgrind logs races and out-of-bounds access, but does not fail on them. Its library stands in for the
-# OpenCL loader, which softlens opens by name.
+# OpenCL loader, which softlens opens by name. It cannot run two tests at once.
 OCLGRIND = oclgrind --data-races --check-api --log target/oclgrind.log
 test-kernels: build
 	@tools/need $(TEST_PACKAGES)
 	rm -f target/oclgrind.log
 	OPENCL_DYLIB_PATH=liboclgrind-rt.so $(CARGO_TEST) --config 'target."cfg(unix)".runner = "$(OCLGRIND)"' \
-		--lib every_kernel -- --nocapture
+		--lib every_kernel -- --nocapture --test-threads 1
 	cat target/oclgrind.log && test ! -s target/oclgrind.log
 
 test-camera: build $(MODEL)

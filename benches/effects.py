@@ -38,6 +38,8 @@ def usual_recipe(frame: Plane) -> tuple[Callable[[], object], Callable[[], objec
     except ImportError as error:
         raise NotRun("no LiteRT") from error
     cv2.setNumThreads(1)
+    # Freeing a large block makes glibc keep memory from then on, which halves the recipe's time.
+    np.empty(31 << 20, np.uint8)
     model = Interpreter(MODEL, num_threads=1)
     model.allocate_tensors()
     source, result = model.get_input_details()[0]["index"], model.get_output_details()[0]["index"]

@@ -6,7 +6,9 @@ use crate::frame::PixelFormat::*;
 
 fn sigmas() -> impl Iterator<Item = f64> {
     let steps = (0..90).map(|i| 0.15 * 1.087f64.powi(i));
-    [0.0, 1e-200, 0.21, 0.5, 1.0, 2.0, 4.0, 5.49, 5.5, 6.0, 8.0, 10.0, 30.0, 64.0, 256.0].into_iter().chain(steps)
+    [0.0, 1e-200, 0.21, 0.5, 1.0, 2.0, 4.0, 5.49, 5.5, 6.0, 8.0, 10.0, 30.0, 64.0, 256.0]
+        .into_iter()
+        .chain(steps)
 }
 
 /// Pictures that provoke each kind of error in a blur of `sigma`.
