@@ -146,8 +146,9 @@ fn a_hundred_unplugs_leak_nothing() {
 #[test]
 fn a_camera_that_sends_only_damaged_frames_gives_the_placeholder() {
     let folder = crate::fresh();
-    folder.shell("ff -f lavfi -i testsrc2=64x48 -frames 1 -pix_fmt yuvj422p -c:v mjpeg -r 10 one.avi").ok();
-    let _writer = folder.start_shell("exec ffmpeg -v error -re -stream_loop -1 -i one.avi -c:v copy -bsf:v noise=amount=1 -f v4l2 /dev/video11");
+    folder.shell("ff -f lavfi -i testsrc2=64x48 -frames 1 -pix_fmt yuvj422p -c:v mjpeg -bsf:v noise=amount=1 -r 10 one.avi").ok();
+    let _writer = folder
+        .start_shell("exec ffmpeg -v error -re -stream_loop -1 -i one.avi  -c:v copy -f v4l2 /dev/video11");
     let mut run = folder.start("--daemon -i /dev/video11 -o null");
     run.wait_to_say("its frames are damaged");
     assert_eq!(folder.status()["state"], "waiting");
