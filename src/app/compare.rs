@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::backend::cpu::convert;
 use crate::error::{Error, Result};
-use crate::frame::{Encoding, Frame, Layout, Model, PixelFormat, Size};
+use crate::frame::{Encoding, Frame, Layout, PixelFormat, Size};
 use crate::sink::{Setup, Target, png};
 use crate::source::{self, Input, Wanted};
 
@@ -60,16 +60,9 @@ pub struct Verdict {
     tolerance: u8,
 }
 
-/// A frame with one plane for each component.
-fn planar(layout: Layout) -> Layout {
-    let format =
-        if layout.format.model() == Model::Rgb { layout.format } else { layout.format.planar_twin() };
-    Layout { format, ..layout }
-}
-
 /// Both frames in one layout. Samples that need only repacking are compared as they are, whatever their tags.
 fn align(a: Frame, b: Frame) -> Result<[Frame; 2]> {
-    let (first, second) = (planar(a.layout()), planar(b.layout()));
+    let (first, second) = (a.layout().planar(), b.layout().planar());
     if first.size != second.size {
         return Err(Error::new(format!("the sizes differ: {} and {}", first.size, second.size)));
     }

@@ -77,13 +77,10 @@ pub struct Engine {
 /// Looks for a GPU and builds its kernels without holding up the first frames.
 fn prepare_gpu(accelerator: Accelerator) -> Receiver<OpenCl> {
     let (sender, receiver) = crossbeam_channel::bounded(1);
-    let prepare = move || {
-        let has_gpu = opencl::best(&opencl::platforms()).is_some_and(|device| device.is_gpu());
-        match has_gpu.then(|| accelerator.context().and_then(OpenCl::new)) {
-            Some(Ok(gpu)) => drop(sender.send(gpu)),
-            Some(Err(error)) => warn!("staying on the CPU: {error}"),
-            None => info!("no OpenCL GPU; staying on the CPU"),
-        }
+    let prepare = move || match opencl::has_gpu().then(|| accelerator.context().and_then(OpenCl::new)) {
+        Some(Ok(gpu)) => drop(sender.send(gpu)),
+        Some(Err(error)) => warn!("staying on the CPU: {error}"),
+        None => info!("no OpenCL GPU; staying on the CPU"),
     };
     if opencl::may_have_gpu() {
         thread::spawn(prepare);

@@ -97,7 +97,7 @@ fn engines(options: &Options, accelerator: &Accelerator) -> Result<Vec<Engine>> 
     let mut engines = if choice.kind == Backend::Opencl { Vec::new() } else { vec![on_cpu()?] };
     let uses_opencl = match (choice.kind, choice.device.as_deref()) {
         (Backend::Cpu, _) => false,
-        (Backend::Auto, None) => opencl::best(&opencl::platforms()).is_some_and(|device| device.is_gpu()),
+        (Backend::Auto, None) => opencl::has_gpu(),
         _ => true,
     };
     if uses_opencl {

@@ -56,8 +56,12 @@ fn refusal(error: &clap::Error) -> Error {
 }
 
 /// A file that is read, such as the model, is looked for in `folder`.
-fn setting(key: &str, value: &DeValue, folder: &Path) -> Result<(String, Vec<OsString>)> {
-    let keys = keys();
+fn setting(
+    key: &str,
+    value: &DeValue,
+    folder: &Path,
+    keys: &[(String, Arg)],
+) -> Result<(String, Vec<OsString>)> {
     let Some((name, flag)) =
         keys.iter().find(|(name, _)| key.trim().replace('_', "-").eq_ignore_ascii_case(name))
     else {
@@ -117,7 +121,7 @@ impl Config {
             recipe.map_err(|error| error.about(key.get_ref())).map_err(blame(key))
         };
 
-        let mut config = Self::default();
+        let (mut config, keys) = (Self::default(), keys());
         for (key, value) in document.get_ref() {
             let twice = || blame(key)(Error::usage(format!("{key} is set twice, in two spellings")));
             if key.get_ref().eq_ignore_ascii_case("presets") {
@@ -128,7 +132,7 @@ impl Config {
                 };
                 for (name, chain) in value.get_ref().as_table().ok_or_else(not_a_table)? {
                     let lower = name.get_ref().trim().to_lowercase();
-                    if keys().iter().any(|(key, _)| *key == lower.replace('_', "-")) {
+                    if keys.iter().any(|(key, _)| *key == lower.replace('_', "-")) {
                         let misplaced =
                             Error::usage(format!("{name} is a setting, but stands among the presets"));
                         return Err(blame(name)(misplaced.remedy("move it above [presets]")));
@@ -140,7 +144,7 @@ impl Config {
                 }
                 continue;
             }
-            let (id, flags) = setting(key.get_ref(), value.get_ref(), &folder).map_err(blame(key))?;
+            let (id, flags) = setting(key.get_ref(), value.get_ref(), &folder, &keys).map_err(blame(key))?;
             if config.settings.iter().any(|(other, _)| *other == id) {
                 return Err(twice());
             }

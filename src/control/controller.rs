@@ -116,7 +116,11 @@ impl Controller {
     /// Runs new kernels once on a blank frame, so that their slow first launch does not hold up the video.
     fn rehearse(&self, chain: &Chain) -> Result<()> {
         let Some(input) = self.planner.input() else { return Ok(()) };
-        let (new, old) = (chain.plan(input, None)?, self.planner.chain().plan(input, None));
+        let new = chain.plan(input, None)?;
+        if new.kernels().next().is_none() {
+            return Ok(());
+        }
+        let old = self.planner.chain().plan(input, None);
         let known: Vec<_> =
             old.iter().flat_map(|old| old.kernels()).map(|(_, old)| (&old.source, &old.name)).collect();
         if new.kernels().all(|(_, new)| known.contains(&(&new.source, &new.name))) {

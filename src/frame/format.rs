@@ -154,6 +154,11 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    /// For MJPEG this is what webcams send; only each frame tells for sure.
+    pub fn likely_format(self) -> PixelFormat {
+        if let Self::Raw(format) = self { format } else { PixelFormat::Yuv422p }
+    }
+
     /// V4L2's four-character code.
     pub fn fourcc(self) -> u32 {
         let code = match self {

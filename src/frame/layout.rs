@@ -165,6 +165,12 @@ impl Layout {
         Self { format, ..self }
     }
 
+    /// The same picture with YUV in planes. RGB has no planar format, and stays as it is.
+    pub fn planar(self) -> Self {
+        let format = if self.format.model() == Model::Rgb { self.format } else { self.format.planar_twin() };
+        Self { format, ..self }
+    }
+
     /// For each of the three components, its weights of the red, green and blue levels, and what is added.
     pub fn levels_from_rgb(self) -> [[f64; 4]; 3] {
         if self.format.model() == Model::Rgb {
@@ -192,6 +198,11 @@ impl Layout {
     pub fn display_aspect(self) -> f64 {
         let (across, down) = self.pixel_aspect;
         self.size.width as f64 / self.size.height as f64 * f64::from(across.max(1)) / f64::from(down.max(1))
+    }
+
+    /// The width at which square pixels show the picture undistorted.
+    pub fn display_width(self) -> usize {
+        (self.display_aspect() * self.size.height as f64).round().max(1.0) as usize
     }
 
     /// The largest part of a frame of `outer` that shows this picture undistorted.

@@ -48,9 +48,8 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
     let for_fit = device.clone();
     let fit = move |picture: Layout, rate| {
         // Browsers refuse odd sides, and take every pixel for square.
-        let width = (picture.display_aspect() * picture.size.height as f64).round() as usize;
-        let [width, height] =
-            [width, picture.size.height].map(|side| side.next_multiple_of(2).clamp(2, Size::MAX_SIDE));
+        let [width, height] = [picture.display_width(), picture.size.height]
+            .map(|side| side.next_multiple_of(2).clamp(2, Size::MAX_SIDE));
         for_fit.set_format(Size { width, height }, format, rate)
     };
     let requests = setup.requests.clone();

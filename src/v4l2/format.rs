@@ -38,7 +38,7 @@ pub struct Format {
 impl Format {
     fn read(pix: &v4l2_pix_format) -> Option<Self> {
         let encoding = Encoding::from_fourcc(pix.pixelformat)?;
-        let format = if let Encoding::Raw(format) = encoding { format } else { PixelFormat::Yuv422p };
+        let format = encoding.likely_format();
         let mut layout = Layout::untagged(Size::new(pix.width as usize, pix.height as usize).ok()?, format);
         if pix.colorspace != v4l2_colorspace_V4L2_COLORSPACE_DEFAULT && format.model() != Model::Rgb {
             // SAFETY: both members of the union are plain numbers.

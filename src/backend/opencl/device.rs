@@ -83,6 +83,11 @@ pub fn best(platforms: &[Platform]) -> Option<&Device> {
     usable.min_by_key(|device| (!device.is_gpu(), !(device.is_gpu() && device.discrete)))
 }
 
+/// Whether the best device is a GPU. This loads every OpenCL driver.
+pub fn has_gpu() -> bool {
+    best(&platforms()).is_some_and(Device::is_gpu)
+}
+
 /// The device with that number or with that text in its name; the best one if none is named.
 pub fn find(platforms: &[Platform], wanted: Option<&str>) -> Result<Device> {
     let Some(wanted) = wanted else {

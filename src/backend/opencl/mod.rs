@@ -19,7 +19,7 @@ use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::ClError;
 
 pub use context::{Context, self_test};
-pub use device::{Device, Platform, best, find, may_have_gpu, platforms};
+pub use device::{Device, Platform, best, find, has_gpu, may_have_gpu, platforms};
 pub use floor::RoundTrip;
 pub use programs::signatures;
 

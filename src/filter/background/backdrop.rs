@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use crate::backend::cpu::convert;
 use crate::error::{Error, Result};
 use crate::filter::Chain;
-use crate::frame::{Frame, Layout, Model};
+use crate::frame::{Frame, Layout};
 use crate::plan::Graph;
 use crate::source::{self, Input, Wanted};
 
@@ -35,9 +35,7 @@ impl Backdrop {
 
     /// Its middle, scaled to cover a frame of `layout`.
     pub fn covering(&self, layout: Layout) -> Result<Arc<Frame>> {
-        let format =
-            if layout.format.model() == Model::Rgb { layout.format } else { layout.format.planar_twin() };
-        let (layout, mut fitted) = (Layout { format, ..layout }, self.fitted.lock());
+        let (layout, mut fitted) = (layout.planar(), self.fitted.lock());
         if let Some(frame) = fitted.as_ref().filter(|frame| frame.layout() == layout) {
             return Ok(frame.clone());
         }

@@ -66,9 +66,8 @@ pub fn output(setup: &Setup) -> Result<Output> {
     let size = Arc::new(Mutex::new(None));
     let (window_size, requests) = (size.clone(), setup.requests.clone());
     let fit = move |picture: Layout, _| {
-        let natural_width = (picture.display_aspect() * picture.size.height as f64).round().max(1.0) as usize;
         let at_start = Size {
-            width: natural_width.min(LARGEST_AT_START.width),
+            width: picture.display_width().min(LARGEST_AT_START.width),
             height: picture.size.height.min(LARGEST_AT_START.height),
         };
         // minifb takes 0RGB words, which are BGRA bytes on a little-endian machine.

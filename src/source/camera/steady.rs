@@ -7,7 +7,7 @@ use log::{info, warn};
 
 use super::{PATIENCE, Selector, choose};
 use crate::error::{Error, Result};
-use crate::frame::{Encoding, Layout, PixelFormat, Pool, Size};
+use crate::frame::{Layout, PixelFormat, Pool, Size};
 use crate::source::{Next, Source, Stream, Wanted};
 use crate::v4l2::{Identity, Node};
 
@@ -99,8 +99,6 @@ impl Steady {
         };
         let mode = choose::mode(&node, &self.wanted)?;
         if self.known.is_none() {
-            let format =
-                if let Encoding::Raw(format) = mode.encoding { format } else { PixelFormat::Yuv422p };
             let description = format!(
                 "{} ({}), when it is wanted: {} {}",
                 node.path.display(),
@@ -108,7 +106,7 @@ impl Steady {
                 mode.size,
                 mode.encoding
             );
-            self.layout = Layout::untagged(mode.size, format);
+            self.layout = Layout::untagged(mode.size, mode.encoding.likely_format());
             self.stream = Stream::new(description, None, Some(mode.rate));
             self.known = Some(Known::of(&node));
         }
