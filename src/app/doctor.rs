@@ -3,18 +3,15 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use crate::backend::opencl::{self, Context, OpenCl};
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::frame::{Memory, Pool};
 use crate::sink;
-use crate::source::camera::{self, Selector};
-use crate::source::{Input, Next};
-use crate::v4l2::{self, LOAD_MODULE, Node};
+use crate::source::Input;
+use crate::source::camera::{self, Selector, Trial};
+use crate::v4l2::{self, Cause, Failure, LOAD_MODULE, Node};
 
-const CAMERA_PATIENCE: Duration = Duration::from_secs(5);
 /// Each GPU maker's PCI number and name, and what installs its OpenCL driver.
 const VENDORS: [(&str, &str, &str); 3] = [
     ("0x10de", "NVIDIA", "sudo apt-get install nvidia-opencl-icd"),
@@ -39,15 +36,15 @@ fn camera(settings: Option<&Settings>) -> Result<String> {
         _ => &Selector::First,
     };
     let wanted = settings.map(|settings| settings.feed.wanted.clone()).unwrap_or_default();
-    let mut camera = camera::start(camera::find(selector)?, &wanted)?;
-    let (pool, start) = (Pool::new(&Memory::default()), Instant::now());
-    while start.elapsed() < CAMERA_PATIENCE {
-        if let Next::Frame(_) = camera.next(&pool)? {
-            return Ok(format!("{} at {} fps", camera.stream().description, camera.stream().rate));
-        }
-    }
-    Err(Error::new(format!("{} sends no frames", camera.stream().description))
-        .remedy("check its privacy switch, or plug it in again"))
+    Ok(match camera::try_out(selector, &wanted)? {
+        Trial::Works(stream) => format!("{} at {} fps", stream.description, stream.rate),
+        Trial::InUse(busy) => in_use(busy),
+    })
+}
+
+/// A device that a call or the service is using is at work, which is no fault.
+fn in_use(busy: Error) -> String {
+    busy.remedy("it was not tried; to try it too, run this again when it is free").to_string()
 }
 
 fn opencl() -> Result<String> {
@@ -64,19 +61,26 @@ fn opencl() -> Result<String> {
     let cards = fs::read_dir("/sys/class/drm").into_iter().flatten().flatten();
     let makers: Vec<String> =
         cards.flat_map(|card| fs::read_to_string(card.path().join("device/vendor"))).collect();
-    if let Some((_, maker, install)) =
-        VENDORS.iter().find(|vendor| makers.iter().any(|maker| maker.trim() == vendor.0))
-    {
-        return Err(Error::new(format!("the {maker} GPU has no OpenCL driver, so filters run on the CPU"))
-            .remedy(*install));
+    Ok(without_gpu_driver(&makers, best.map(|device| device.name.as_str())))
+}
+
+/// The CPU runs every built-in filter, so a driver is only a hint. `makers` are the PCI numbers of the
+/// machine's GPUs, and `other_device` is an OpenCL device that is no GPU.
+fn without_gpu_driver(makers: &[String], other_device: Option<&str>) -> String {
+    let present = VENDORS.iter().find(|(number, ..)| makers.iter().any(|maker| maker.trim() == *number));
+    let mut lines = Vec::new();
+    if let Some((_, maker, install)) = present {
+        lines.push(format!("filters run on the CPU, since the {maker} GPU has no OpenCL driver"));
+        lines.push(format!("to use the GPU: {install}"));
+    } else {
+        lines.push("no GPU, so filters run on the CPU".into());
+        lines.extend(VENDORS.iter().map(|(_, maker, install)| format!("for {maker}: {install}")));
     }
-    let mut text = "no GPU, so filters run on the CPU".to_owned();
-    VENDORS.iter().for_each(|(_, maker, install)| text += &format!("\n  for {maker}: {install}"));
-    Ok(text
-        + &best.map_or(
-            "\n  for your own kernels with no GPU: sudo apt-get install pocl-opencl-icd".into(),
-            |device| format!("\n  your own kernels run on {}", device.name),
-        ))
+    lines.push(match other_device {
+        Some(name) => format!("your own kernels run on {name}"),
+        None => "for your own kernels with no GPU: sudo apt-get install pocl-opencl-icd".into(),
+    });
+    lines.join("\n  ")
 }
 
 fn display() -> Result<String> {
@@ -113,15 +117,31 @@ fn ffmpeg() -> Result<String> {
     Ok(text.split_whitespace().take(3).collect::<Vec<_>>().join(" "))
 }
 
+/// One good device is enough: the others may belong to other programs.
 fn loopback() -> Result<String> {
-    let Some(path) = v4l2::node_paths().into_iter().find(|path| v4l2::is_loopback(path)) else {
-        let is_installed = ["modinfo", "/sbin/modinfo"].iter().any(|program| {
-            Command::new(program).arg("v4l2loopback").output().is_ok_and(|ran| ran.status.success())
-        });
-        let install = if is_installed { "" } else { "sudo apt-get install v4l2loopback-dkms && " };
-        return Err(Error::new("v4l2loopback is not loaded").remedy(format!("{install}{LOAD_MODULE}")));
+    let mut first_fault = None;
+    for path in v4l2::node_paths().iter().filter(|path| v4l2::is_loopback(path)) {
+        match loopback_device(path) {
+            Ok(text) => return Ok(text),
+            Err(fault) => first_fault = first_fault.or(Some(fault)),
+        }
+    }
+    Err(first_fault.unwrap_or_else(no_loopback))
+}
+
+fn no_loopback() -> Error {
+    let is_installed = ["modinfo", "/sbin/modinfo"].iter().any(|program| {
+        Command::new(program).arg("v4l2loopback").output().is_ok_and(|ran| ran.status.success())
+    });
+    let install = if is_installed { "" } else { "sudo apt-get install v4l2loopback-dkms && " };
+    Error::new("v4l2loopback is not loaded").remedy(format!("{install}{LOAD_MODULE}"))
+}
+
+fn loopback_device(path: &Path) -> Result<String> {
+    let node = match Node::open(path) {
+        Err(Failure { cause: Cause::Busy, error }) => return Ok(in_use(error)),
+        opened => opened?,
     };
-    let node = Node::open(&path)?;
     if node.lacks_exclusive_caps() {
         return Err(
             Error::new(format!("browsers will not list {}", path.display())).remedy(v4l2::reload_module())
@@ -157,4 +177,15 @@ pub fn text(findings: &[Finding]) -> String {
         format!("{verdict:<6}{part}: {}", text.replace('\n', "\n      "))
     };
     findings.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpu_without_a_driver_gets_the_hint_for_its_maker() {
+        let text = without_gpu_driver(&["0x8086\n".into()], None);
+        assert!(text.contains("intel-opencl-icd") && !text.contains("nvidia"), "{text}");
+    }
 }

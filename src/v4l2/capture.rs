@@ -9,18 +9,24 @@ use rustix::time::{ClockId, clock_gettime};
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
-use super::format::CAPTURE;
-use super::node::{Node, Plain, ioctl};
-use crate::error::Result;
+use super::ioctl::{Plain, ioctl, ioctl_with_pointer};
+use super::{Failure, Field, Node};
 
-const BUFFERS: u32 = 4;
+/// How many frames the driver may fill ahead.
+const QUEUE_LENGTH: u32 = 4;
 const MMAP: u32 = v4l2_memory_V4L2_MEMORY_MMAP;
+const MAX_PLANES: usize = VIDEO_MAX_PLANES as usize;
 /// A timestamp older than this is from another clock, whatever its flag says.
 const MAX_AGE: Duration = Duration::from_secs(5);
+/// A larger gap in the frames' numbers means that the driver leaves them at zero, or has started again.
+const MAX_MISSED_FRAMES: u32 = 10_000;
 
-/// A filled buffer.
+/// A frame, or one field of it, as the driver filled it.
 pub struct Dequeued<'a> {
-    pub bytes: &'a [u8],
+    /// One buffer, or one for each plane.
+    pub buffers: &'a [&'a [u8]],
+    /// Which field it is, if it is only one.
+    pub field: Option<Field>,
     /// The driver knows that the data is damaged.
     pub flagged: bool,
     /// Frames that the driver numbered but did not deliver, since the one before.
@@ -30,74 +36,137 @@ pub struct Dequeued<'a> {
 
 /// A camera that is streaming. Dropping it releases the camera.
 pub struct Capture {
-    buffers: Vec<Mmap>,
+    /// For each place in the driver's queue, its one buffer or those of its planes.
+    queue: Vec<Vec<Mmap>>,
     node: Node,
     last_sequence: Option<u32>,
 }
 
-fn buffer(index: u32) -> v4l2_buffer {
-    v4l2_buffer { index, type_: CAPTURE, memory: MMAP, ..Plain::zeroed() }
+/// What the driver says of a place in its queue, in the terms of the multi-planar interface.
+struct Entry {
+    header: v4l2_buffer,
+    planes: [v4l2_plane; MAX_PLANES],
+    plane_count: usize,
 }
 
-fn timestamp(buffer: &v4l2_buffer) -> Option<Instant> {
-    (buffer.flags & V4L2_BUF_FLAG_TIMESTAMP_MASK == V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC).then_some(())?;
-    let stamp = Duration::from_secs(buffer.timestamp.tv_sec.try_into().ok()?)
-        .checked_add(Duration::from_micros(buffer.timestamp.tv_usec.try_into().ok()?))?;
-    let age = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?.checked_sub(stamp)?;
-    Instant::now().checked_sub(age).filter(|_| age < MAX_AGE)
+impl Entry {
+    /// `request` is one of QUERYBUF, QBUF and DQBUF.
+    fn exchange(node: &Node, request: _IOC_TYPE, index: u32) -> io::Result<Self> {
+        let mut planes = [v4l2_plane::zeroed(); MAX_PLANES];
+        let mut header = v4l2_buffer { index, type_: node.capture_type(), memory: MMAP, ..Plain::zeroed() };
+        if node.is_multi_planar() {
+            header.m.planes = planes.as_mut_ptr();
+            header.length = MAX_PLANES as u32;
+            // SAFETY: the pointer is to as many planes as `length` says, and they outlive the call.
+            let header = unsafe { ioctl_with_pointer(&node.file, request, header) }?;
+            return Ok(Self { header, planes, plane_count: header.length as usize });
+        }
+        let header = ioctl(&node.file, request, header)?;
+        planes[0].length = header.length;
+        planes[0].bytesused = header.bytesused;
+        // SAFETY: `offset` is the member for mapped buffers, and a plain number.
+        planes[0].m.mem_offset = unsafe { header.m.offset };
+        Ok(Self { header, planes, plane_count: 1 })
+    }
+
+    fn map(&self, node: &Node) -> io::Result<Vec<Mmap>> {
+        let map_plane = |plane: &v4l2_plane| {
+            // SAFETY: `mem_offset` is the member for mapped buffers. The mapping is read only between
+            // dequeuing and queuing, when the driver leaves it alone.
+            unsafe {
+                MmapOptions::new()
+                    .offset(plane.m.mem_offset.into())
+                    .len(plane.length as usize)
+                    .map(&node.file)
+            }
+        };
+        self.planes.iter().take(self.plane_count).map(map_plane).collect()
+    }
+
+    #[allow(non_upper_case_globals, reason = "the constants have the names that bindgen gave them")]
+    fn field(&self) -> Option<Field> {
+        match self.header.field {
+            v4l2_field_V4L2_FIELD_TOP => Some(Field::Top),
+            v4l2_field_V4L2_FIELD_BOTTOM => Some(Field::Bottom),
+            _ => None,
+        }
+    }
+
+    fn captured_at(&self) -> Option<Instant> {
+        let v4l2_buffer { flags, timestamp, .. } = self.header;
+        if flags & V4L2_BUF_FLAG_TIMESTAMP_MASK != V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC {
+            return None;
+        }
+        let stamp = Duration::from_secs(timestamp.tv_sec.try_into().ok()?)
+            .checked_add(Duration::from_micros(timestamp.tv_usec.try_into().ok()?))?;
+        let age = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?.checked_sub(stamp)?;
+        Instant::now().checked_sub(age).filter(|_| age < MAX_AGE)
+    }
+}
+
+/// The picture's part of a buffer. `bytesused` counts the driver's own header before it too.
+fn payload<'a>(buffer: &'a [u8], plane: &v4l2_plane) -> &'a [u8] {
+    let end = buffer.len().min(plane.bytesused as usize);
+    buffer.get(plane.data_offset as usize..end).unwrap_or_default()
+}
+
+fn start_streaming(node: &Node) -> io::Result<Vec<Vec<Mmap>>> {
+    let type_ = node.capture_type();
+    let request = v4l2_requestbuffers { count: QUEUE_LENGTH, type_, memory: MMAP, ..Plain::zeroed() };
+    let granted = ioctl(&node.file, VIDIOC_REQBUFS, request)?;
+    let mut queue = Vec::new();
+    for index in 0..granted.count {
+        queue.push(Entry::exchange(node, VIDIOC_QUERYBUF, index)?.map(node)?);
+        Entry::exchange(node, VIDIOC_QBUF, index)?;
+    }
+    ioctl(&node.file, VIDIOC_STREAMON, type_ as i32)?;
+    Ok(queue)
 }
 
 impl Capture {
     /// Starts streaming in the mode that is set.
-    pub fn start(node: Node) -> Result<Self> {
-        let start = || -> io::Result<Vec<Mmap>> {
-            let request =
-                v4l2_requestbuffers { count: BUFFERS, type_: CAPTURE, memory: MMAP, ..Plain::zeroed() };
-            let map = |index| {
-                let place = ioctl(&node.file, VIDIOC_QUERYBUF, buffer(index))?;
-                // SAFETY: `offset` is the member for mapped buffers. The mapping is read only between
-                // dequeuing and queuing, when the driver leaves it alone.
-                let map = unsafe {
-                    MmapOptions::new()
-                        .offset(place.m.offset.into())
-                        .len(place.length as usize)
-                        .map(&node.file)
-                }?;
-                ioctl(&node.file, VIDIOC_QBUF, buffer(index)).map(|_| map)
-            };
-            let buffers =
-                (0..ioctl(&node.file, VIDIOC_REQBUFS, request)?.count).map(map).collect::<io::Result<_>>()?;
-            ioctl(&node.file, VIDIOC_STREAMON, CAPTURE as i32).map(|_| buffers)
-        };
-        let buffers = start().map_err(|error| node.failure("start", error))?;
-        Ok(Self { buffers, node, last_sequence: None })
+    pub fn start(node: Node) -> Result<Self, Failure> {
+        let queue = start_streaming(&node).map_err(|error| node.failure("start", error))?;
+        Ok(Self { queue, node, last_sequence: None })
     }
 
-    /// Lends the next buffer to `take`. `None` if none was filled within `timeout`.
-    pub fn next<T>(&mut self, timeout: Duration, take: impl FnOnce(Dequeued) -> T) -> Result<Option<T>> {
-        let file = &self.node.file;
-        let failure = |error| self.node.failure("read from", error);
+    /// Lends the next frame to `take`. `None` if none was filled within `timeout`.
+    pub fn next<T>(
+        &mut self,
+        timeout: Duration,
+        take: impl FnOnce(Dequeued) -> T,
+    ) -> Result<Option<T>, Failure> {
         let timeout = Timespec::try_from(timeout).ok();
-        if !matches!(poll(&mut [PollFd::new(file, PollFlags::IN)], timeout.as_ref()), Ok(1..)) {
+        if !matches!(poll(&mut [PollFd::new(&self.node.file, PollFlags::IN)], timeout.as_ref()), Ok(1..)) {
             return Ok(None);
         }
-        let filled = match ioctl(file, VIDIOC_DQBUF, buffer(0)) {
+        let filled = match Entry::exchange(&self.node, VIDIOC_DQBUF, 0) {
+            Ok(filled) => filled,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
-            filled => filled.map_err(failure)?,
+            Err(error) => return Err(self.node.failure("read from", error)),
         };
-        let gap = self
-            .last_sequence
-            .replace(filled.sequence)
-            .map_or(0, |last| filled.sequence.wrapping_sub(last).wrapping_sub(1));
-        let bytes = self.buffers.get(filled.index as usize).map_or(&[][..], |map| map);
+        let missed = self.count_missed(filled.header.sequence);
+        let maps = self.queue.get(filled.header.index as usize).map_or(&[][..], Vec::as_slice);
+        let mut buffers: [&[u8]; MAX_PLANES] = Default::default();
+        for (index, map) in maps.iter().enumerate() {
+            buffers[index] = payload(map, &filled.planes[index]);
+        }
         let taken = take(Dequeued {
-            bytes: &bytes[..bytes.len().min(filled.bytesused as usize)],
-            flagged: filled.flags & V4L2_BUF_FLAG_ERROR != 0,
-            // Some drivers leave the number at zero, or start it again.
-            missed: if gap < 10_000 { gap } else { 0 },
-            captured_at: timestamp(&filled),
+            buffers: &buffers[..maps.len().max(1)],
+            field: filled.field(),
+            flagged: filled.header.flags & V4L2_BUF_FLAG_ERROR != 0,
+            missed,
+            captured_at: filled.captured_at(),
         });
-        ioctl(file, VIDIOC_QBUF, buffer(filled.index)).map_err(failure)?;
+        Entry::exchange(&self.node, VIDIOC_QBUF, filled.header.index)
+            .map_err(|error| self.node.failure("read from", error))?;
         Ok(Some(taken))
+    }
+
+    /// The two fields of a frame share a number, so a repeated one is no gap.
+    fn count_missed(&mut self, sequence: u32) -> u32 {
+        let Some(last) = self.last_sequence.replace(sequence) else { return 0 };
+        let gap = sequence.wrapping_sub(last).saturating_sub(1);
+        if gap < MAX_MISSED_FRAMES { gap } else { 0 }
     }
 }

@@ -1,191 +1,180 @@
-//! The modes that a node offers, and setting one.
+//! Setting a node's format, and reading what the driver made of it.
 
-use std::{fmt, io};
+use std::io;
 
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
-use super::node::{Node, Plain, ioctl};
-use crate::error::{Error, Result};
-use crate::frame::{Encoding, Layout, Matrix, Model, PixelFormat, Range, Rate, Size};
+use super::colour::ColourTags;
+use super::ioctl::{Plain, ioctl};
+use super::modes::rate_of;
+use super::node::CAPTURE_MULTI_PLANAR;
+use super::storage::Storage;
+use super::{Failure, Mode, Node, Scan, StoredPlane};
+use crate::error::Error;
+use crate::frame::{Encoding, Layout, Rate, Size};
 
-pub(super) const CAPTURE: u32 = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_CAPTURE;
-
-/// One way that a camera can deliver frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mode {
-    pub encoding: Encoding,
-    pub size: Size,
-    pub rate: Rate,
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} at {} fps", self.size, self.encoding, self.rate)
-    }
-}
-
-/// The format that a driver answered with.
-#[derive(Clone, Copy, Debug)]
+/// The frames that a driver will deliver.
+#[derive(Clone, Debug)]
 pub struct Format {
     pub encoding: Encoding,
-    /// For MJPEG only the size counts; each frame tells the rest.
+    /// Of a whole frame. For MJPEG each frame tells its own pixel format and colours.
     pub layout: Layout,
-    /// Of the first plane. The others' are in proportion.
-    pub stride_bytes: usize,
+    pub scan: Scan,
+    /// Empty for MJPEG.
+    pub planes: Vec<StoredPlane>,
 }
 
-impl Format {
-    fn read(pix: &v4l2_pix_format) -> Option<Self> {
-        let encoding = Encoding::from_fourcc(pix.pixelformat)?;
-        let format = encoding.likely_format();
-        let mut layout = Layout::untagged(Size::new(pix.width as usize, pix.height as usize).ok()?, format);
-        if pix.colorspace != v4l2_colorspace_V4L2_COLORSPACE_DEFAULT && format.model() != Model::Rgb {
-            // SAFETY: both members of the union are plain numbers.
-            let weights = unsafe { pix.__bindgen_anon_1.ycbcr_enc };
-            // A zero means the colour space's default, as videodev2.h's V4L2_MAP_* macros define it.
-            #[allow(non_upper_case_globals)]
-            {
-                layout.matrix = match (weights, pix.colorspace) {
-                    (
-                        v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_709 | v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_XV709,
-                        _,
-                    )
-                    | (0, v4l2_colorspace_V4L2_COLORSPACE_REC709 | v4l2_colorspace_V4L2_COLORSPACE_DCI_P3) => {
-                        Matrix::Bt709
-                    }
-                    (v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_BT2020, _)
-                    | (0, v4l2_colorspace_V4L2_COLORSPACE_BT2020) => Matrix::Bt2020,
-                    _ => Matrix::Bt601,
-                };
-                layout.range = match (pix.quantization, pix.colorspace) {
-                    (v4l2_quantization_V4L2_QUANTIZATION_FULL_RANGE, _)
-                    | (0, v4l2_colorspace_V4L2_COLORSPACE_JPEG) => Range::Full,
-                    // The kernel's own pattern generator maps gray as it does RGB.
-                    (0, _) if format == PixelFormat::Gray => Range::Full,
-                    _ => Range::Limited,
-                };
-            }
+/// A format in V4L2's terms, the same for the single-planar and the multi-planar interface.
+#[derive(Clone, Debug, Default)]
+pub(super) struct DriverFormat {
+    pub code: u32,
+    pub width: u32,
+    /// Of one field, where a buffer holds just one.
+    pub height: u32,
+    pub field: v4l2_field,
+    pub colour: ColourTags,
+    /// One for each buffer of a frame. A request leaves them to the driver.
+    pub strides_bytes: Vec<usize>,
+}
+
+impl DriverFormat {
+    pub fn progressive(code: u32, size: Size) -> Self {
+        Self {
+            code,
+            width: size.width as u32,
+            height: size.height as u32,
+            field: v4l2_field_V4L2_FIELD_NONE,
+            ..Self::default()
         }
-        let row_bytes = layout.planes().next()?.row_bytes;
-        Some(Self { encoding, layout, stride_bytes: row_bytes.max(pix.bytesperline as usize) })
+    }
+
+    pub fn to_kernel(&self, buffer_type: u32) -> v4l2_format {
+        let Self { code: pixelformat, width, height, field, colour, .. } = *self;
+        let mut format = v4l2_format { type_: buffer_type, ..Plain::zeroed() };
+        if buffer_type == CAPTURE_MULTI_PLANAR {
+            format.fmt.pix_mp =
+                v4l2_pix_format_mplane { width, height, pixelformat, field, ..Plain::zeroed() };
+            return format;
+        }
+        let mut pix = v4l2_pix_format { width, height, pixelformat, field, ..Plain::zeroed() };
+        // The magic number says that the colour fields are in use.
+        pix.priv_ = V4L2_PIX_FMT_PRIV_MAGIC;
+        pix.colorspace = colour.space;
+        pix.quantization = colour.quantization;
+        pix.__bindgen_anon_1.ycbcr_enc = colour.weights;
+        format.fmt.pix = pix;
+        format
+    }
+
+    pub fn from_kernel(format: v4l2_format) -> Self {
+        if format.type_ == CAPTURE_MULTI_PLANAR {
+            // SAFETY: `pix_mp` is the member for this buffer type, and both unions hold plain numbers.
+            let (pix, weights) = unsafe { (format.fmt.pix_mp, format.fmt.pix_mp.__bindgen_anon_1.ycbcr_enc) };
+            let buffers = pix.plane_fmt.into_iter().take(pix.num_planes.into());
+            return Self {
+                code: pix.pixelformat,
+                width: pix.width,
+                height: pix.height,
+                field: pix.field,
+                colour: ColourTags {
+                    space: pix.colorspace,
+                    weights: weights.into(),
+                    quantization: pix.quantization.into(),
+                },
+                strides_bytes: buffers.map(|buffer| buffer.bytesperline as usize).collect(),
+            };
+        }
+        // SAFETY: `pix` is the member for single-planar video, and both unions hold plain numbers.
+        let (pix, weights) = unsafe { (format.fmt.pix, format.fmt.pix.__bindgen_anon_1.ycbcr_enc) };
+        Self {
+            code: pix.pixelformat,
+            width: pix.width,
+            height: pix.height,
+            field: pix.field,
+            colour: ColourTags { space: pix.colorspace, weights, quantization: pix.quantization },
+            strides_bytes: vec![pix.bytesperline as usize],
+        }
+    }
+
+    fn buffer_size(&self) -> Size {
+        Size { width: self.width as usize, height: self.height as usize }
+    }
+
+    /// `None` if softlens cannot read it.
+    pub fn interpret(&self, scan: Scan) -> Option<Format> {
+        let storage = Storage::from_code(self.code)?;
+        let Size { width, height } = scan.frame_size(self.buffer_size());
+        let untagged = Layout::untagged(Size::new(width, height).ok()?, storage.encoding.likely_format());
+        let layout = Layout { fields: scan.fields(), ..self.colour.apply_to(untagged) };
+        let planes = storage.planes(Layout { size: self.buffer_size(), ..layout }, &self.strides_bytes)?;
+        Some(Format { encoding: storage.encoding, layout, scan, planes })
     }
 }
 
-/// What a numbered ioctl lists, until it fails.
-fn enumerate<T: Plain>(node: &Node, request: _IOC_TYPE, query: impl Fn(u32) -> T) -> Vec<T> {
-    (0..1024).map_while(|index| ioctl(&node.file, request, query(index)).ok()).collect()
+/// Progressive frames are best, and next are both fields with each row in its place. A driver that has
+/// neither answers with what it has.
+fn negotiate(
+    code: u32,
+    size: Size,
+    ask: impl Fn(&DriverFormat) -> io::Result<DriverFormat>,
+) -> io::Result<DriverFormat> {
+    const WHOLE_FRAMES: [v4l2_field; 5] = [
+        v4l2_field_V4L2_FIELD_ANY,
+        v4l2_field_V4L2_FIELD_NONE,
+        v4l2_field_V4L2_FIELD_INTERLACED,
+        v4l2_field_V4L2_FIELD_INTERLACED_TB,
+        v4l2_field_V4L2_FIELD_INTERLACED_BT,
+    ];
+    let mut request = DriverFormat::progressive(code, size);
+    match ask(&request) {
+        Ok(answer) if WHOLE_FRAMES.contains(&answer.field) => return Ok(answer),
+        // Drivers should answer with a field order that they have, but some refuse.
+        Err(error) if error.raw_os_error() != Some(libc::EINVAL) => return Err(error),
+        _ => {}
+    }
+    request.field = v4l2_field_V4L2_FIELD_INTERLACED;
+    let answer = ask(&request)?;
+    if answer.field != v4l2_field_V4L2_FIELD_ALTERNATE {
+        return Ok(answer);
+    }
+    // The driver took the height for that of one field.
+    request.field = answer.field;
+    request.height = request.height.div_ceil(2);
+    ask(&request)
 }
 
 impl Node {
-    /// Every mode in a format that softlens reads. Of a range of sizes or rates, the one nearest to
-    /// `size` and `rate` is listed.
-    pub fn modes(&self, size: Size, rate: Rate) -> Vec<Mode> {
-        let formats = enumerate(self, VIDIOC_ENUM_FMT, |index| v4l2_fmtdesc {
-            index,
-            type_: CAPTURE,
-            ..Plain::zeroed()
-        });
-        let mut modes = Vec::new();
-        for encoding in formats.iter().filter_map(|format| Encoding::from_fourcc(format.pixelformat)) {
-            for size in self.sizes(encoding, size) {
-                modes.extend(self.rates(encoding, size, rate).into_iter().map(|rate| Mode {
-                    encoding,
-                    size,
-                    rate,
-                }));
-            }
-        }
-        modes
-    }
-
-    fn sizes(&self, encoding: Encoding, near: Size) -> Vec<Size> {
-        let query = |index| v4l2_frmsizeenum { index, pixel_format: encoding.fourcc(), ..Plain::zeroed() };
-        let size = |entry: &v4l2_frmsizeenum| {
-            // SAFETY: both members of the union are plain numbers; `type_` says which one counts.
-            let (one, range) = unsafe { (entry.__bindgen_anon_1.discrete, entry.__bindgen_anon_1.stepwise) };
-            let nearest = |side: usize, min: u32, max: u32, step: u32| {
-                min + ((side as u32).min(max).max(min) - min) / step.max(1) * step.max(1)
-            };
-            let (width, height) = if entry.type_ == v4l2_frmsizetypes_V4L2_FRMSIZE_TYPE_DISCRETE {
-                (one.width, one.height)
-            } else {
-                (
-                    nearest(near.width, range.min_width, range.max_width, range.step_width),
-                    nearest(near.height, range.min_height, range.max_height, range.step_height),
-                )
-            };
-            Size::new(width as usize, height as usize).ok()
-        };
-        let listed = enumerate(self, VIDIOC_ENUM_FRAMESIZES, query);
-        // Listing is optional for drivers; setting a format then finds the nearest size.
-        if listed.is_empty() { vec![near] } else { listed.iter().filter_map(size).collect() }
-    }
-
-    fn rates(&self, encoding: Encoding, size: Size, near: Rate) -> Vec<Rate> {
-        let (width, height) = (size.width as u32, size.height as u32);
-        let query = |index| v4l2_frmivalenum {
-            index,
-            pixel_format: encoding.fourcc(),
-            width,
-            height,
-            ..Plain::zeroed()
-        };
-        let rate = |entry: &v4l2_frmivalenum| {
-            // SAFETY: as in `sizes`.
-            let (one, range) = unsafe { (entry.__bindgen_anon_1.discrete, entry.__bindgen_anon_1.stepwise) };
-            if entry.type_ == v4l2_frmivaltypes_V4L2_FRMIVAL_TYPE_DISCRETE {
-                return rate_of(one);
-            }
-            Some(near.min(rate_of(range.min)?).max(rate_of(range.max)?))
-        };
-        let rates: Vec<Rate> =
-            enumerate(self, VIDIOC_ENUM_FRAMEINTERVALS, query).iter().filter_map(rate).collect();
-        if rates.is_empty() { vec![near] } else { rates }
-    }
-
     /// Asks for a capture mode, and gives what the driver made of it.
-    pub fn set_mode(&self, mode: Mode) -> Result<(Format, Rate)> {
-        let (width, height) = (mode.size.width as u32, mode.size.height as u32);
-        let format = self.set_format(
-            CAPTURE,
-            v4l2_pix_format { width, height, pixelformat: mode.encoding.fourcc(), ..Plain::zeroed() },
-        )?;
-        Ok((format, self.set_rate(CAPTURE, mode.rate)))
+    pub fn set_mode(&self, mode: Mode) -> Result<(Format, Rate), Failure> {
+        let listed = self.storages().into_iter().find(|storage| storage.encoding == mode.encoding);
+        let code = listed.unwrap_or(Storage::native(mode.encoding)).code;
+        let answer = negotiate(code, mode.size, |request| self.request_format(request))
+            .map_err(|error| self.failure("set the format of", error))?;
+        let scan = Scan::of(answer.field, self.standard());
+        let mut format = answer.interpret(scan).ok_or_else(|| self.unusable(&answer))?;
+        self.fill_buffers(answer.buffer_size());
+        if let Some(pixel_aspect) = self.pixel_aspect(answer.buffer_size(), scan) {
+            format.layout.pixel_aspect = pixel_aspect;
+        }
+        Ok((format, self.set_rate(self.capture_type(), mode.rate)))
     }
 
-    pub(super) fn set_format(&self, direction: u32, pix: v4l2_pix_format) -> Result<Format> {
-        let mut format = v4l2_format { type_: direction, ..Plain::zeroed() };
-        // The magic number says that the colour fields are in use.
-        format.fmt.pix =
-            v4l2_pix_format { field: v4l2_field_V4L2_FIELD_NONE, priv_: V4L2_PIX_FMT_PRIV_MAGIC, ..pix };
-        // A loopback that is fixed at another format may refuse, and not answer with that one.
-        let fixed = |error: io::Error| match error.raw_os_error() {
-            Some(libc::EBUSY) if direction != CAPTURE => {
-                ioctl(&self.file, VIDIOC_G_FMT, format).or(Err(error))
-            }
-            _ => Err(error),
-        };
-        let answer = ioctl(&self.file, VIDIOC_S_FMT, format)
-            .or_else(fixed)
-            .map_err(|error| self.failure("set the format of", error))?;
-        // SAFETY: `pix` is the member for single-plane video, and holds plain numbers.
-        let pix = unsafe { answer.fmt.pix };
-        Format::read(&pix).ok_or_else(|| {
-            let code = String::from_utf8_lossy(&pix.pixelformat.to_le_bytes()).into_owned();
-            Error::new(format!(
-                "{} is fixed at {}x{} {code}, which softlens cannot use",
-                self.path.display(),
-                pix.width,
-                pix.height
-            ))
-        })
+    fn request_format(&self, request: &DriverFormat) -> io::Result<DriverFormat> {
+        ioctl(&self.file, VIDIOC_S_FMT, request.to_kernel(self.capture_type())).map(DriverFormat::from_kernel)
+    }
+
+    pub(super) fn unusable(&self, format: &DriverFormat) -> Error {
+        let code = String::from_utf8_lossy(&format.code.to_le_bytes()).into_owned();
+        let (path, size) = (self.path.display(), format.buffer_size());
+        Error::new(format!("{path} is fixed at {size} {code}, which softlens cannot use"))
+            .remedy("close the programs that use it, or choose another device: softlens devices")
     }
 
     /// The rate that the driver answers; the one asked for if it has no say.
-    pub(super) fn set_rate(&self, direction: u32, rate: Rate) -> Rate {
+    pub(super) fn set_rate(&self, buffer_type: u32, rate: Rate) -> Rate {
         let (denominator, numerator) = rate.fraction();
-        let mut parameters = v4l2_streamparm { type_: direction, ..Plain::zeroed() };
+        let mut parameters = v4l2_streamparm { type_: buffer_type, ..Plain::zeroed() };
         // The interval lies at the same place for capture and for output.
         parameters.parm.capture.timeperframe = v4l2_fract { numerator, denominator };
         let answer = ioctl(&self.file, VIDIOC_S_PARM, parameters)
@@ -195,6 +184,41 @@ impl Node {
     }
 }
 
-fn rate_of(interval: v4l2_fract) -> Option<Rate> {
-    Rate::new(interval.denominator, interval.numerator)
+#[cfg(test)]
+impl Format {
+    /// What a driver means that answers with this code, buffer size and strides.
+    pub fn described(code: &[u8; 4], buffer_size: Size, strides_bytes: &[usize], scan: Scan) -> Self {
+        let plain = DriverFormat::progressive(u32::from_le_bytes(*code), buffer_size);
+        DriverFormat { strides_bytes: strides_bytes.to_vec(), ..plain }.interpret(scan).unwrap()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The field order and the height that a card ends at, if it answers requests for others with the first
+    /// of the `offered`.
+    fn negotiated(offered: &[v4l2_field]) -> (v4l2_field, u32) {
+        let card = |request: &DriverFormat| {
+            let field = if offered.contains(&request.field) { request.field } else { offered[0] };
+            Ok(DriverFormat { field, ..request.clone() })
+        };
+        let answer = negotiate(0, Size { width: 720, height: 576 }, card).unwrap();
+        (answer.field, answer.height)
+    }
+
+    #[test]
+    fn whole_frames_are_taken_where_a_card_has_them() {
+        let progressive = v4l2_field_V4L2_FIELD_NONE;
+        let interlaced = v4l2_field_V4L2_FIELD_INTERLACED;
+        let sequential = v4l2_field_V4L2_FIELD_SEQ_TB;
+        let alternate = v4l2_field_V4L2_FIELD_ALTERNATE;
+        assert_eq!(negotiated(&[interlaced, progressive]), (progressive, 576));
+        for first in [sequential, alternate, v4l2_field_V4L2_FIELD_TOP, v4l2_field_V4L2_FIELD_BOTTOM] {
+            assert_eq!(negotiated(&[first, interlaced]), (interlaced, 576));
+        }
+        assert_eq!(negotiated(&[sequential]), (sequential, 576));
+        assert_eq!(negotiated(&[alternate]), (alternate, 288));
+    }
 }

@@ -2,14 +2,18 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
-use super::node::{Node, Plain, Role, attribute, ioctl};
-use super::readers;
+use super::colour::ColourTags;
+use super::format::DriverFormat;
+use super::ioctl::{Plain, ioctl};
+use super::sysfs::attribute;
+use super::{Failure, Node, Role, Scan, holders, readers};
 use crate::error::{Error, Result};
 use crate::frame::{Encoding, Layout, Model, PixelFormat, Rate, Size};
 
@@ -33,17 +37,18 @@ pub fn is_our_output(path: &Path) -> bool {
 }
 
 /// A device that no other program writes to.
-pub struct Loopback(Node);
+pub struct Loopback(Arc<Node>);
 
 impl Node {
     /// Whether applications see it as a camera and an output at once, which browsers refuse.
     pub fn lacks_exclusive_caps(&self) -> bool {
         // Old modules also say both while the reader of a writer that has gone is still there.
-        self.role == Role::Loopback { readable: true, writable: true } && self.holders().is_empty()
+        self.role == Role::Loopback { readable: true, writable: true }
+            && holders::names(&self.path).is_empty()
     }
 
     fn buffers(&self) -> u32 {
-        let count = attribute(&self.path, "buffers").and_then(|count| count.trim().parse().ok());
+        let count = attribute(&self.path, "buffers").and_then(|count| count.parse().ok());
         count.filter(|&count| count > 0).unwrap_or(MAX_BUFFERS)
     }
 
@@ -56,7 +61,7 @@ impl Node {
             };
             (0..self.buffers()).map(stamp).collect::<Vec<_>>()
         };
-        match (self.role, self.holders().is_empty()) {
+        match (self.role, holders::names(&self.path).is_empty()) {
             (Role::Loopback { readable: false, .. }, _) | (Role::Loopback { writable: true, .. }, true) => {
                 false
             }
@@ -70,7 +75,7 @@ impl Node {
     }
 
     fn taken(&self) -> Error {
-        self.busy()
+        Error::from(Failure::busy(&self.path))
             .remedy("a virtual camera takes one writer: stop that one, or add a device to v4l2loopback")
     }
 }
@@ -97,7 +102,7 @@ impl Loopback {
             .remedy(reload_module()));
         }
         OURS.lock().push(node.path.clone());
-        Ok(Self(node))
+        Ok(Self(Arc::new(node)))
     }
 
     pub fn node(&self) -> &Node {
@@ -111,21 +116,22 @@ impl Loopback {
 
     /// Asks for a format, and gives the layout that the driver answers.
     pub fn set_format(&self, size: Size, format: PixelFormat, rate: Rate) -> Result<Layout> {
-        // Browsers take all YUV for limited-range BT.601, and 0.12 announces that whatever it is told.
-        let is_yuv = format.model() == Model::Yuv;
-        let mut pix = v4l2_pix_format {
-            width: size.width as u32,
-            height: size.height as u32,
-            pixelformat: Encoding::Raw(format).fourcc(),
-            colorspace: v4l2_colorspace_V4L2_COLORSPACE_SRGB,
-            quantization: if is_yuv { v4l2_quantization_V4L2_QUANTIZATION_LIM_RANGE } else { 0 },
-            ..Plain::zeroed()
-        };
-        pix.__bindgen_anon_1.ycbcr_enc = if is_yuv { v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_601 } else { 0 };
-        let answer = self.0.set_format(OUTPUT, pix)?;
-        let row_bytes = answer.layout.planes().next().map_or(0, |plane| plane.row_bytes);
+        let mut request = DriverFormat::progressive(Encoding::Raw(format).fourcc(), size);
+        request.colour = ColourTags { space: v4l2_colorspace_V4L2_COLORSPACE_SRGB, ..ColourTags::default() };
+        if format.model() == Model::Yuv {
+            // Browsers take all YUV for limited-range BT.601, and 0.12 announces that whatever it is told.
+            request.colour.weights = v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_601;
+            request.colour.quantization = v4l2_quantization_V4L2_QUANTIZATION_LIM_RANGE;
+        }
+        let stated =
+            self.request_format(&request).map_err(|error| self.0.failure("set the format of", error))?;
+        // Frames are written as they are, so a format that orders its samples in another way will not do.
+        let answer = stated
+            .interpret(Scan::Progressive)
+            .filter(|answer| answer.encoding.fourcc() == stated.code)
+            .ok_or_else(|| self.0.unusable(&stated))?;
         // The module counts all of a planar format's bits in the length of a row.
-        let is_padded = answer.layout.planes().count() == 1 && answer.stride_bytes != row_bytes;
+        let is_padded = matches!(answer.planes[..], [only] if only.stride_bytes != only.row_bytes);
         if answer.encoding == Encoding::Mjpeg || is_padded {
             return Err(Error::new(format!(
                 "{} is fixed at a compressed or padded format",
@@ -135,6 +141,18 @@ impl Loopback {
         }
         self.0.set_rate(OUTPUT, rate);
         Ok(answer.layout)
+    }
+
+    fn request_format(&self, request: &DriverFormat) -> io::Result<DriverFormat> {
+        let request = request.to_kernel(OUTPUT);
+        let answer = match ioctl(&self.0.file, VIDIOC_S_FMT, request) {
+            // A device that is fixed at another format may refuse, and not answer with that one.
+            Err(error) if error.raw_os_error() == Some(libc::EBUSY) => {
+                ioctl(&self.0.file, VIDIOC_G_FMT, request).or(Err(error))
+            }
+            answer => answer,
+        };
+        answer.map(DriverFormat::from_kernel)
     }
 
     /// Without this, 0.12 refuses every later writer. Newer modules start at the first write, and may refuse it.
@@ -153,12 +171,13 @@ impl Loopback {
     fn failure(&self, error: io::Error) -> Error {
         match error.raw_os_error() {
             Some(libc::EBUSY | libc::EINVAL) => self.0.taken(),
-            _ => self.0.failure("write to", error),
+            _ => self.0.failure("write to", error).into(),
         }
     }
 
     /// Calls `tell` on another thread whenever the device gains its first reader or loses its last.
     pub fn watch_readers(&self, tell: impl Fn(bool) + Send + 'static) -> Result<()> {
-        readers::watch(&self.0, tell).map_err(|error| self.0.failure("watch for readers of", error))
+        readers::watch(self.0.clone(), tell)
+            .map_err(|error| self.0.failure("watch for readers of", error).into())
     }
 }

@@ -1,0 +1,132 @@
+//! What a described video node is good for.
+
+use serde::Serialize;
+
+use crate::frame::{Encoding, PixelFormat};
+use crate::v4l2::{Device, Mode, Role};
+
+/// Drivers of hardware that passes on a bare sensor's data, which libcamera has to set up and develop. Newer
+/// kernels mark most of them by a capability, but vendors' kernels do not, and a locked node tells nothing.
+const RAW_SENSOR_DRIVERS: [&str; 8] =
+    ["ipu3", "ipu6", "ipu7", "unicam", "rp1-cfe", "rkisp", "rkcif", "camss"];
+/// Drivers of hardware that only converts frames from memory. Some of its nodes claim to capture.
+const CONVERTER_DRIVERS: [&str; 8] =
+    ["bcm2835-isp", "bcm2835-codec", "pispbe", "rpivid", "rpi-hevc-dec", "hantro", "rkvdec", "rockchip-rga"];
+/// The kernel cuts a device's name off at this length.
+const MAX_NAME_BYTES: usize = 31;
+/// The infrared sensors of laptops are no wider than this, and their colour cameras are.
+const MAX_INFRARED_WIDTH: usize = 800;
+
+/// In the order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Colour,
+    /// It may have no signal, so a camera comes first.
+    CaptureCard,
+    /// An infrared sensor, or another camera with no colour.
+    Monochrome,
+    /// A virtual camera that a program writes to.
+    Virtual,
+    /// It may be a camera, but it cannot be opened.
+    Unopened,
+    /// A camera with no format that softlens reads.
+    Unreadable,
+    /// It gives no picture until libcamera, or the user, has set up the hardware before it.
+    RawSensor,
+    /// A virtual camera that nobody writes to, or that cannot be opened.
+    IdleVirtual,
+    /// Metadata, a codec, an output and so on.
+    NotACamera,
+}
+
+impl Kind {
+    /// `neighbours` are the machine's nodes, and may include `device`.
+    pub fn of(device: &Device, neighbours: &[Device]) -> Self {
+        let Ok(details) = &device.details else { return Self::of_unopened(device) };
+        match details.role() {
+            Role::Loopback { readable: true, .. } => Self::Virtual,
+            Role::Loopback { readable: false, .. } => Self::IdleVirtual,
+            Role::Other => Self::NotACamera,
+            Role::Camera if has_driver_among(device, &CONVERTER_DRIVERS) => Self::NotACamera,
+            Role::Camera if details.needs_media_controller() => Self::RawSensor,
+            // With an HDMI bridge in place of a sensor, some of these drivers work by themselves.
+            Role::Camera if has_driver_among(device, &RAW_SENSOR_DRIVERS) && !details.is_capture_card => {
+                Self::RawSensor
+            }
+            Role::Camera if details.modes.is_empty() => Self::Unreadable,
+            Role::Camera if details.is_capture_card => Self::CaptureCard,
+            Role::Camera if is_monochrome(device, neighbours) => Self::Monochrome,
+            Role::Camera => Self::Colour,
+        }
+    }
+
+    fn of_unopened(device: &Device) -> Self {
+        if device.sysfs.is_loopback {
+            Self::IdleVirtual
+        } else if has_driver_among(device, &CONVERTER_DRIVERS) {
+            Self::NotACamera
+        } else if has_driver_among(device, &RAW_SENSOR_DRIVERS) {
+            Self::RawSensor
+        } else {
+            Self::Unopened
+        }
+    }
+
+    /// Whether it is, or may be, a real camera that softlens can drive by itself.
+    pub fn is_real_camera(self) -> bool {
+        matches!(
+            self,
+            Self::Colour | Self::CaptureCard | Self::Monochrome | Self::Unopened | Self::Unreadable
+        )
+    }
+}
+
+fn has_driver_among(device: &Device, drivers: &[&str]) -> bool {
+    let stated = device.details.as_ref().map_or("", |details| &details.driver);
+    // These drivers put their own name in their nodes' names too.
+    let names = [stated, &device.sysfs.driver, &device.sysfs.name].join(" ").to_lowercase();
+    drivers.iter().any(|driver| names.contains(driver))
+}
+
+pub fn is_cut_off(name: &str) -> bool {
+    name.len() >= MAX_NAME_BYTES
+}
+
+/// As in "Integrated IR Camera", and in "Integrated Camera: Integrated I", which has lost its end.
+pub fn is_named_infrared(device: &Device) -> bool {
+    let name = device.name().to_lowercase();
+    let says_so =
+        name.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "ir" || word == "infrared");
+    says_so || (is_cut_off(&name) && (name.ends_with(" i") || name.ends_with("_i")))
+}
+
+pub fn is_gray(mode: &Mode) -> bool {
+    mode.encoding == Encoding::Raw(PixelFormat::Gray)
+}
+
+fn has_large_colour_mode(device: &Device) -> bool {
+    device.modes().iter().any(|mode| !is_gray(mode) && mode.size.width > MAX_INFRARED_WIDTH)
+}
+
+/// Many infrared sensors list a colour format, and fill it with gray. They give themselves away by a small
+/// size, together with their name, a square mode, or a larger camera in the same USB device.
+fn is_monochrome(device: &Device, neighbours: &[Device]) -> bool {
+    let modes = device.modes();
+    if modes.iter().all(is_gray) {
+        return true;
+    }
+    if has_large_colour_mode(device) {
+        return false;
+    }
+    let is_square = |mode: &Mode| mode.size.width == mode.size.height;
+    let compresses = modes.iter().any(|mode| mode.encoding == Encoding::Mjpeg);
+    let has_larger_sibling =
+        neighbours.iter().any(|other| in_one_usb_device(device, other) && has_large_colour_mode(other));
+    is_named_infrared(device) || (modes.iter().any(is_square) && !compresses) || has_larger_sibling
+}
+
+fn in_one_usb_device(one: &Device, other: &Device) -> bool {
+    let (Ok(one), Ok(other)) = (&one.details, &other.details) else { return false };
+    one.identity.bus.starts_with("usb-") && one.identity.bus == other.identity.bus
+}

@@ -1,0 +1,62 @@
+//! Whether any application is streaming from a v4l2loopback device.
+
+mod open_files;
+
+use std::io;
+use std::sync::Arc;
+use std::thread;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::ioctl::opcode;
+use v4l::v4l_sys::*;
+use v4l::v4l2::vidioc::_IOC_TYPE;
+
+use super::Node;
+use super::ioctl::{Plain, ioctl};
+
+const VIDIOC_DQEVENT: _IOC_TYPE = opcode::read::<v4l2_event>(b'V', 89) as _IOC_TYPE;
+const VIDIOC_SUBSCRIBE_EVENT: _IOC_TYPE = opcode::write::<v4l2_event_subscription>(b'V', 90) as _IOC_TYPE;
+/// The module's own event, from 0.13 on. It carries the number of readers that are streaming.
+const CLIENT_USAGE: u32 = 0x10e0_0001;
+
+/// Calls `tell` on another thread whenever the device gains its first reader or loses its last.
+pub fn watch(node: Arc<Node>, tell: impl Fn(bool) + Send + 'static) -> io::Result<()> {
+    let mut was_read = false;
+    let tell_changes = move |is_read| {
+        if is_read != was_read {
+            was_read = is_read;
+            tell(is_read);
+        }
+    };
+    let subscription = v4l2_event_subscription {
+        type_: CLIENT_USAGE,
+        flags: V4L2_EVENT_SUB_FL_SEND_INITIAL,
+        ..Plain::zeroed()
+    };
+    let thread = thread::Builder::new().name("readers".into());
+    if ioctl(&node.file, VIDIOC_SUBSCRIBE_EVENT, subscription).is_ok() {
+        thread.spawn(move || follow_events(&node, tell_changes))?;
+    } else {
+        let watcher = open_files::Watcher::new(&node.path)?;
+        thread.spawn(move || watcher.run(tell_changes))?;
+    }
+    Ok(())
+}
+
+fn follow_events(node: &Node, mut tell: impl FnMut(bool)) {
+    loop {
+        let mut waiting = [PollFd::new(&node.file, PollFlags::PRI)];
+        if poll(&mut waiting, None).is_ok()
+            && waiting[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+        {
+            // The device is gone, and its readers with it.
+            tell(false);
+            return;
+        }
+        while let Ok(event) = ioctl(&node.file, VIDIOC_DQEVENT, v4l2_event::zeroed()) {
+            // SAFETY: every member of the union is plain bytes.
+            let data = unsafe { event.u.data };
+            tell(data[..size_of::<u32>()] != [0; 4]);
+        }
+    }
+}
