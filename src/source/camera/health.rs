@@ -61,6 +61,10 @@ impl Health {
         self.damaged_frames = self.damaged_frames.saturating_add(1);
     }
 
+    pub fn was_ever_good(&self) -> bool {
+        self.last_good_at.is_some()
+    }
+
     pub fn verdict(&self, now: Instant) -> Verdict {
         let sends_damage = self.damaged_frames >= TELLING_DAMAGED_FRAMES;
         let ailment = match self.last_good_at {

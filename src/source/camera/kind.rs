@@ -83,6 +83,10 @@ impl Kind {
 }
 
 fn has_driver_among(device: &Device, drivers: &[&str]) -> bool {
+    // The name of a USB camera is its maker's to choose, and may hold anything.
+    if device.sysfs.driver == "uvcvideo" {
+        return false;
+    }
     let stated = device.details.as_ref().map_or("", |details| &details.driver);
     // These drivers put their own name in their nodes' names too.
     let names = [stated, &device.sysfs.driver, &device.sysfs.name].join(" ").to_lowercase();
@@ -109,21 +113,23 @@ fn has_large_colour_mode(device: &Device) -> bool {
     device.modes().iter().any(|mode| !is_gray(mode) && mode.size.width > MAX_INFRARED_WIDTH)
 }
 
-/// Many infrared sensors list a colour format, and fill it with gray. They give themselves away by a small
-/// size, together with their name, a square mode, or a larger camera in the same USB device.
+/// Many infrared sensors list a colour format, and fill it with gray. They give themselves away by a better
+/// camera in the same USB device, or by a small size together with their name or a square mode.
 fn is_monochrome(device: &Device, neighbours: &[Device]) -> bool {
     let modes = device.modes();
-    if modes.iter().all(is_gray) {
+    let is_small = !has_large_colour_mode(device);
+    let offers_gray = |device: &Device| device.modes().iter().any(is_gray);
+    let is_better_sibling = |other: &Device| {
+        in_one_usb_device(device, other)
+            && has_large_colour_mode(other)
+            && (is_small || (offers_gray(device) && !offers_gray(other)))
+    };
+    if modes.iter().all(is_gray) || neighbours.iter().any(is_better_sibling) {
         return true;
     }
-    if has_large_colour_mode(device) {
-        return false;
-    }
-    let is_square = |mode: &Mode| mode.size.width == mode.size.height;
+    let has_square_mode = modes.iter().any(|mode| mode.size.width == mode.size.height);
     let compresses = modes.iter().any(|mode| mode.encoding == Encoding::Mjpeg);
-    let has_larger_sibling =
-        neighbours.iter().any(|other| in_one_usb_device(device, other) && has_large_colour_mode(other));
-    is_named_infrared(device) || (modes.iter().any(is_square) && !compresses) || has_larger_sibling
+    is_small && (is_named_infrared(device) || (has_square_mode && !compresses))
 }
 
 fn in_one_usb_device(one: &Device, other: &Device) -> bool {

@@ -118,6 +118,8 @@ fn the_best_camera_of_each_machine_is_taken() {
         ("a gray sensor", two_sensors(lenovo.0, lenovo.1, "grey 640x360 15"), 2),
         ("one name for both sensors", two_sensors(dell, dell, vga), 2),
         ("a colour camera with IR in its name", vec![usb("IR-CUT Camera", 2, WEBCAM_MODES), webcam()], 0),
+        ("a depth camera", two_sensors("Depth", "Depth", "grey 1280x720 30, uyvy 1280x720 30"), 2),
+        ("a USB camera named like a driver", vec![usb("UniCam HD", 2, WEBCAM_MODES)], 0),
         ("two colour cameras", vec![usb("Old Cam", 2, vga), webcam()], 0),
         ("no readable format first", vec![usb("H264 Cam", 2, ""), webcam()], 2),
         ("Pi 4", vec![platform("unicam", &[CAPTURE, METADATA]), pi_converters(), webcam()], 9),

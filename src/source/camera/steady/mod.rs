@@ -38,6 +38,8 @@ pub enum Trial {
 struct Running {
     session: Box<dyn Session>,
     mode: Mode,
+    /// Whether the camera has another format to offer, should this one never give a good frame.
+    has_other_format: bool,
     decode_check: DecodeCheck,
     health: Health,
 }
@@ -154,7 +156,10 @@ impl<H: Hardware> Steady<H> {
         self.stream = session.stream().clone();
         self.layout = self.stream.layout.unwrap_or(self.layout);
         let health = Health::new(self.hardware.now(), self.stream.rate, self.extra_wait);
-        self.running = Some(Running { session, mode, decode_check: DecodeCheck::default(), health });
+        let is_other_format = |other: &Mode| other.encoding != mode.encoding;
+        let has_other_format = self.wanted.encoding.is_none() && camera.modes.iter().any(is_other_format);
+        let decode_check = DecodeCheck::default();
+        self.running = Some(Running { session, mode, has_other_format, decode_check, health });
         Ok(())
     }
 
@@ -236,8 +241,12 @@ impl<H: Hardware> Source for Steady<H> {
             running.health.note_damaged_frame();
         }
         match running.health.verdict(now) {
-            Verdict::Well if self.trouble.is_none() => return Ok(next),
-            Verdict::Well => {}
+            Verdict::Well if self.trouble.is_some() => {}
+            // Damaged frames count towards `--frames`, which would end the run before the other format's turn.
+            Verdict::Well if running.has_other_format && !running.health.was_ever_good() => {
+                return Ok(Next::Waiting);
+            }
+            Verdict::Well => return Ok(next),
             Verdict::Ailing(ailment) => self.report(explain(ailment)),
             Verdict::GiveUp(ailment) => {
                 self.report(explain(ailment));

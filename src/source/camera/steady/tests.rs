@@ -131,7 +131,8 @@ fn watch(steady: &mut Steady<Rc<Mock>>, seconds: u64) -> Vec<&'static str> {
         match steady.next(&pool).unwrap() {
             Next::Frame(_) => seen.push("picture"),
             Next::Absent(_) => seen.push("placeholder"),
-            _ => {}
+            Next::Damaged(_) => seen.push("damage"),
+            Next::Waiting | Next::End => {}
         }
     }
     seen.dedup();
@@ -229,7 +230,7 @@ fn frames_that_never_decode_give_the_placeholder_and_then_another_format() {
 fn a_format_that_the_user_named_is_kept() {
     let camera = mock(|_| None, |_, _| Sends::Undecodable);
     let wanted = Wanted { encoding: Some(Encoding::Mjpeg), ..Wanted::default() };
-    assert_eq!(watch(&mut Steady::open(camera.clone(), &wanted).unwrap(), 12), ["placeholder"]);
+    assert_eq!(watch(&mut Steady::open(camera.clone(), &wanted).unwrap(), 12), ["damage", "placeholder"]);
     assert_eq!(camera.attempts.take(), ["1280x720 mjpeg"; 3]);
 }
 
@@ -237,7 +238,7 @@ fn a_format_that_the_user_named_is_kept() {
 fn frames_that_stop_decoding_are_noticed_and_the_same_mode_is_tried_again() {
     let camera =
         mock(|_| None, |_, on_for| if on_for.as_secs() < 1 { Sends::Good } else { Sends::Undecodable });
-    assert_eq!(watch(&mut open(&camera), 10), ["picture", "placeholder", "picture"]);
+    assert_eq!(watch(&mut open(&camera), 10), ["picture", "damage", "placeholder", "picture"]);
     assert_eq!(camera.attempts.take(), ["1280x720 mjpeg"; 2]);
 }
 
