@@ -153,3 +153,20 @@ fn a_camera_that_sends_only_damaged_frames_gives_the_placeholder() {
     run.wait_to_say("its frames are damaged");
     assert_eq!(folder.status()["state"], "waiting");
 }
+
+#[test]
+fn frames_with_good_headers_that_never_decode_give_the_placeholder() {
+    let folder = crate::fresh();
+    folder.shell("ff -f lavfi -i testsrc2=64x48 -frames 1 -pix_fmt yuvj422p good.jpg").ok();
+    let good = folder.read("good.jpg");
+    // Without the second half of the file, the headers are whole and the data is not.
+    folder.write("cut.jpg", [&good[..good.len() / 2], &[0xff, 0xd9]].concat());
+    let _writer = folder.start_shell(
+        "exec ffmpeg -v error -re -r 10 -f image2 -loop 1 -i cut.jpg -c:v copy -f v4l2 /dev/video11",
+    );
+    let mut run = folder.start("--daemon -i /dev/video11 -f none -o out.y4m");
+    run.wait_to_say("its frames are damaged");
+    assert_eq!(folder.status()["state"], "waiting");
+    run.stop(Signal::TERM).ok();
+    assert_eq!(Y4m::parse(&folder.read("out.y4m")).frames.pop().unwrap()[0], 57);
+}
