@@ -8,7 +8,7 @@ mod tensor;
 mod tflite;
 
 pub use network::{Network, Workspace};
-pub use store::Store;
+pub use store::{ModelRequest, Store};
 
 #[cfg(test)]
 mod tests;

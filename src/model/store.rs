@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
 use std::time::Duration;
 
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError};
 use log::{error, info};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -39,6 +40,13 @@ fn read(path: &Path) -> Result<Network> {
     check(&bytes).map_err(|error| error.about(path.display()))
 }
 
+/// While one of these exists, a live run keeps trying to get the model.
+#[derive(Clone, Default)]
+pub struct ModelRequest {
+    /// Nothing is ever sent. The loading thread stops when the channel closes.
+    _keeps_loading: Option<Arc<Sender<()>>>,
+}
+
 /// One run's model. Clones share it.
 #[derive(Clone)]
 pub struct Store {
@@ -47,7 +55,10 @@ pub struct Store {
     /// Whether frames go on, wholly covered, while there is no model.
     is_live: Arc<AtomicBool>,
     network: Arc<OnceLock<Network>>,
-    loader: Arc<OnceLock<()>>,
+    /// What the requests that exist now have in common.
+    requests: Arc<Mutex<Weak<Sender<()>>>>,
+    /// Held during an attempt, which may outlast the request that began it.
+    attempt: Arc<Mutex<()>>,
     /// How long the model took for the latest frame.
     pub latest_run: Arc<Mutex<Option<Duration>>>,
 }
@@ -58,7 +69,8 @@ impl Store {
             path,
             is_live: Arc::new(is_live.into()),
             network: Arc::default(),
-            loader: Arc::default(),
+            requests: Arc::default(),
+            attempt: Arc::default(),
             latest_run: Arc::default(),
         }
     }
@@ -97,23 +109,54 @@ impl Store {
         self.is_live.store(true, Relaxed);
     }
 
-    /// A job on a file waits for the model, and fails without it. A live run keeps trying on another thread.
-    pub fn request(&self) -> Result<()> {
-        if !self.is_live.load(Relaxed) {
-            return self.load();
+    /// A job on a file waits for the model, and fails without it. A live run tries on another thread, until it
+    /// has the model or every request has been dropped.
+    pub fn request(&self) -> Result<ModelRequest> {
+        if !self.is_live.load(Relaxed) || self.network().is_some() {
+            self.load()?;
+            return Ok(ModelRequest::default());
         }
-        self.loader.get_or_init(|| {
-            let (store, (loading, ended)) = (self.clone(), crossbeam_channel::bounded::<()>(1));
-            thread::spawn(move || {
-                while let Err(error) = store.load() {
-                    error!("{}", error.about("the whole picture is covered until there is a model"));
-                    let _ = loading.try_send(());
-                    thread::sleep(RETRY_PERIOD);
-                }
-            });
-            let _ = ended.recv_timeout(MOMENT);
-        });
-        Ok(())
+        let mut requests = self.requests.lock();
+        let shared = match requests.upgrade() {
+            Some(shared) => shared,
+            None => Arc::new(self.start_loading()?),
+        };
+        *requests = Arc::downgrade(&shared);
+        Ok(ModelRequest { _keeps_loading: Some(shared) })
+    }
+
+    /// Starts the loading thread, which stops when the result is dropped.
+    fn start_loading(&self) -> Result<Sender<()>> {
+        let (keeps_loading, wanted) = crossbeam_channel::bounded(0);
+        let (report_attempt, attempted) = crossbeam_channel::bounded(1);
+        let store = self.clone();
+        thread::Builder::new()
+            .name("model".into())
+            .spawn(move || store.load_while(&wanted, &report_attempt))
+            .map_err(|error| Error::io("start a thread to load the model", error))?;
+        let _ = attempted.recv_timeout(MOMENT);
+        Ok(keeps_loading)
+    }
+
+    /// Tries again and again, for as long as the channel `wanted` is open.
+    fn load_while(&self, wanted: &Receiver<()>, report_attempt: &Sender<()>) {
+        let is_wanted = || wanted.try_recv() != Err(TryRecvError::Disconnected);
+        loop {
+            let attempt = self.attempt.lock();
+            if !is_wanted() {
+                return;
+            }
+            let Err(error) = self.load() else { return };
+            drop(attempt);
+
+            if is_wanted() {
+                error!("{}", error.about("the whole picture is covered until there is a model"));
+            }
+            let _ = report_attempt.try_send(());
+            if wanted.recv_timeout(RETRY_PERIOD) == Err(RecvTimeoutError::Disconnected) {
+                return;
+            }
+        }
     }
 
     pub fn network(&self) -> Option<&Network> {

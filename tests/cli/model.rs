@@ -4,7 +4,9 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::thread;
 
-use crate::support::{Folder, MODEL};
+use rustix::process::Signal;
+
+use crate::support::{Folder, MODEL, Running, wait_until};
 
 const CACHED: &str = "softlens/selfie_segmentation_landscape.tflite";
 
@@ -49,4 +51,28 @@ fn a_bad_download_leaves_nothing_and_says_how_to_do_it_by_hand() {
         assert!(said.contains("download http://127.0.0.1") && said.contains(CACHED), "{said}");
         assert!(!folder.path("softlens").exists());
     }
+}
+
+/// The threads of a run, without those that answer `ctl` for a moment.
+fn lasting_threads(run: &Running) -> usize {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", run.child.id())).unwrap();
+    let names = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("comm")).ok());
+    names.filter(|name| name.trim() != "control").count()
+}
+
+#[test]
+fn it_is_tried_for_only_while_the_chain_has_background() {
+    let folder = Folder::new();
+    let mut run = folder.start("--daemon -i pattern --size 64x36 --backend cpu -f background -o null");
+    run.wait_to_say("covered until there is a model");
+    wait_until("the first frame", || folder.status()["frames"]["delivered"] != 0);
+    let while_trying = lasting_threads(&run);
+
+    folder.run("ctl set gray").ok();
+    wait_until("the thread that tries to end", || lasting_threads(&run) < while_trying);
+
+    folder.write(CACHED, std::fs::read(MODEL).unwrap());
+    folder.run("ctl set background").ok();
+    wait_until("the model", || folder.status()["model_loaded"] == true);
+    run.stop(Signal::TERM).ok();
 }

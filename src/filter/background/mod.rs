@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Filter, Loader, blur};
 use crate::error::{Error, Result};
+use crate::model::ModelRequest;
 use crate::plan::{Graph, Picture};
 use backdrop::Backdrop;
 use tracker::Tracker;
@@ -31,6 +32,8 @@ enum Room {
 struct Background {
     room: Room,
     tracker: OnceLock<Arc<Tracker>>,
+    /// It is kept here and not in the tracker, which an old plan may hold after the chain has gone.
+    model_request: OnceLock<ModelRequest>,
 }
 
 fn colour(text: &str) -> Result<Room> {
@@ -59,7 +62,7 @@ pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
         }
         _ => return Err(Error::unknown("background", kind, &["blur", "image", "color"])),
     };
-    Ok(Arc::new(Background { room, tracker: OnceLock::new() }))
+    Ok(Arc::new(Background { room, tracker: OnceLock::new(), model_request: OnceLock::new() }))
 }
 
 impl Filter for Background {
@@ -69,7 +72,9 @@ impl Filter for Background {
             backdrop.get_or_init(|| read);
         }
         self.tracker.get_or_init(|| Arc::new(Tracker::new(loader.resources.model.clone())));
-        loader.resources.model.request()
+        let request = loader.resources.model.request()?;
+        self.model_request.get_or_init(|| request);
+        Ok(())
     }
 
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
