@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::backend::{Accelerator, Backend, Choice, Engine};
+use crate::backend::{Accelerator, Backend, Choice, Engine, cpu};
 use crate::error::{Error, Result};
 use crate::filter::{Recipe, Resources};
 use crate::frame::{Layout, Memory, PixelFormat, Pool, Size};
@@ -24,6 +24,7 @@ impl Filter {
     /// Prepares `chain`, which is written as for `softlens -f`.
     ///
     /// This reads the files that the chain names. For `background` it fetches the model, unless that is cached.
+    /// It fails if the chain needs more memory than the system gives.
     pub fn new(
         chain: &str,
         (width, height): (usize, usize),
@@ -34,7 +35,9 @@ impl Filter {
             (Layout::untagged(Size::new(width, height)?, format), Accelerator::default(), Memory::default());
         let resources = Resources { compiler: Arc::new(accelerator.clone()), model: Store::new(None, false) };
         let plan = Recipe::typed(chain)?.load(&resources)?.plan(input, None)?;
-        let engine = Engine::new(&Choice { kind: backend, ..Choice::default() }, &accelerator, &memory)?;
+        let choice = Choice { kind: backend, ..Choice::default() };
+        cpu::check_memory(&plan, choice.thread_count())?;
+        let engine = Engine::new(&choice, &accelerator, &memory)?;
         Ok(Self { engine, output: plan.layouts()[0], plan, pool: Pool::new(&memory) })
     }
 
@@ -48,7 +51,7 @@ impl Filter {
         self.output.frame_bytes()
     }
 
-    /// Filters one frame. It fails if either slice is not exactly one frame long.
+    /// Filters one frame. It fails if either slice is not exactly one frame long, or if memory runs out.
     pub fn apply(&mut self, mut input: &[u8], mut output: &mut [u8]) -> Result<()> {
         for (name, length, layout) in
             [("input", input.len(), self.plan.input), ("output", output.len(), self.output)]
@@ -60,7 +63,8 @@ impl Filter {
                 )));
             }
         }
-        let mut frame = self.pool.take(self.plan.input);
+        self.engine.adopt_gpu_if_ready();
+        let mut frame = self.pool.try_take(self.plan.input)?;
         frame.read_from(&mut input).expect("the length was checked");
         self.engine.submit(&self.plan, Arc::new(frame));
         for piece in self.engine.finish()?.frames[0].pieces() {

@@ -77,10 +77,15 @@ pub struct Engine {
 /// Looks for a GPU and builds its kernels without holding up the first frames.
 fn prepare_gpu(accelerator: Accelerator) -> Receiver<OpenCl> {
     let (sender, receiver) = crossbeam_channel::bounded(1);
-    let prepare = move || match opencl::has_gpu().then(|| accelerator.context().and_then(OpenCl::new)) {
-        Some(Ok(gpu)) => drop(sender.send(gpu)),
-        Some(Err(error)) => warn!("staying on the CPU: {error}"),
-        None => info!("no OpenCL GPU; staying on the CPU"),
+    // No frame waits for this thread, so it needs no timeout.
+    let prepare = move || {
+        if !opencl::has_gpu() {
+            return info!("no OpenCL GPU; staying on the CPU");
+        }
+        match accelerator.context().and_then(OpenCl::new) {
+            Ok(gpu) => drop(sender.send(gpu)),
+            Err(error) => warn!("staying on the CPU: {error}"),
+        }
     };
     if opencl::may_have_gpu() {
         thread::spawn(prepare);
@@ -96,7 +101,7 @@ impl Engine {
         match (choice.kind, choice.device.as_deref()) {
             (Backend::Cpu, _) => {}
             (Backend::Auto, None) => engine.arriving = prepare_gpu(accelerator.clone()),
-            _ => engine.adopt(OpenCl::new(accelerator.context()?)?),
+            _ => engine.adopt(accelerator.back_end()?),
         }
         Ok(engine)
     }
@@ -136,6 +141,22 @@ impl Engine {
         self.gpu = Some((gpu, name));
     }
 
+    /// Under `auto`, moves to the GPU if that has become ready and no frame is pending. This calls no driver.
+    pub fn adopt_gpu_if_ready(&mut self) {
+        if self.pending.is_empty()
+            && let Ok(gpu) = self.arriving.try_recv()
+            && !gpu.is_lost()
+        {
+            info!("moving to the GPU: {}", gpu.device().name);
+            self.adopt(gpu);
+        }
+    }
+
+    /// Whether `submit` or `finish` may wait for a driver, with no timeout, over a frame of `plan`.
+    pub fn needs_watchdog(&self, plan: &Plan) -> bool {
+        self.gpu.is_some() || plan.kernels().next().is_some()
+    }
+
     /// The back end in force, and its device.
     pub fn current(&self) -> (&'static str, Arc<str>) {
         self.gpu.as_ref().map_or(("cpu", self.cpu_name.clone()), |(_, name)| ("opencl", name.clone()))
@@ -159,41 +180,31 @@ impl Engine {
         self.pending.len() < if self.gpu.is_some() { opencl::SLOTS } else { 1 }
     }
 
-    fn blank_products(&mut self, plan: &Plan) -> Vec<Frame> {
+    fn blank_products(&mut self, plan: &Plan) -> Result<Vec<Frame>> {
         self.pools.resize_with(plan.products.len(), || Pool::new(&self.memory));
-        plan.products.iter().zip(&self.pools).map(|(product, pool)| pool.take(product.layout)).collect()
+        plan.products.iter().zip(&self.pools).map(|(product, pool)| pool.try_take(product.layout)).collect()
     }
 
     pub fn submit(&mut self, plan: &Arc<Plan>, input: Arc<Frame>) {
         assert_eq!(input.layout(), plan.input, "a plan fits one layout");
-        if self.pending.is_empty()
-            && let Ok(gpu) = self.arriving.try_recv()
-        {
-            info!("moving to the GPU: {}", gpu.device().name);
-            self.adopt(gpu);
-        }
         if self.gpu.is_some() {
             let products = self.blank_products(plan);
             let index = self.frame_index.wrapping_add(self.pending.len() as u32);
-            self.on_gpu(|gpu| gpu.submit(plan, &input, index, products));
+            self.on_gpu(|gpu| gpu.submit(plan, &input, index, products?));
         }
         self.pending.push_back((plan.clone(), input));
     }
 
-    /// The results of the oldest pending frame. Only a user's kernel that no device can run makes it fail.
+    /// The results of the oldest pending frame. It fails if memory runs out, or if no device can run a user's
+    /// kernel.
     pub fn finish(&mut self) -> Result<Finished> {
         let (plan, input) = self.pending.pop_front().expect("a frame was submitted");
         let index = self.frame_index;
         self.frame_index = index.wrapping_add(1);
+        self.guest.switch_to(&plan);
         let (products, spans) = match self.on_gpu(OpenCl::wait) {
             Some(done) => done,
-            None => {
-                let (mut products, guest) = (self.blank_products(&plan), &mut self.guest);
-                self.cpu.run(&plan, &input, &mut products, &mut |id, plane| {
-                    guest.run(&plan, id, &plane, index)
-                })?;
-                (products, Vec::new())
-            }
+            None => (self.run_on_cpu(&plan, &input, index)?, Vec::new()),
         };
         let products: Vec<Arc<Frame>> = products.into_iter().map(Arc::new).collect();
         let frames = plan
@@ -205,6 +216,13 @@ impl Engine {
         Ok(Finished { frames, backend, device, spans })
     }
 
+    fn run_on_cpu(&mut self, plan: &Plan, input: &Frame, frame_index: u32) -> Result<Vec<Frame>> {
+        let mut products = self.blank_products(plan)?;
+        let mut run_kernel = |id, plane| self.guest.run(plan, id, &plane, frame_index);
+        self.cpu.run(plan, input, &mut products, &mut run_kernel)?;
+        Ok(products)
+    }
+
     /// `None` with no GPU, or if it fails now. Pending frames keep their input, so the CPU redoes them.
     fn on_gpu<T>(&mut self, work: impl FnOnce(&mut OpenCl) -> Result<T>) -> Option<T> {
         work(&mut self.gpu.as_mut()?.0).map_err(|error| self.leave_gpu(&error)).ok()
@@ -214,8 +232,15 @@ impl Engine {
         if let Some((gpu, name)) = self.gpu.take() {
             warn!("moving from {name} to the CPU: {error}");
             self.memory.set_lender(None);
-            gpu.abandon();
-            self.accelerator.give_up();
+            self.accelerator.abandon(gpu);
+        }
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        if let Some((gpu, _)) = self.gpu.take() {
+            opencl::release_with_timeout(gpu);
         }
     }
 }

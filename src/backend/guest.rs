@@ -7,53 +7,95 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use super::Accelerator;
-use super::opencl::OpenCl;
+use super::opencl::{self, OpenCl};
 use crate::error::Result;
-use crate::frame::{Frame, Layout, Memory, Pool};
+use crate::frame::{Frame, Layout, PlanePools};
 use crate::plan::{NodeId, Plan};
+
+/// A kernel node, which keeps its images on the device from frame to frame.
+struct LoadedKernel {
+    device: OpenCl,
+    /// A plan of that node alone.
+    plan: Arc<Plan>,
+}
+
+impl LoadedKernel {
+    fn new(accelerator: &Accelerator, plan: &Plan, id: NodeId) -> Result<Self> {
+        Ok(Self { device: OpenCl::lazy(accelerator.context()?), plan: Arc::new(plan.isolate(id)) })
+    }
+
+    /// Fills `result` and gives it back.
+    fn run(&mut self, input: &Arc<Frame>, frame_index: u32, result: Frame) -> Result<Frame> {
+        self.device.submit(&self.plan, input, frame_index, vec![result])?;
+        let (mut results, _) = self.device.wait()?;
+        Ok(results.remove(0))
+    }
+}
 
 pub struct Guest {
     accelerator: Accelerator,
     plan_id: Option<u64>,
-    /// Each kernel node keeps its images on the device from frame to frame.
-    kernels: HashMap<NodeId, (OpenCl, Arc<Plan>, Pool)>,
+    kernels: HashMap<NodeId, LoadedKernel>,
+    results: PlanePools,
 }
 
 impl Guest {
     pub fn new(accelerator: &Accelerator) -> Self {
-        Self { accelerator: accelerator.clone(), plan_id: None, kernels: HashMap::new() }
+        Self {
+            accelerator: accelerator.clone(),
+            plan_id: None,
+            kernels: HashMap::new(),
+            results: PlanePools::default(),
+        }
     }
 
-    /// Runs node `id` on its input. If the device fails, the next one is tried.
-    pub fn run(&mut self, plan: &Plan, id: NodeId, input: &Arc<Frame>, frame_index: u32) -> Result<Frame> {
-        if self.plan_id.replace(plan.id) != Some(plan.id) {
-            self.kernels.clear();
+    /// Frees what was kept for any other plan.
+    pub fn switch_to(&mut self, plan: &Plan) {
+        if self.plan_id != Some(plan.id) {
+            self.plan_id = Some(plan.id);
+            self.release();
         }
+    }
+
+    fn release(&mut self) {
+        self.results = PlanePools::default();
+        if !self.kernels.is_empty() {
+            opencl::release_with_timeout(std::mem::take(&mut self.kernels));
+        }
+    }
+
+    /// Runs node `id` of the plan that was last switched to. If the device fails, the next one is tried.
+    pub fn run(&mut self, plan: &Plan, id: NodeId, input: &Arc<Frame>, frame_index: u32) -> Result<Frame> {
+        assert_eq!(self.plan_id, Some(plan.id), "the kernels are those of one plan");
         loop {
-            let (device, alone, pool) = match self.kernels.entry(id) {
+            let kernel = match self.kernels.entry(id) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => {
-                    let device = OpenCl::lazy(self.accelerator.context()?);
-                    entry.insert((device, Arc::new(plan.isolate(id)), Pool::new(&Memory::default())))
-                }
+                Entry::Vacant(entry) => entry.insert(LoadedKernel::new(&self.accelerator, plan, id)?),
             };
-            let result = vec![pool.take(alone.products[0].layout)];
-            match device.submit(alone, input, frame_index, result).and_then(|()| device.wait()) {
-                Ok((mut results, _)) => return Ok(results.remove(0)),
-                Err(error) => log::warn!("{} could not run the kernel: {error}", device.device().name),
+            let result = self.results.try_take(plan.nodes[id].size)?;
+            match kernel.run(input, frame_index, result) {
+                Ok(result) => return Ok(result),
+                Err(error) => log::warn!("{} could not run the kernel: {error}", kernel.device.device().name),
             }
-            self.kernels.drain().for_each(|(_, (device, ..))| device.abandon());
-            self.accelerator.give_up();
+            for (_, kernel) in self.kernels.drain() {
+                self.accelerator.abandon(kernel.device);
+            }
         }
     }
 
     /// Runs each of the plan's kernels on a blank plane. Drivers finish compiling at the first launch.
     pub fn rehearse(accelerator: &Accelerator, plan: &Plan) -> Result<()> {
-        plan.kernels().try_for_each(|(id, _)| {
-            let (mut device, blank) =
-                (OpenCl::lazy(accelerator.context()?), || Frame::new(Layout::plane(plan.nodes[id].size)));
-            device.submit(&Arc::new(plan.isolate(id)), &Arc::new(blank()), 0, vec![blank()])?;
-            device.wait().map(drop)
-        })
+        for (id, _) in plan.kernels() {
+            let layout = Layout::plane(plan.nodes[id].size);
+            let input = Arc::new(Frame::try_new(layout)?);
+            LoadedKernel::new(accelerator, plan, id)?.run(&input, 0, Frame::try_new(layout)?)?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Guest {
+    fn drop(&mut self) {
+        self.release();
     }
 }

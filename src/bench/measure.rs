@@ -72,7 +72,7 @@ impl Case<'_> {
     /// The figures, and the result's samples.
     pub fn measure(&self, engine: &mut Engine) -> Result<(Figures, Vec<u8>)> {
         let plan = self.chain.plan(self.input, self.output)?;
-        let mut frame = Pool::new(engine.memory()).take(self.input);
+        let mut frame = Pool::new(engine.memory()).try_take(self.input)?;
         let mut samples = self.samples.iter().cycle();
         for (shape, bytes) in frame.planes_mut() {
             for row in bytes.chunks_mut(shape.stride_bytes).take(shape.rows) {

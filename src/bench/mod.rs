@@ -10,7 +10,7 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::backend::cpu::{self, Cpu};
-use crate::backend::opencl::{self, OpenCl};
+use crate::backend::opencl;
 use crate::backend::{Accelerator, Backend, Engine};
 use crate::config::BackendOptions;
 use crate::error::{Error, Result};
@@ -102,7 +102,7 @@ fn engines(options: &Options, accelerator: &Accelerator) -> Result<Vec<Engine>> 
     };
     if uses_opencl {
         let mut engine = on_cpu()?;
-        engine.adopt(OpenCl::new(accelerator.context()?)?);
+        engine.adopt(accelerator.back_end()?);
         engines.push(engine);
     }
     Ok(engines)

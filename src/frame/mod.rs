@@ -1,5 +1,7 @@
 //! Pictures in memory: formats, colour, planes, the pool and timestamps.
 
+mod arena;
+mod block;
 mod format;
 mod layout;
 mod pool;
@@ -8,9 +10,11 @@ mod times;
 
 use std::io::{self, IoSlice, Read};
 
+pub use arena::{Reservation, place_in_arena};
+pub use block::{Block, heap_block, try_heap_block};
 pub use format::{Encoding, Model, PixelFormat};
 pub use layout::{Fields, Layout, Matrix, Range, Siting, Size};
-pub use pool::{Block, Lender, Memory, Pool, heap_block};
+pub use pool::{Lender, Memory, PlanePools, Pool, Refusal};
 pub use rate::Rate;
 pub use times::{DeviceSpan, DeviceWork, Times};
 
@@ -55,6 +59,11 @@ impl Frame {
     /// A frame outside any pool, with every byte zero.
     pub fn new(layout: Layout) -> Self {
         Pool::new(&Memory::default()).take(layout)
+    }
+
+    /// As `new`, but running out of memory is an error.
+    pub fn try_new(layout: Layout) -> crate::error::Result<Self> {
+        Pool::new(&Memory::default()).try_take(layout)
     }
 
     /// A frame of one colour, whose red, green and blue run from 0 to 255.

@@ -1,57 +1,27 @@
 //! Reuse of frame memory, which the back end in use may lend.
 
-use std::ops::{Deref, DerefMut};
+use std::convert::Infallible;
 use std::sync::{Arc, Weak};
 
-use memmap2::{Advice, MmapMut};
 use parking_lot::Mutex;
 
-use super::{Frame, Layout, PlaneShape};
-
-/// Larger blocks are mapped, so that they go back to the system when they are dropped.
-const MAPPED_FROM_BYTES: usize = 128 << 10;
-
-/// Owned, initialised bytes that start on a cache line and never move.
-pub type Block = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
+use super::block::{Block, heap_block, try_heap_block};
+use super::{Frame, Layout, PlaneShape, Size};
+use crate::error::Result;
 
 /// A maker of memory that suits a back end, such as pinned memory for a GPU.
 pub trait Lender: Send + Sync {
-    /// `None` when it has run out; ordinary memory serves then.
-    fn lend(&self, bytes: usize) -> Option<Block>;
+    /// Ordinary memory serves if it refuses.
+    fn lend(&self, bytes: usize) -> Result<Block, Refusal>;
 }
 
-/// Memory from the allocator, whose end a memory checker can guard.
-struct Lines(Vec<Line>, usize);
-
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct Line([u8; 64]);
-
-impl Deref for Lines {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.0)[..self.1]
-    }
-}
-
-impl DerefMut for Lines {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        &mut bytemuck::cast_slice_mut(&mut self.0)[..self.1]
-    }
-}
-
-/// Zeroed ordinary memory.
-pub fn heap_block(bytes: usize) -> Block {
-    if bytes < MAPPED_FROM_BYTES {
-        return Box::new(Lines(vec![Line([0; 64]); bytes.div_ceil(64)], bytes));
-    }
-    let map = MmapMut::map_anon(bytes).unwrap_or_else(|_| {
-        std::alloc::handle_alloc_error(std::alloc::Layout::array::<u8>(bytes).expect("frames are limited"))
-    });
-    // Filters walk many rows at once, which huge pages make cheaper. The advice may be declined.
-    let _ = map.advise(Advice::HugePage);
-    Box::new(map)
+/// Why a lender gave no memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// It has run out.
+    Exhausted,
+    /// It cannot answer now, so it should be asked again for the next frame.
+    Busy,
 }
 
 #[derive(Clone, Default)]
@@ -67,7 +37,11 @@ pub struct Memory(Arc<Mutex<Supply>>);
 impl Memory {
     pub fn set_lender(&self, lender: Option<Arc<dyn Lender>>) {
         let mut supply = self.0.lock();
-        *supply = Supply { lender, generation: supply.generation + 1 };
+        supply.generation += 1;
+        let old_lender = std::mem::replace(&mut supply.lender, lender);
+        // Dropping a lender may call a driver, and every frame needs the lock.
+        drop(supply);
+        drop(old_lender);
     }
 }
 
@@ -112,19 +86,57 @@ impl Pool {
         Self { memory: memory.clone(), free: Arc::default() }
     }
 
-    /// A frame that may still hold an earlier picture.
+    /// A frame that may still hold an earlier picture. Running out of memory ends the program.
     pub fn take(&self, layout: Layout) -> Frame {
+        let Ok(frame) = self.take_with(layout, |bytes| Ok::<_, Infallible>(heap_block(bytes)));
+        frame
+    }
+
+    /// As `take`, but running out of memory is an error.
+    pub fn try_take(&self, layout: Layout) -> Result<Frame> {
+        self.take_with(layout, try_heap_block)
+    }
+
+    fn take_with<E>(&self, layout: Layout, allocate: fn(usize) -> Result<Block, E>) -> Result<Frame, E> {
         let bytes = layout.planes().map(PlaneShape::allocated_bytes).sum();
         let Supply { lender, generation } = self.memory.0.lock().clone();
-        // The buffer returned last is the likeliest to be in cache.
-        let mut buffer = std::iter::from_fn(|| self.free.lock().pop())
-            .find(|buffer| buffer.generation == generation && buffer.bytes().len() == bytes)
-            .unwrap_or_else(|| {
-                let block = lender.and_then(|lender| lender.lend(bytes)).unwrap_or_else(|| heap_block(bytes));
-                Buffer { block: Some(block), stamp: None, generation, home: Weak::new() }
-            });
-        buffer.home = Arc::downgrade(&self.free);
-        Frame { layout, buffer }
+        let home = Arc::downgrade(&self.free);
+        if let Some(mut buffer) = self.reuse(bytes, generation) {
+            buffer.home = home;
+            return Ok(Frame { layout, buffer });
+        }
+        let (block, home) = match lender.map(|lender| lender.lend(bytes)) {
+            Some(Ok(block)) => (block, home),
+            None | Some(Err(Refusal::Exhausted)) => (allocate(bytes)?, home),
+            // This one does not return to the pool, so lent memory can take its place.
+            Some(Err(Refusal::Busy)) => (allocate(bytes)?, Weak::new()),
+        };
+        Ok(Frame { layout, buffer: Buffer { block: Some(block), stamp: None, generation, home } })
+    }
+
+    /// The fitting buffer that came back last, which is the likeliest to be in cache. Others on the way are freed.
+    fn reuse(&self, bytes: usize, generation: u64) -> Option<Buffer> {
+        loop {
+            let buffer = self.free.lock().pop()?;
+            if buffer.generation == generation && buffer.bytes().len() == bytes {
+                return Some(buffer);
+            }
+        }
+    }
+}
+
+/// Single planes in ordinary memory, with a pool for each size.
+#[derive(Default)]
+pub struct PlanePools(Vec<(Size, Pool)>);
+
+impl PlanePools {
+    pub fn try_take(&mut self, size: Size) -> Result<Frame> {
+        let index = self.0.iter().position(|(known, _)| *known == size).unwrap_or(self.0.len());
+        if index == self.0.len() {
+            self.0.push((size, Pool::new(&Memory::default())));
+        }
+        let (_, pool) = &self.0[index];
+        pool.try_take(Layout::plane(size))
     }
 }
 
@@ -133,15 +145,38 @@ mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
     use super::*;
-    use crate::frame::{PixelFormat, Size};
+    use crate::frame::PixelFormat;
 
     #[derive(Default)]
     struct Counting(AtomicUsize);
 
     impl Lender for Counting {
-        fn lend(&self, bytes: usize) -> Option<Block> {
+        fn lend(&self, bytes: usize) -> Result<Block, Refusal> {
             self.0.fetch_add(1, Relaxed);
-            Some(heap_block(bytes))
+            Ok(heap_block(bytes))
+        }
+    }
+
+    /// Refuses the first request, and counts them all.
+    struct RefusingOnce(Refusal, AtomicUsize);
+
+    impl Lender for RefusingOnce {
+        fn lend(&self, bytes: usize) -> Result<Block, Refusal> {
+            if self.1.fetch_add(1, Relaxed) == 0 { Err(self.0) } else { Ok(heap_block(bytes)) }
+        }
+    }
+
+    #[test]
+    fn only_a_busy_lender_is_asked_again() {
+        for (refusal, requests) in [(Refusal::Busy, 2), (Refusal::Exhausted, 1)] {
+            let lender = Arc::new(RefusingOnce(refusal, AtomicUsize::new(0)));
+            let memory = Memory::default();
+            memory.set_lender(Some(lender.clone()));
+            let pool = Pool::new(&memory);
+            for _ in 0..10 {
+                pool.take(Layout::plane(Size { width: 33, height: 7 }));
+            }
+            assert_eq!(lender.1.load(Relaxed), requests);
         }
     }
 

@@ -6,6 +6,7 @@ use half::f16;
 use super::layers::{self, Activation, Kernel};
 use super::tensor::{Floats, LANES, Shape};
 use super::tflite::{self, Kind, Operator};
+use crate::frame::{Reservation, place_in_arena};
 
 enum Action {
     Convolve {
@@ -253,28 +254,19 @@ pub struct Workspace {
 impl Workspace {
     /// A tensor takes the first place that no living tensor has, so that the whole stays in cache.
     pub fn new(network: &Network) -> Self {
-        let floats = |id: usize| network.shapes[id].floats().next_multiple_of(LANES);
-        let mut starts: Vec<usize> = Vec::new();
-        for id in 0..network.shapes.len() {
-            let is_alive = |&other: &usize| {
-                network.layers[id - 1..].iter().any(|layer| layer.inputs().any(|input| input == other))
-            };
-            let taken: Vec<_> =
-                (0..id).filter(is_alive).map(|other| starts[other]..starts[other] + floats(other)).collect();
-            let is_free = |&start: &usize| {
-                taken.iter().all(|place| place.end <= start || start + floats(id) <= place.start)
-            };
-            starts.push(
-                taken
-                    .iter()
-                    .map(|place| place.end)
-                    .chain([0])
-                    .filter(is_free)
-                    .min()
-                    .expect("the end is free"),
-            );
+        // Step `id` writes tensor `id`: first the picture, and then the result of each layer.
+        let mut last_reads: Vec<usize> = (0..network.shapes.len()).collect();
+        for (index, layer) in network.layers.iter().enumerate() {
+            layer.inputs().for_each(|input| last_reads[input] = index + 1);
         }
-        let total = starts.iter().enumerate().map(|(id, start)| start + floats(id)).max().unwrap_or(0);
+        let reserve = |id: usize| Reservation {
+            length: network.shapes[id].floats().next_multiple_of(LANES),
+            steps: id..=last_reads[id],
+        };
+        let reservations: Vec<Reservation> = (0..network.shapes.len()).map(reserve).collect();
+        let places = place_in_arena(&reservations);
+        let total = places.iter().map(|place| place.end).max().unwrap_or(0);
+        let starts = places.iter().map(|place| place.start).collect();
         Self { memory: Floats::new(total), starts }
     }
 

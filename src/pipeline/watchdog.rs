@@ -14,14 +14,12 @@ use parking_lot::{Mutex, MutexGuard};
 use super::filter::{Stage, Work};
 use super::{Planner, Shared};
 use crate::backend::Engine;
+use crate::backend::opencl::{CALL_TIMEOUT, SETUP_TIMEOUT, TIMEOUT_STEP};
 use crate::error::Result;
 use crate::plan::Plan;
 
-const PERIOD: Duration = Duration::from_millis(500);
-/// For a plan's first frames, during which the driver may compile.
-const FIRST_PATIENCE: Duration = Duration::from_secs(60);
-/// Later a call gets this long, and ten times what the slowest of late took.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// A call may take this many times as long as the slowest of late, on top of the usual timeout.
+const SLOWDOWN_ALLOWED: u32 = 10;
 
 struct Cell {
     work: Work,
@@ -56,12 +54,17 @@ impl DerefMut for Watched<'_> {
 impl Watched<'_> {
     /// Calls the engine about a frame of `plan`. If that takes too long, it never returns.
     pub fn call<T>(&mut self, engine: &mut Engine, plan: &Plan, call: impl FnOnce(&mut Engine) -> T) -> T {
-        if engine.gpu().is_none() && plan.kernels().next().is_none() {
+        // The move comes first, so that the GPU's first frame is watched too.
+        engine.adopt_gpu_if_ready();
+        if !engine.needs_watchdog(plan) {
             return call(engine);
         }
-        let (owner, start) = (self.cell.owner, Instant::now());
+        let owner = self.cell.owner;
+        let start = Instant::now();
+        // During a plan's first frames the driver may compile.
         let is_proven = self.proven == Some((plan.id, engine.current().0));
-        self.cell.allowance = if is_proven { PATIENCE + 10 * self.slowest } else { FIRST_PATIENCE };
+        self.cell.allowance =
+            if is_proven { CALL_TIMEOUT + SLOWDOWN_ALLOWED * self.slowest } else { SETUP_TIMEOUT };
         let result = MutexGuard::unlocked(&mut self.cell, || call(engine));
         if self.cell.owner != owner {
             MutexGuard::unlocked(&mut self.cell, || {
@@ -83,7 +86,7 @@ impl Watched<'_> {
 
 /// Runs the filter stage in the engine's threads, and watches it from this one.
 pub fn run(mut engine: Engine, work: Work, planner: &Arc<Planner>, shared: &Arc<Shared>) -> Result<()> {
-    let cell = Arc::new(Mutex::new(Cell { work, owner: 0, allowance: FIRST_PATIENCE }));
+    let cell = Arc::new(Mutex::new(Cell { work, owner: 0, allowance: SETUP_TIMEOUT }));
     let (report, ended) = bounded(1);
     let outcome = 'run: loop {
         let successor = engine.successor();
@@ -95,13 +98,14 @@ pub fn run(mut engine: Engine, work: Work, planner: &Arc<Planner>, shared: &Arc<
                 .send(catch_unwind(AssertUnwindSafe(|| Stage::new(engine, work, &planner, &shared).run())));
         });
         loop {
-            if let Ok(outcome) = ended.recv_timeout(PERIOD) {
+            if let Ok(outcome) = ended.recv_timeout(TIMEOUT_STEP) {
                 break 'run outcome;
             }
             let Some(mut cell) = cell.try_lock() else { continue };
-            cell.allowance = cell.allowance.saturating_sub(PERIOD);
+            cell.allowance = cell.allowance.saturating_sub(TIMEOUT_STEP);
             if cell.allowance.is_zero() {
-                (cell.owner, cell.allowance) = (cell.owner + 1, FIRST_PATIENCE);
+                cell.owner += 1;
+                cell.allowance = SETUP_TIMEOUT;
                 break;
             }
         }

@@ -1,11 +1,15 @@
 //! The CPU back end: SIMD chosen at run time, and a strip of the frame for each thread.
 
 mod convolve;
+mod given;
 mod matte;
 mod phase;
 mod pixels;
+mod prepared;
 mod resample;
+mod rings;
 mod schedule;
+mod sequence;
 mod simd;
 mod transpose;
 mod view;
@@ -16,10 +20,14 @@ use std::sync::Arc;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout, Memory, Pool};
-use crate::plan::{Graph, NodeId, Op, Picture, Plan};
-use phase::{Given, Phase, RunKernel};
+use crate::frame::{Frame, Layout, try_heap_block};
+use crate::plan::{Graph, Picture, Plan};
+use prepared::{Prepared, RunKernel};
+use sequence::Sequence;
 pub use simd::{InstructionSet, instruction_sets};
+
+/// The frames of each product that exist at once: one being made, one in a queue and one being written.
+const FRAMES_PER_PRODUCT: usize = 3;
 
 /// Runs plans on the processor.
 pub struct Cpu {
@@ -28,31 +36,16 @@ pub struct Cpu {
     prepared: Option<Prepared>,
 }
 
-/// A plan's phases.
-struct Prepared {
-    plan_id: u64,
-    /// For each node that needs its input whole, the phase that makes that input, and frames for it.
-    feeds: Vec<(NodeId, Phase, Pool)>,
-    products: Phase,
-}
-
-impl Prepared {
-    fn new(plan: &Plan, threads: usize) -> Self {
-        let feed = |id: NodeId| {
-            (id, Phase::new(plan, plan.nodes[id].inputs.clone(), threads), Pool::new(&Memory::default()))
-        };
-        let feeds = (0..plan.nodes.len()).filter(|&id| plan.nodes[id].is_whole()).map(feed).collect();
-        Self { plan_id: plan.id, feeds, products: Phase::for_products(plan, threads) }
-    }
-}
-
 impl Cpu {
     pub fn new(set: InstructionSet, threads: usize) -> Result<Self> {
         let threads = ThreadPoolBuilder::new()
             .num_threads(threads)
             .thread_name(|index| format!("filter-{index}"))
             .build()
-            .map_err(|error| Error::new(format!("cannot start {threads} threads: {error}")))?;
+            .map_err(|error| {
+                Error::new(format!("cannot start {threads} threads: {error}")).remedy(
+"the system is out of memory or of threads: lower --threads, or raise the limits (ulimit -v, -u)")
+            })?;
         Ok(Self { set, threads: Arc::new(threads), prepared: None })
     }
 
@@ -74,28 +67,26 @@ impl Cpu {
         products: &mut [Frame],
         run_kernel: RunKernel,
     ) -> Result<()> {
-        let (level, threads) = (self.set.level, self.threads.current_num_threads());
-        self.prepared.take_if(|prepared| prepared.plan_id != plan.id);
-        let prepared = self.prepared.get_or_insert_with(|| Prepared::new(plan, threads));
-        self.threads.install(|| {
-            let mut given = Given { plan, input, made: Vec::new() };
-            for (id, phase, pool) in &mut prepared.feeds {
-                let node = &plan.nodes[*id];
-                let mut fed = pool.take(Layout::plane(plan.nodes[node.inputs[0]].size));
-                phase.run(level, &given, std::slice::from_mut(&mut fed));
-                let made = if let Op::Segment { segmenter, to_rgb } = &node.op {
-                    let mut cells = pool.take(fed.layout());
-                    segmenter.0.segment(&fed, to_rgb, &mut cells);
-                    cells
-                } else {
-                    run_kernel(*id, Arc::new(fed))?
-                };
-                given.made.push((*id, made));
-            }
-            prepared.products.run(level, &given, products);
-            Ok(())
-        })
+        // The old plan's memory goes back before the new one's is asked for.
+        let mut prepared = match self.prepared.take().filter(|prepared| prepared.plan_id == plan.id) {
+            Some(prepared) => prepared,
+            None => Prepared::new(plan, self.threads.current_num_threads())?,
+        };
+        let level = self.set.level;
+        // After a failure the memory goes back too, since the failure may be that there is none left.
+        self.threads.install(|| prepared.run(level, plan, input, products, run_kernel))?;
+        self.prepared = Some(prepared);
+        Ok(())
     }
+}
+
+/// Fails if the system would not now give the memory that `plan` needs on so many threads. None is kept.
+pub fn check_memory(plan: &Plan, threads: usize) -> Result<()> {
+    let sequence = Sequence::new(plan, threads);
+    let ring_bytes: usize = sequence.ring_bytes().iter().sum();
+    let product_bytes: usize = plan.products.iter().map(|product| product.layout.frame_bytes()).sum();
+    let total_bytes = ring_bytes + sequence.whole_plane_bytes(plan) + FRAMES_PER_PRODUCT * product_bytes;
+    try_heap_block(total_bytes).map(drop)
 }
 
 /// One frame through a plan made for it alone, on the calling thread. `lower` builds the picture, and
@@ -108,13 +99,22 @@ pub fn convert(
     let mut graph = Graph::new(input.layout());
     let picture = lower(&mut graph)?;
     let product = graph.deliver(&picture, fit(picture.layout));
-    let (mut frames, plan) = ([Frame::new(product.layout)], graph.finish(&[product]));
+    let mut result = Frame::try_new(product.layout)?;
+    let plan = graph.finish(&[product]);
     if plan.products.is_empty() {
-        frames[0].planes_mut().zip(input.planes()).for_each(|((_, to), (_, from))| to.copy_from_slice(from));
+        for ((_, to), (_, from)) in result.planes_mut().zip(input.planes()) {
+            to.copy_from_slice(from);
+        }
     } else {
-        let given = Given { plan: &plan, input, made: Vec::new() };
-        Phase::for_products(&plan, 1).run(instruction_sets()[0].level, &given, &mut frames);
+        let level = instruction_sets()[0].level;
+        let mut run_kernel = |_, _| unreachable!("a conversion has no kernel of a user's");
+        Prepared::new(&plan, 1)?.run(
+            level,
+            &plan,
+            input,
+            std::slice::from_mut(&mut result),
+            &mut run_kernel,
+        )?;
     }
-    let [frame] = frames;
-    Ok(frame)
+    Ok(result)
 }

@@ -1,31 +1,13 @@
 //! A pass of the threads over a frame. It makes the products, or the input of a node that needs it whole.
 
-use std::sync::Arc;
-
 use fearless_simd::Level;
 use rayon::prelude::*;
 
+use super::given::Given;
 use super::schedule;
 use super::worker::{Target, Worker};
-use crate::frame::{Frame, PlaneShape};
+use crate::frame::{Block, Frame};
 use crate::plan::{NodeId, Op, Plan};
-
-/// The planes that exist whole while a phase runs.
-pub struct Given<'a> {
-    pub plan: &'a Plan,
-    pub input: &'a Frame,
-    pub made: Vec<(NodeId, Frame)>,
-}
-
-impl Given<'_> {
-    pub fn plane(&self, id: NodeId) -> Option<(PlaneShape, &[u8])> {
-        match &self.plan.nodes[id].op {
-            Op::Input(plane) => Some(self.input.plane(*plane)),
-            Op::Constant(frame, plane) => Some(frame.0.plane(*plane)),
-            _ => self.made.iter().find(|made| made.0 == id).map(|made| made.1.plane(0)),
-        }
-    }
-}
 
 pub struct Phase {
     /// The node of each plane that it writes.
@@ -41,13 +23,16 @@ impl Phase {
         Self { workers: shares.into_iter().map(|share| Worker::new(plan, share, &planes)).collect(), planes }
     }
 
-    pub fn for_products(plan: &Plan, threads: usize) -> Self {
-        Self::new(plan, plan.products.iter().flat_map(|product| product.planes.clone()).collect(), threads)
+    /// The memory that each of its threads needs.
+    pub fn ring_bytes(&self) -> impl Iterator<Item = usize> {
+        self.workers.iter().map(Worker::ring_bytes)
     }
 
-    /// Writes the planes of `frames`. A frame that this plan filled before still has its flat ones.
-    pub fn run(&mut self, level: Level, given: &Given, frames: &mut [Frame]) {
-        let (plan, mut nodes) = (given.plan, self.planes.iter());
+    /// Writes the planes of `frames`, with a block of `ring_memory` for each thread. A frame that bears the
+    /// plan's stamp still has its flat planes.
+    pub fn run(&self, level: Level, given: &Given, ring_memory: &mut [Block], frames: &mut [Frame]) {
+        let plan = given.plan;
+        let mut nodes = self.planes.iter();
         let mut targets: Vec<Vec<Target>> = self.workers.iter().map(|_| Vec::new()).collect();
         for frame in frames.iter_mut() {
             let is_filled = frame.stamp() == Some(plan.id);
@@ -73,15 +58,14 @@ impl Phase {
                 }
             }
         }
-        let work = |(worker, mut targets): (&mut Worker, Vec<Target>)| worker.run(level, given, &mut targets);
-        if self.workers.len() == 1 {
-            self.workers.iter_mut().zip(targets).for_each(work);
+
+        let ring_memory = &mut ring_memory[..self.workers.len()];
+        if let [worker] = &self.workers[..] {
+            worker.run(level, given, &mut ring_memory[0], &mut targets[0]);
         } else {
-            self.workers.par_iter_mut().zip(targets).for_each(work);
+            (&self.workers, ring_memory, &mut targets)
+                .into_par_iter()
+                .for_each(|(worker, memory, targets)| worker.run(level, given, memory, targets));
         }
-        frames.iter_mut().for_each(|frame| frame.set_stamp(plan.id));
     }
 }
-
-/// Runs a user's kernel, a node of the plan, on its input.
-pub type RunKernel<'a> = &'a mut (dyn FnMut(NodeId, Arc<Frame>) -> crate::error::Result<Frame> + Send);

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
-use super::phase::Given;
+use super::given::Given;
+use super::rings::{OtherRings, Rings};
 use super::schedule::Share;
 use super::view::{Band, Rows, View};
 use super::{convolve, matte, pixels, resample, transpose};
-use crate::frame::{Block, SLACK_BYTES, heap_block};
 use crate::plan::{Node, NodeId, Op, Plan};
 
 /// A worker's rows of one plane of a product.
@@ -27,77 +27,53 @@ impl Target<'_> {
 
 pub struct Worker {
     pub share: Share,
-    /// For each node, where its ring lies in `memory`. Given planes have none, nor have nodes that are written
-    /// straight to a product.
-    rings: Vec<Option<(Range<usize>, Rows)>>,
-    memory: Block,
+    rings: Rings,
 }
 
 impl Worker {
     /// `written` has the node of each plane that the phase writes.
     pub fn new(plan: &Plan, share: Share, written: &[NodeId]) -> Self {
-        let mut is_read = vec![false; plan.nodes.len()];
-        share
-            .steps
-            .iter()
-            .flat_map(|(id, _)| &plan.nodes[*id].inputs)
-            .for_each(|&input| is_read[input] = true);
-        let mut end = 0;
-        let ring = |(id, node): (NodeId, &Node)| {
-            let is_given = !node.is_row_wise() && !matches!(node.op, Op::Flat(_));
-            if is_given || (!is_read[id] && written.iter().filter(|&&plane| plane == id).count() <= 1) {
-                return None;
-            }
-            // A flat plane's ring has one row. An odd number of cache lines spreads rows over the cache.
-            let count = share.live_rows[id].next_power_of_two();
-            let stride_bytes = ((node.size.width * node.depth.bytes()).div_ceil(64) | 1) * 64;
-            let place = end..end + stride_bytes * count.min(node.size.height) + SLACK_BYTES;
-            end = place.end;
-            Some((place, Rows::ring(count, stride_bytes)))
-        };
-        let rings: Vec<_> = plan.nodes.iter().enumerate().map(ring).collect();
-        let mut memory = heap_block(end.max(1));
-        for (node, ring) in plan.nodes.iter().zip(&rings) {
-            if let (Op::Flat(value), Some((place, _))) = (&node.op, ring) {
-                memory[place.clone()].fill(*value);
-            }
-        }
-        Self { share, rings, memory }
+        Self { rings: Rings::new(plan, &share, written), share }
     }
 
-    pub fn run(&mut self, level: Level, given: &Given, targets: &mut [Target]) {
+    pub fn ring_bytes(&self) -> usize {
+        self.rings.bytes
+    }
+
+    /// `memory` has at least `ring_bytes`, and may hold anything.
+    pub fn run(&self, level: Level, given: &Given, memory: &mut [u8], targets: &mut [Target]) {
         let plan = given.plan;
         let planes: Vec<_> = (0..plan.nodes.len()).map(|id| given.plane(id)).collect();
+        self.rings.fill_flats(memory);
         for (id, range) in &self.share.steps {
             let node = &plan.nodes[*id];
-            // Rings lie in the order of their nodes, so a node's sources all lie before its own.
-            let start = self.rings[*id].as_ref().map_or(self.memory.len(), |(place, _)| place.start);
-            let (earlier, own) = self.memory.split_at_mut(start);
+            let ring = self.rings.get(*id);
+            let (own, others) = OtherRings::split(memory, ring.map_or(0..0, |ring| ring.place.clone()));
             let view = |source: NodeId| {
                 let Node { size, depth, .. } = &plan.nodes[source];
-                match (planes[source], &self.rings[source]) {
+                match (planes[source], self.rings.get(source)) {
                     (Some((shape, bytes)), _) => {
                         View::new(bytes, Rows::from_top(0, shape.stride_bytes), *size, *depth)
                     }
-                    (_, Some((place, rows))) => View::new(&earlier[place.clone()], *rows, *size, *depth),
+                    (_, Some(ring)) => View::new(others.bytes(ring), ring.rows, *size, *depth),
                     (_, None) => unreachable!("a node that is read has a ring"),
                 }
             };
             let sources = [0, 1, 2, 3].map(|i| view(node.inputs[i.min(node.inputs.len() - 1)]));
             let sources = &sources[..node.inputs.len()];
             let mut targets = targets.iter_mut().filter(|target| target.node == *id);
-            let Some((_, rows)) = self.rings[*id] else {
+            let Some(ring) = ring else {
                 let target = targets.next().expect("a node with no ring has a product");
                 let rows = target.rows();
                 compute(level, node, sources, Band::new(target.bytes, rows, range.clone(), node));
                 continue;
             };
-            compute(level, node, sources, Band::new(own, rows, range.clone(), node));
+            compute(level, node, sources, Band::new(own, ring.rows, range.clone(), node));
             for target in targets {
                 for y in range.start.max(target.rows.start)..range.end.min(target.rows.end) {
                     let at = target.rows().offset(y);
                     target.bytes[at..][..node.size.width]
-                        .copy_from_slice(&own[rows.offset(y)..][..node.size.width]);
+                        .copy_from_slice(&own[ring.rows.offset(y)..][..node.size.width]);
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! One device made ready: its context, its limits and its programs.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::JoinHandle;
 use std::{ptr, sync::Arc};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -8,6 +9,7 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::*;
 use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
+use parking_lot::Mutex;
 
 use super::Device;
 use super::programs::{Programs, build};
@@ -20,8 +22,9 @@ pub const GROUP: [usize; 2] = [64, 4];
 
 pub struct Context {
     pub device: Device,
-    /// It has failed or hung, so no call may be made on it any more.
-    pub is_lost: AtomicBool,
+    is_lost: AtomicBool,
+    /// The threads of calls that nobody waits for any more.
+    overdue_calls: Mutex<Vec<JoinHandle<()>>>,
     programs: Programs,
     /// Maps and unmaps pinned memory.
     pub mapping_queue: CommandQueue,
@@ -60,6 +63,7 @@ impl Context {
         let context = Self {
             device: device.clone(),
             is_lost: AtomicBool::new(false),
+            overdue_calls: Mutex::default(),
             programs: Programs::default(),
             mapping_queue: new_queue(&handle, false)?,
             max_image: Size {
@@ -72,6 +76,28 @@ impl Context {
             return Err(unfit("8-bit and 16-bit integer RGBA images"));
         }
         Ok(context)
+    }
+
+    /// Whether the device has failed or hung, so that no call may be made on it any more.
+    pub fn is_lost(&self) -> bool {
+        self.is_lost.load(SeqCst)
+    }
+
+    /// A lost context is never released, because that could hang or fail too.
+    pub fn mark_lost(self: &Arc<Self>) {
+        self.is_lost.store(true, SeqCst);
+        std::mem::forget(self.clone());
+    }
+
+    pub fn note_overdue_call(&self, thread: JoinHandle<()>) {
+        self.overdue_calls.lock().push(thread);
+    }
+
+    /// Whether a call that outlasted its timeout has still not returned.
+    pub fn has_overdue_call(&self) -> bool {
+        let mut threads = self.overdue_calls.lock();
+        threads.retain(|thread| !thread.is_finished());
+        !threads.is_empty()
     }
 
     /// It is built on the first call.

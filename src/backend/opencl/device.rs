@@ -1,6 +1,7 @@
 //! Finding OpenCL platforms and devices, and choosing among them.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use opencl3::device::{
     CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU,
@@ -61,9 +62,13 @@ impl Device {
 
 /// Every platform. None with no OpenCL library; a broken platform counts as an empty one.
 pub fn platforms() -> Vec<Platform> {
-    // PoCL crashes when two threads make a process's first calls at once.
-    static FIRST_CALLS: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
-    let _alone = FIRST_CALLS.lock();
+    // The drivers are asked once. PoCL crashes when two threads make a process's first calls together, and
+    // looking for another device after a hang must not call the driver that has hung.
+    static PLATFORMS: OnceLock<Vec<Platform>> = OnceLock::new();
+    PLATFORMS.get_or_init(ask_drivers).clone()
+}
+
+fn ask_drivers() -> Vec<Platform> {
     let mut numbers = 0..;
     let describe = |platform: opencl3::platform::Platform| Platform {
         name: platform.name().unwrap_or_default(),

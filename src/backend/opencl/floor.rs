@@ -20,9 +20,8 @@ pub struct RoundTrip {
 
 impl RoundTrip {
     pub fn new(gpu: &OpenCl, up_bytes: usize, down_bytes: usize) -> Result<Self> {
-        let pinned = |bytes| {
-            gpu.lender().lend(bytes).ok_or_else(|| Error::new("the device has no pinned memory left"))
-        };
+        let pinned =
+            |bytes| gpu.lender().lend(bytes).map_err(|_| Error::new("the device has no pinned memory left"));
         // SAFETY: no host pointer is passed.
         let on_device = unsafe {
             Buffer::create(&gpu.context.handle, CL_MEM_READ_WRITE, up_bytes.max(down_bytes), ptr::null_mut())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use opencl3::memory::Image;
 
+use super::images::Images;
 use super::launch::Launch;
 use super::pinned::Pinned;
 use super::queue::{Queue, Transfer};
@@ -13,7 +14,7 @@ use super::{Context, passes, schedule};
 use crate::error::Result;
 use crate::frame::{Frame, Layout, Memory, Pool};
 use crate::plan::matte::{Held, Segmenter};
-use crate::plan::{Affine, Node, NodeId, Op, Plan, Strip};
+use crate::plan::{Affine, NodeId, Op, Plan, Strip};
 
 enum Step {
     /// From that plane of the input frame.
@@ -55,8 +56,7 @@ impl Detour {
 /// A lane has images of its own, because OpenCL leaves writes to one image from two queues undefined.
 pub struct Lane {
     steps: Vec<Step>,
-    /// By node.
-    images: Vec<Option<Image>>,
+    images: Images,
 }
 
 impl Lane {
@@ -69,7 +69,7 @@ impl Lane {
     }
 
     fn new(context: &Arc<Context>, plan: &Plan, piece: &Strip, absorbed: &[bool]) -> Result<Self> {
-        let mut lane = Self { steps: Vec::new(), images: plan.nodes.iter().map(|_| None).collect() };
+        let mut lane = Self { steps: Vec::new(), images: Images::new(plan, absorbed) };
         let (needed, mut waits_for_host) = (plan.rows_needed(piece), Vec::new());
         for node in &plan.nodes {
             waits_for_host.push(
@@ -88,26 +88,10 @@ impl Lane {
                     UserLaunch::new(context, kernel, node.size, *channels)?,
                 )?,
                 Op::Segment { segmenter, to_rgb } => {
-                    let (memory, rows) = (Memory::default(), 0..node.size.height);
-                    memory.set_lender(Some(Arc::new(Pinned(context.clone()))));
-                    let leg = |image: &Image| {
-                        (
-                            Transfer::of_plane(image, node.size, rows.clone()),
-                            Pool::new(&memory).take(Layout::plane(node.size)),
-                        )
-                    };
-                    let down = leg(lane.whole_input(context, plan, id)?);
-                    let up = leg(lane.add_image(context, node, id, rows.clone())?);
-                    lane.steps.push(Step::Segment(Box::new(Detour {
-                        segmenter: segmenter.clone(),
-                        to_rgb: *to_rgb,
-                        down,
-                        up,
-                        meanwhile: Vec::new(),
-                    })));
+                    lane.add_segment(context, plan, id, segmenter, to_rgb)?
                 }
                 _ => {
-                    lane.add_image(context, node, id, needed[id].clone())?;
+                    lane.add_image(context, plan, id, needed[id].clone())?;
                     if node.is_computed() {
                         let launch = Launch::new(context, plan, id, needed[id].clone(), &lane.images)?;
                         match lane.steps.last_mut() {
@@ -121,45 +105,64 @@ impl Lane {
             }
         }
         for (id, rows) in piece.iter().filter(|(_, rows)| !rows.is_empty()) {
-            for (image, place) in lane.images[*id]
-                .iter()
-                .flat_map(|image| plan.destinations(*id).map(move |place| (image, place)))
-            {
-                lane.steps.push(Step::Download(
-                    Transfer::of_plane(image, plan.nodes[*id].size, rows.clone()),
-                    place,
-                ));
+            let Some(image) = lane.images.get(*id) else { continue };
+            for place in plan.destinations(*id) {
+                let transfer = Transfer::of_plane(image, plan.nodes[*id].size, rows.clone());
+                lane.steps.push(Step::Download(transfer, place));
             }
         }
         Ok(lane)
     }
 
-    /// Gives a node its image, with its content if it is not computed.
+    /// Gives a node its image. Of an input plane, `rows` are uploaded.
     fn add_image(
         &mut self,
         context: &Context,
-        node: &Node,
+        plan: &Plan,
         id: NodeId,
         rows: Range<usize>,
     ) -> Result<&Image> {
-        let image = match &node.op {
-            Op::Flat(value) => context.flat_plane(*value)?,
-            Op::Constant(frame, plane) => context.constant_plane(frame.0.plane(*plane))?,
-            _ => context.plane(node.size, node.depth)?,
-        };
+        let node = &plan.nodes[id];
+        let image = self.images.add(context, plan, id)?;
         if let Op::Input(plane) = node.op {
-            self.steps.push(Step::Upload(Transfer::of_plane(&image, node.size, rows), plane));
+            self.steps.push(Step::Upload(Transfer::of_plane(image, node.size, rows), plane));
         }
-        Ok(self.images[id].insert(image))
+        Ok(image)
     }
 
     /// The image of the input of node `id`, which needs it whole.
     fn whole_input(&mut self, context: &Context, plan: &Plan, id: NodeId) -> Result<&Image> {
         let input = plan.nodes[id].inputs[0];
-        if self.images[input].is_none() {
-            self.add_image(context, &plan.nodes[input], input, 0..plan.nodes[input].size.height)?;
+        if self.images.get(input).is_none() {
+            self.add_image(context, plan, input, 0..plan.nodes[input].size.height)?;
         }
-        Ok(self.images[input].as_ref().expect("it has just got one"))
+        Ok(self.images.get(input).expect("it has just got one"))
+    }
+
+    fn add_segment(
+        &mut self,
+        context: &Arc<Context>,
+        plan: &Plan,
+        id: NodeId,
+        segmenter: &Held<dyn Segmenter>,
+        to_rgb: &Affine,
+    ) -> Result<()> {
+        let size = plan.nodes[id].size;
+        let download = Transfer::of_plane(self.whole_input(context, plan, id)?, size, 0..size.height);
+        let upload =
+            Transfer::of_plane(self.add_image(context, plan, id, 0..size.height)?, size, 0..size.height);
+
+        let pinned = Memory::default();
+        pinned.set_lender(Some(Arc::new(Pinned(context.clone()))));
+        let pool = Pool::new(&pinned);
+        self.steps.push(Step::Segment(Box::new(Detour {
+            segmenter: segmenter.clone(),
+            to_rgb: *to_rgb,
+            down: (download, pool.try_take(Layout::plane(size))?),
+            up: (upload, pool.try_take(Layout::plane(size))?),
+            meanwhile: Vec::new(),
+        })));
+        Ok(())
     }
 
     /// At either end of a plan the transfers use the kernel's own images. Elsewhere planes are converted.
@@ -178,7 +181,7 @@ impl Lane {
                 .map(|place| Step::Download(Transfer::of_pixels(&user.result), place))
                 .collect()
         } else {
-            let plane = self.add_image(context, node, id, 0..node.size.height)?;
+            let plane = self.add_image(context, plan, id, 0..node.size.height)?;
             vec![Step::Launch(Launch::from_pixels(context, &user.result, plane)?)]
         };
         self.steps.extend([before, Step::User(Box::new(user))].into_iter().chain(after));

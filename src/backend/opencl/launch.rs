@@ -6,6 +6,7 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, ClMem, Image};
 
 use super::context::{Context, GROUP, constants};
+use super::images::Images;
 use super::passes::Pass;
 use super::queue::Queue;
 use super::user::Pixels;
@@ -29,10 +30,10 @@ impl Launch {
         plan: &Plan,
         id: NodeId,
         rows: Range<usize>,
-        images: &[Option<Image>],
+        images: &Images,
     ) -> Result<Self> {
         let node = &plan.nodes[id];
-        let image = |id: NodeId| images[id].as_ref().expect("a node with rows has an image").get();
+        let image = |id: NodeId| images.get(id).expect("a node with rows has an image").get();
         // A kernel that takes more planes than the op has gets the last one again.
         let input = |i: usize| node.inputs[i.min(node.inputs.len() - 1)];
         let width = |i: usize| plan.nodes[input(i)].size.width as i32;
@@ -89,7 +90,7 @@ impl Launch {
             Op::Resample(..) => {
                 let last = Pass::of(plan, id).expect("it resamples");
                 // A pass that has no image of its own runs in this launch.
-                let Some(first) = Pass::of(plan, last.source).filter(|_| images[last.source].is_none())
+                let Some(first) = Pass::of(plan, last.source).filter(|_| images.get(last.source).is_none())
                 else {
                     let name = if last.axis == Axis::X { "resample_across" } else { "resample_down" };
                     return start(name, 1)?.with(width(0))?.with_pass(context, &last);

@@ -3,6 +3,7 @@
 mod context;
 mod device;
 mod floor;
+mod images;
 mod lane;
 mod launch;
 mod passes;
@@ -10,6 +11,7 @@ mod pinned;
 mod programs;
 mod queue;
 mod schedule;
+mod timeout;
 mod user;
 
 use std::collections::VecDeque;
@@ -22,6 +24,7 @@ pub use context::{Context, self_test};
 pub use device::{Device, Platform, best, find, has_gpu, may_have_gpu, platforms};
 pub use floor::RoundTrip;
 pub use programs::signatures;
+pub use timeout::{CALL_TIMEOUT, SETUP_TIMEOUT, TIMEOUT_STEP, release_with_timeout, set_up_with_timeout};
 
 use crate::error::{Error, Result};
 use crate::frame::{DeviceSpan, Frame, Lender};
@@ -62,6 +65,8 @@ pub struct OpenCl {
     idle: Vec<Slot>,
     flights: VecDeque<Flight>,
     latest_queue: Option<Arc<CommandQueue>>,
+    /// How many frames in a row have been started while a call for pinned memory was overdue.
+    frames_while_overdue: usize,
     /// Whether commands are timed. Set it before the first frame.
     pub profile: bool,
 }
@@ -76,11 +81,46 @@ impl OpenCl {
     /// Builds the built-in kernels only when a plan needs one.
     pub fn lazy(context: Arc<Context>) -> Self {
         let idle = (0..SLOTS).rev().map(|number| Slot { number, ..Slot::default() }).collect();
-        Self { context, idle, flights: VecDeque::new(), latest_queue: None, profile: false }
+        Self {
+            context,
+            idle,
+            flights: VecDeque::new(),
+            latest_queue: None,
+            frames_while_overdue: 0,
+            profile: false,
+        }
     }
 
     pub fn device(&self) -> &Device {
         &self.context.device
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    /// Whether the device has been given up.
+    pub fn is_lost(&self) -> bool {
+        self.context.is_lost()
+    }
+
+    /// A call for pinned memory may be overdue only because it waits behind slow frames. If it is still
+    /// overdue when all of those have come back, it has hung.
+    fn check_pinned_calls(&mut self) -> Result<()> {
+        self.frames_while_overdue =
+            if self.context.has_overdue_call() { self.frames_while_overdue + 1 } else { 0 };
+        if self.frames_while_overdue > 2 * SLOTS {
+            return Err(Error::new("the OpenCL driver has hung while handling pinned memory"));
+        }
+        Ok(())
+    }
+
+    /// Frees the images that idle slots hold for any plan but this one.
+    fn release_other_plans(&mut self, plan: &Plan) {
+        for slot in self.idle.iter_mut().filter(|slot| slot.plan_id != Some(plan.id)) {
+            slot.plan_id = None;
+            slot.lanes.clear();
+        }
     }
 
     /// The source of pinned memory, which this device reads and writes without a host copy.
@@ -96,11 +136,12 @@ impl OpenCl {
         frame_index: u32,
         products: Vec<Frame>,
     ) -> Result<()> {
+        self.check_pinned_calls()?;
+        self.release_other_plans(plan);
         let slot = self.idle.pop().expect("the caller keeps to the number of slots");
         self.flights.push_back(Flight { slot, plan: plan.clone(), _input: input.clone(), products });
         let Flight { slot, products, .. } = self.flights.back_mut().expect("it was just added");
         if slot.plan_id != Some(plan.id) {
-            slot.lanes.clear();
             slot.lanes = Lane::for_plan(&self.context, plan)?;
             while slot.queues.len() < slot.lanes.len().min(schedule::MAX_QUEUES) {
                 // PoCL aborts when two queues run one kernel at different offsets, and a CPU gains nothing from two.
@@ -139,20 +180,20 @@ impl OpenCl {
         products.iter_mut().for_each(|frame| frame.set_stamp(plan.id));
         Ok((products, spans))
     }
-
-    /// Gives up on a device that has failed. Nothing is released: opencl3 panics when a release
-    /// fails, and the driver may still write to the frames in flight.
-    pub fn abandon(self) {
-        std::mem::forget(self);
-    }
 }
 
 impl Drop for OpenCl {
+    /// Nothing of a device that has failed is released: opencl3 panics when a release fails, and the driver
+    /// may still write to the frames in flight.
     fn drop(&mut self) {
-        while !self.flights.is_empty() {
-            if self.wait().is_err() {
-                std::mem::forget(std::mem::take(&mut self.flights));
-            }
+        let mut has_failed = self.is_lost();
+        while !has_failed && !self.flights.is_empty() {
+            has_failed = self.wait().is_err();
+        }
+        if has_failed {
+            std::mem::forget(std::mem::take(&mut self.flights));
+            std::mem::forget(std::mem::take(&mut self.idle));
+            std::mem::forget(self.latest_queue.take());
         }
     }
 }

@@ -97,9 +97,13 @@ impl Programs {
         let kept = self.users.lock().iter().find(|kept| kept.0 == *source).map(|kept| kept.1.clone());
         let program = kept.map_or_else(|| build_users(context, source).map(Arc::new), Ok)?;
         let mut users = self.users.lock();
-        users.retain(|kept| kept.0 != *source);
+        let replaced = users.iter().position(|kept| kept.0 == *source).and_then(|index| users.remove(index));
         users.push_front((source.clone(), program.clone()));
-        users.truncate(KEPT_PROGRAMS);
+        let oldest = if users.len() > KEPT_PROGRAMS { users.pop_back() } else { None };
+        // Releasing a program calls the driver too.
+        drop(users);
+        drop(replaced);
+        drop(oldest);
         Ok(program)
     }
 }

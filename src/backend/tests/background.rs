@@ -1,10 +1,10 @@
 //! The ops of `background`, with a mask that is known.
 
-use super::parity::cpu_engines;
+use super::parity::{cpu_engines, every_engine};
 use super::*;
 use crate::frame::PixelFormat::*;
 use crate::plan::matte::{CELLS, Refine, Segmenter};
-use crate::plan::{Affine, reference};
+use crate::plan::{Affine, Picture, reference};
 
 /// Takes a cell's first component for its probability, so that whatever is bright is the person.
 struct Bright;
@@ -20,15 +20,19 @@ impl Segmenter for Bright {
 }
 
 /// With no sigma the room is replaced by noise.
-fn plan_for(input: Layout, sigma: Option<f64>) -> Arc<Plan> {
-    let mut graph = Graph::new(input);
-    let picture = graph.input_picture();
+fn add_background(graph: &mut Graph, picture: Picture, sigma: Option<f64>) -> Picture {
     let opacity = graph.opacity(&picture, Arc::new(Bright));
     let room = match sigma {
         Some(sigma) => graph.blur_room(&picture, opacity, sigma),
-        None => graph.constant(&noise(input, &mut fastrand::Rng::with_seed(9))),
+        None => graph.constant(&noise(picture.layout, &mut fastrand::Rng::with_seed(9))),
     };
-    let composed = graph.compose(picture, opacity, &room);
+    graph.compose(picture, opacity, &room)
+}
+
+fn plan_for(input: Layout, sigma: Option<f64>) -> Arc<Plan> {
+    let mut graph = Graph::new(input);
+    let picture = graph.input_picture();
+    let composed = add_background(&mut graph, picture, sigma);
     let product = graph.pack(&composed);
     Arc::new(graph.finish(&[product]))
 }
@@ -75,6 +79,29 @@ fn check_shapes(mut engines: Vec<Engine>) {
         (1, 1, Yuv420p, Some(2.0)),
     ] {
         check(&mut engines, layout(width, height, format), sigma);
+    }
+}
+
+/// Planes are kept between phases here, and their memory is used again within a frame and for the next.
+#[test]
+fn several_backgrounds_in_a_row_give_the_same_bytes() {
+    let mut engines = every_engine();
+    for input in [layout(641, 363, Yuv420p), layout(90, 31, Gray), layout(256, 144, Rgb24)] {
+        let mut graph = Graph::new(input);
+        let mut picture = graph.input_picture();
+        let mut products = Vec::new();
+        for sigma in [Some(9.0), None, Some(2.0), Some(24.0)] {
+            picture = add_background(&mut graph, picture, sigma);
+            products.push(graph.pack(&picture));
+        }
+        // The first product must outlast the later phases, and the two that are left out need not.
+        let plan = Arc::new(graph.finish(&[products[0].clone(), products[3].clone()]));
+        for frame in [figure(input, 90), figure(input, 10)] {
+            let expected = reference::run(&plan, &frame);
+            for engine in &mut engines {
+                assert!(run(engine, &plan, &frame) == expected, "{:?}: {input}", engine.current());
+            }
+        }
     }
 }
 

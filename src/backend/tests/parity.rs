@@ -67,6 +67,18 @@ fn random_chains_sizes_and_formats() {
     check_random_cases(every_engine(), 1);
 }
 
+/// Rings and images take the places of earlier ones here, so an op that relied on fresh memory would show.
+#[test]
+fn long_random_chains() {
+    let mut engines = every_engine();
+    let mut random = fastrand::Rng::with_seed(4);
+    for format in [Gray, Yuv420p, Yuyv422, Rgb24].repeat(3) {
+        let parts: Vec<String> = (0..6).map(|_| random_chain(&mut random)).collect();
+        let input = layout(random.usize(1..200), random.usize(1..200), format);
+        check(&mut engines, input, &parts.join(",rotate=90,"), &[format, Nv12]);
+    }
+}
+
 /// This needs no OpenCL, so it also runs under Valgrind and qemu-user.
 #[test]
 fn other_random_cases_on_the_cpu() {

@@ -1,0 +1,138 @@
+//! Cuts a plan into phases at the nodes that need their input whole, and finds when each plane is last read.
+
+use super::phase::Phase;
+use crate::frame::{Layout, Size};
+use crate::plan::{Depth, NodeId, Op, Plan};
+
+/// The phase that makes the input of a user's kernel or of the model.
+pub struct Feed {
+    /// The node that needs its input whole.
+    pub consumer: NodeId,
+    /// Planes on the way that later phases read too. The phase writes these, and then the consumer's input.
+    pub kept: Vec<NodeId>,
+    pub phase: Phase,
+    /// The whole planes that no later phase reads.
+    pub expired: Vec<NodeId>,
+}
+
+pub struct Sequence {
+    pub feeds: Vec<Feed>,
+    pub products: Phase,
+}
+
+/// For each node, whether a phase that writes `planes` computes or reads it.
+fn used_for(plan: &Plan, planes: &[NodeId]) -> Vec<bool> {
+    plan.rows_needed(&plan.strip(planes, 0, 1)).iter().map(|rows| !rows.is_empty()).collect()
+}
+
+/// For each node, whether it depends on a node that needs its input whole.
+fn follows_whole_node(plan: &Plan) -> Vec<bool> {
+    let mut follows: Vec<bool> = Vec::new();
+    for node in &plan.nodes {
+        follows.push(node.inputs.iter().any(|&input| follows[input] || plan.nodes[input].is_whole()));
+    }
+    follows
+}
+
+/// The planes of a phase that later phases should find ready.
+///
+/// Without them every phase would start again from the input, and time and memory would grow with the square
+/// of the chain's length. The ops before the first whole node are repeated all the same: they are usually
+/// few, and run in cache.
+fn planes_to_keep(
+    remaining: &Plan,
+    consumer: NodeId,
+    is_used: &[bool],
+    follows_whole: &[bool],
+) -> Vec<NodeId> {
+    let mut is_read_later = vec![false; remaining.nodes.len()];
+    for (id, node) in remaining.nodes.iter().enumerate() {
+        if !is_used[id] && id != consumer {
+            node.inputs.iter().for_each(|&input| is_read_later[input] = true);
+        }
+    }
+    for &plane in remaining.products.iter().flat_map(|product| &product.planes) {
+        is_read_later[plane] = true;
+    }
+    let is_worth_keeping = |&id: &NodeId| {
+        let node = &remaining.nodes[id];
+        let fits_a_frame = node.depth == Depth::Byte;
+        is_used[id] && is_read_later[id] && follows_whole[id] && node.is_row_wise() && fits_a_frame
+    };
+    (0..remaining.nodes.len()).filter(is_worth_keeping).collect()
+}
+
+impl Sequence {
+    pub fn new(plan: &Plan, threads: usize) -> Self {
+        // This copy is only scheduled, never run. In it, a plane that has been made counts as an input.
+        let mut remaining = Plan {
+            nodes: plan.nodes.clone(),
+            products: plan.products.clone(),
+            deliveries: plan.deliveries.clone(),
+            ..*plan
+        };
+        let follows_whole = follows_whole_node(plan);
+        let mut feeds = Vec::new();
+        // For each plane that is made whole, the last feed that makes or reads it.
+        let mut last_feed: Vec<Option<usize>> = vec![None; plan.nodes.len()];
+
+        for consumer in (0..plan.nodes.len()).filter(|&id| plan.nodes[id].is_whole()) {
+            let inputs = &plan.nodes[consumer].inputs;
+            let is_used = used_for(&remaining, inputs);
+            let kept = planes_to_keep(&remaining, consumer, &is_used, &follows_whole);
+            let phase = Phase::new(&remaining, [&kept[..], inputs].concat(), threads);
+            for (id, last) in last_feed.iter_mut().enumerate() {
+                if is_used[id] && last.is_some() {
+                    *last = Some(feeds.len());
+                }
+            }
+            for &id in kept.iter().chain([&consumer]) {
+                remaining.nodes[id].op = Op::Input(0);
+                remaining.nodes[id].inputs.clear();
+                last_feed[id] = Some(feeds.len());
+            }
+            feeds.push(Feed { consumer, kept, phase, expired: Vec::new() });
+        }
+
+        let planes: Vec<NodeId> = plan.products.iter().flat_map(|product| product.planes.clone()).collect();
+        let is_used_for_products = used_for(&remaining, &planes);
+        for (id, last) in last_feed.into_iter().enumerate() {
+            if let Some(index) = last.filter(|_| !is_used_for_products[id]) {
+                feeds[index].expired.push(id);
+            }
+        }
+        Self { feeds, products: Phase::new(&remaining, planes, threads) }
+    }
+
+    /// The memory that each thread needs for its rings. Phases run in turn, so they share it.
+    pub fn ring_bytes(&self) -> Vec<usize> {
+        let mut most: Vec<usize> = Vec::new();
+        for phase in self.feeds.iter().map(|feed| &feed.phase).chain([&self.products]) {
+            for (thread, bytes) in phase.ring_bytes().enumerate() {
+                match most.get_mut(thread) {
+                    Some(most) => *most = bytes.max(*most),
+                    None => most.push(bytes),
+                }
+            }
+        }
+        most
+    }
+
+    /// The memory of the whole planes between phases. Each is used again for a later one of its size.
+    pub fn whole_plane_bytes(&self, plan: &Plan) -> usize {
+        let mut spare: Vec<Size> = Vec::new();
+        let mut total = 0;
+        for feed in &self.feeds {
+            let input = plan.nodes[feed.consumer].inputs[0];
+            for &id in feed.kept.iter().chain([&input, &feed.consumer]) {
+                let size = plan.nodes[id].size;
+                match spare.iter().position(|&other| other == size) {
+                    Some(index) => _ = spare.swap_remove(index),
+                    None => total += Layout::plane(size).frame_bytes(),
+                }
+            }
+            spare.extend(feed.expired.iter().chain([&input]).map(|&id| plan.nodes[id].size));
+        }
+        total
+    }
+}
