@@ -1,7 +1,81 @@
 //! Input past the stated limits, and memory below them.
 
-use crate::support::Folder;
+use rustix::process::Signal;
+
 use crate::support::video::Y4m;
+use crate::support::{Folder, MODEL, wait_until};
+
+/// The C library reserves 64 MB of addresses for each arena, so their number must not follow the machine's cores.
+fn under_cap(megabytes: u32, arguments: &str) -> String {
+    format!(
+        "ulimit -c 0 -v {}; MALLOC_ARENA_MAX=1 exec softlens --backend cpu --threads 2 {arguments}",
+        1000 * megabytes
+    )
+}
+
+#[test]
+fn long_chains_use_their_memory_again() {
+    let folder = Folder::new();
+    for (size, filters, count) in [("4096x4096", "rotate=90,blur=3,", 16), ("1280x720", "background,", 64)] {
+        let chain = filters.repeat(count);
+        let job = format!("-i pattern --size {size} --frames 1 -f {chain} --model {MODEL} -o null");
+        folder.shell(&under_cap(300, &job)).ok();
+    }
+}
+
+#[test]
+fn a_long_chain_on_opencl_uses_its_images_again() {
+    let folder = Folder::new();
+    let peak_kilobytes = |count: usize| {
+        let chain = "rotate=90,".repeat(count);
+        let job =
+            format!("softlens -i pattern --size 2048x2048 --frames 1 -f {chain} --backend opencl -o null");
+        folder.shell(&format!("/usr/bin/time -f %M -o peak {job}")).ok();
+        folder.text("peak").trim().parse::<u64>().unwrap()
+    };
+    // The first run may compile, which takes memory too.
+    peak_kilobytes(3);
+    let short = peak_kilobytes(3);
+    let long = peak_kilobytes(63);
+    assert!(long < short + 60_000, "{short} kB, then {long} kB");
+}
+
+#[test]
+fn under_any_cap_a_job_succeeds_or_says_that_memory_ran_out() {
+    let folder = Folder::new();
+    let job = "-i pattern --size 2048x2048 --frames 3 -f rotate=90,blur=3,rotate=90 -o null";
+    let mut statuses = Vec::new();
+    for megabytes in (20..60).chain((60..=200).step_by(10)) {
+        let done = folder.shell(&under_cap(megabytes, job));
+        let done = if done.status == 0 { done.ok() } else { done.exits(1, "out of memory") };
+        statuses.push(done.status);
+    }
+    assert!(statuses.starts_with(&[1]) && statuses.ends_with(&[0]), "{statuses:?}");
+}
+
+#[test]
+fn an_abort_with_memory_to_spare_is_still_an_abort() {
+    let folder = Folder::new();
+    let mut run = folder.start_shell(&under_cap(1000, "-i pattern --size 64x36 -o null"));
+    run.wait_to_say("pattern");
+    run.stop(Signal::ABORT).exits(-1, "");
+}
+
+#[test]
+fn a_daemon_outlives_a_chain_that_does_not_fit() {
+    let folder = Folder::new();
+    let mut run = folder.start_shell(&under_cap(120, "--daemon -i pattern --size 64x36 -f mirror -o null"));
+    let delivered = || folder.status()["frames"]["delivered"].as_u64().unwrap();
+    wait_until("the first frame", || delivered() > 0);
+    let answer = folder.run("ctl set scale=8192x8192,rotate=90,blur=3,rotate=90,scale=64x36");
+    if !answer.stderr.contains("out of memory") {
+        run.wait_to_say("out of memory");
+    }
+    folder.run("ctl set gray").ok();
+    let before = delivered();
+    wait_until("frames to flow again", || delivered() > before);
+    run.stop(Signal::TERM).ok();
+}
 
 #[test]
 fn past_a_limit_the_refusal_is_clear_under_a_memory_cap() {
