@@ -3,7 +3,7 @@
 //! This belongs to the binary alone, since a library must leave the allocator and the signals to its user.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::panic;
+use std::{io, panic};
 
 use memmap2::MmapMut;
 use signal_hook::consts::SIGABRT;
@@ -55,7 +55,9 @@ unsafe impl GlobalAlloc for ExitOnFailure {
 }
 
 fn exit_if_memory_has_run_out() {
-    if MmapMut::map_anon(PROBE_BYTES).is_err() {
+    // Another thread may have freed memory since this one was refused, so the probe alone would miss it.
+    let was_just_refused = io::Error::last_os_error().kind() == io::ErrorKind::OutOfMemory;
+    if was_just_refused || MmapMut::map_anon(PROBE_BYTES).is_err() {
         exit_with_message();
     }
 }

@@ -133,7 +133,10 @@ impl Store {
         thread::Builder::new()
             .name("model".into())
             .spawn(move || store.load_while(&wanted, &report_attempt))
-            .map_err(|error| Error::io("start a thread to load the model", error))?;
+            .map_err(|error| {
+                Error::io("start a thread to load the model", error)
+                    .remedy("the system is out of memory or of threads: raise the limits (ulimit -v, -u)")
+            })?;
         let _ = attempted.recv_timeout(MOMENT);
         Ok(keeps_loading)
     }

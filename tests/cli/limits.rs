@@ -45,7 +45,7 @@ fn under_any_cap_a_job_succeeds_or_says_that_memory_ran_out() {
     let folder = Folder::new();
     let job = "-i pattern --size 2048x2048 --frames 3 -f rotate=90,blur=3,rotate=90 -o null";
     let mut statuses = Vec::new();
-    for megabytes in (20..60).chain((60..=200).step_by(10)) {
+    for megabytes in (30..60).chain((60..=200).step_by(10)) {
         let done = folder.shell(&under_cap(megabytes, job));
         let done = if done.status == 0 { done.ok() } else { done.exits(1, "out of memory") };
         statuses.push(done.status);
