@@ -24,6 +24,8 @@ struct State {
     current: Current,
     /// The numbers of the devices that failed or hung.
     failed: Vec<usize>,
+    /// What the latest of them failed with; `None` if it hung.
+    latest_error: Option<Error>,
 }
 
 impl State {
@@ -35,10 +37,26 @@ impl State {
         for platform in &mut platforms {
             platform.devices.retain(|device| !self.failed.contains(&device.number));
         }
-        opencl::best(&platforms).cloned().ok_or_else(|| {
-            Error::new("the OpenCL device has failed or hung, and there is no other to run the kernel")
-                .remedy("check the kernel for endless loops")
+        opencl::best(&platforms).cloned().ok_or_else(|| match self.latest_error.clone() {
+            Some(error) => {
+                error.about("the OpenCL device has failed, and there is no other to run the kernel")
+            }
+            None => Error::new("the OpenCL device has hung, and there is no other to run the kernel")
+                .remedy("check the kernel for endless loops"),
         })
+    }
+
+    /// Stops using the device that is open, or that is being opened.
+    fn give_up(&mut self, error: Option<Error>) {
+        self.latest_error = error;
+        match std::mem::take(&mut self.current) {
+            Current::None => {}
+            Current::Opening(number) => self.failed.push(number),
+            Current::Open(context) => {
+                context.mark_lost();
+                self.failed.push(context.device.number);
+            }
+        }
     }
 }
 
@@ -86,25 +104,17 @@ impl Accelerator {
         opencl::set_up_with_timeout("starting up", move || OpenCl::new(accelerator.context()?))
     }
 
-    /// Stops using the device that is open, or that is being opened.
-    pub fn give_up(&self) {
-        let mut state = self.0.lock();
-        match std::mem::take(&mut state.current) {
-            Current::None => {}
-            Current::Opening(number) => state.failed.push(number),
-            Current::Open(context) => {
-                context.mark_lost();
-                state.failed.push(context.device.number);
-            }
-        }
+    /// Stops using the device, in which some thread has hung.
+    pub fn give_up_after_hang(&self) {
+        self.0.lock().give_up(None);
     }
 
     /// Gives up the device that `failed` runs on. If that was done before, its replacement stays in use.
-    pub fn abandon(&self, failed: OpenCl) {
+    pub fn abandon(&self, failed: OpenCl, error: &Error) {
         if !failed.is_lost() {
-            failed.context().mark_lost();
-            self.give_up();
+            self.0.lock().give_up(Some(error.clone()));
         }
+        failed.context().mark_lost();
     }
 
     fn compile(&self, source: &Arc<KernelSource>) -> Result<Vec<Signature>> {

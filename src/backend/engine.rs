@@ -127,7 +127,7 @@ impl Engine {
         let (accelerator, memory, threads) =
             (self.accelerator.clone(), self.memory.clone(), self.threads().current_num_threads());
         move || {
-            accelerator.give_up();
+            accelerator.give_up_after_hang();
             memory.set_lender(None);
             Ok(Self::on_cpu(Cpu::new(cpu::instruction_sets()[0], threads)?, &accelerator, &memory))
         }
@@ -232,7 +232,7 @@ impl Engine {
         if let Some((gpu, name)) = self.gpu.take() {
             warn!("moving from {name} to the CPU: {error}");
             self.memory.set_lender(None);
-            self.accelerator.abandon(gpu);
+            self.accelerator.abandon(gpu, error);
         }
     }
 }

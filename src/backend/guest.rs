@@ -73,12 +73,13 @@ impl Guest {
                 Entry::Vacant(entry) => entry.insert(LoadedKernel::new(&self.accelerator, plan, id)?),
             };
             let result = self.results.try_take(plan.nodes[id].size)?;
-            match kernel.run(input, frame_index, result) {
+            let error = match kernel.run(input, frame_index, result) {
                 Ok(result) => return Ok(result),
-                Err(error) => log::warn!("{} could not run the kernel: {error}", kernel.device.device().name),
-            }
+                Err(error) => error,
+            };
+            log::warn!("{} could not run the kernel: {error}", kernel.device.device().name);
             for (_, kernel) in self.kernels.drain() {
-                self.accelerator.abandon(kernel.device);
+                self.accelerator.abandon(kernel.device, &error);
             }
         }
     }

@@ -17,6 +17,9 @@ const LOADER_PRELUDE: &str = r#"
 "#;
 const WITH_LOADER: &str = "OPENCL_DYLIB_PATH=$PWD/loader.so OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd";
 const FRAMES: u64 = 30;
+const COPYING_KERNEL: &str = "__kernel void copy(__write_only image2d_t to, __read_only image2d_t from) {
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    write_imagef(to, at, read_imagef(from, at)); }";
 
 /// A folder with a clip in in.y4m, and with a loader that has these functions of its own.
 fn folder_with_loader(functions: &str) -> Folder {
@@ -117,9 +120,14 @@ fn a_hang_in_releasing_the_old_chain_loses_no_frame() {
     assert_eq!(folder.report()["frames"]["delivered"], 2);
 }
 
-const COPYING_KERNEL: &str = "__kernel void copy(__write_only image2d_t to, __read_only image2d_t from) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    write_imagef(to, at, read_imagef(from, at)); }";
+#[test]
+fn a_kernel_that_gets_no_memory_ends_a_file_job_with_that_cause() {
+    let folder =
+        folder_with_loader(&faulty_wait("enum { CL_OUT_OF_HOST_MEMORY = -6 }; return CL_OUT_OF_HOST_MEMORY"));
+    folder.write("copy.cl", COPYING_KERNEL);
+    let done = folder.shell(&format!("{WITH_LOADER} softlens -i in.y4m -f kernel=copy.cl -o null"));
+    done.exits(1, "no other to run the kernel: out of memory");
+}
 
 #[test]
 fn a_hang_in_opening_the_next_device_leads_to_the_one_after() {

@@ -18,7 +18,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use opencl3::command_queue::CommandQueue;
-use opencl3::error_codes::ClError;
+use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
 
 pub use context::{Context, self_test};
 pub use device::{Device, Platform, best, find, has_gpu, may_have_gpu, platforms};
@@ -37,7 +37,13 @@ pub const SLOTS: usize = 3;
 
 impl From<ClError> for Error {
     fn from(error: ClError) -> Self {
-        Error::new(format!("OpenCL failed with {error}"))
+        let failure = Error::new(format!("OpenCL failed with {error}"));
+        match error.0 {
+            CL_OUT_OF_HOST_MEMORY | CL_MEM_OBJECT_ALLOCATION_FAILURE => {
+                failure.about("out of memory").remedy("use a smaller frame or a shorter chain")
+            }
+            _ => failure,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use opencl3::types::{CL_FALSE, cl_image_format};
 use super::Context;
 use super::queue::Queue;
 use crate::error::Result;
-use crate::frame::Size;
+use crate::frame::{Size, try_heap_block};
 use crate::plan::{Argument, UserKernel};
 
 /// An image with one pixel in a texel.
@@ -32,11 +32,8 @@ impl Pixels {
         let (size, is_exact) =
             (Size { width: bytes.width / channels, ..bytes }, context.supports(format(order))?);
         // Where a kernel writes nothing, the driver's old memory would show, and that may hold the room.
-        let image = context.image(
-            size,
-            format(if is_exact { order } else { CL_RGBA }),
-            Some(&vec![0; 4 * size.pixels()]),
-        )?;
+        let zeros = try_heap_block(4 * size.pixels())?;
+        let image = context.image(size, format(if is_exact { order } else { CL_RGBA }), Some(&zeros))?;
         Ok(Self { image, size, channels, integers, is_exact })
     }
 }
