@@ -168,7 +168,7 @@ def window_cpu(size: str) -> list[str]:
         try:
             assert server.stdout is not None
             start, path = f"export DISPLAY=:{server.stdout.readline().strip()}; timed", clip(size, 120)
-            ours = usage(f"{start} {SOFTLENS} -i {path}", 1)
+            ours = usage(f"{start} {SOFTLENS} -i {path} --frames 120", 1)
             play = f"ffplay -v error -autoexit -an -vf {GRAY_BLUR[0]} {path}"
             theirs = min(
                 usage(f"export {way}; {start} {play}", 1).cpu_seconds

@@ -29,6 +29,12 @@ pub fn cache() -> Option<PathBuf> {
     ours("XDG_CACHE_HOME", ".cache")
 }
 
+/// The files in the cache, which holds the model.
+pub fn cached_files() -> Vec<PathBuf> {
+    let entries = cache().and_then(|folder| fs::read_dir(folder).ok());
+    entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
 /// Whoever reads `path` finds the old file or the whole new one, also after a crash.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let partial = path.with_extension(format!("{}.partial", std::process::id()));
@@ -45,18 +51,42 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     })
 }
 
-pub fn read_text(path: &Path) -> Result<String> {
-    let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_BYTES + 1)));
-    let text =
-        text.map_err(|error| Error::io(format_args!("read {}", path.display()), error).into_usage())?;
-    if text.len() as u64 > MAX_BYTES {
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    read.map_err(|error| unreadable(path, error))?;
+    if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::usage(format!("{} is larger than the limit of 1 MB", path.display())));
     }
-    Ok(text)
+    Ok(bytes)
 }
 
-/// The file that `name` stands for when it is written in `folder`, where no shell expands `~`.
+pub fn read_text(path: &Path) -> Result<String> {
+    io::read_to_string(&read_bytes(path)?[..]).map_err(|error| unreadable(path, error))
+}
+
+fn unreadable(path: &Path, error: io::Error) -> Error {
+    Error::io(format_args!("read {}", path.display()), error).into_usage()
+}
+
+/// Whether there is surely no such file. A link that leads nowhere, as to a disk that is not mounted, and a
+/// folder that may not be entered both leave that open.
+pub fn is_absent(path: &Path) -> bool {
+    let is_dangling = |place: &Path| place.is_symlink() && !place.exists();
+    let is_missing = fs::metadata(path)
+        .is_err_and(|error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory));
+    is_missing && !path.ancestors().any(is_dangling)
+}
+
+/// `name` with a leading `~/` expanded, for places where no shell does that.
+pub fn expand_home(name: &str) -> PathBuf {
+    match (name.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => name.into(),
+    }
+}
+
+/// The file that `name` stands for when it is written in a file in `folder`.
 pub fn locate(name: &str, folder: &Path) -> PathBuf {
-    let at_home = name.strip_prefix("~/").zip(std::env::home_dir());
-    at_home.map_or_else(|| folder.join(name), |(rest, home)| home.join(rest))
+    folder.join(expand_home(name))
 }

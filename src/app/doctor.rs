@@ -7,6 +7,7 @@ use std::process::Command;
 use crate::backend::opencl::{self, Context, OpenCl};
 use crate::config::Settings;
 use crate::error::{Error, Result};
+use crate::ffmpeg::{Muxer, VideoEncoder};
 use crate::sink;
 use crate::source::Input;
 use crate::source::camera::{self, Selector, Trial};
@@ -95,12 +96,7 @@ fn display() -> Result<String> {
     });
     on_wayland.map(|name| format!("Wayland, {name}")).map_or_else(
         || {
-            x11rb::connect(None).map_err(|error| {
-                Error::new(format!("cannot connect: {error}")).remedy("check DISPLAY and XAUTHORITY")
-            })?;
-            x11_dl::xcursor::Xcursor::open().map_err(|error| {
-                Error::new(error.to_string()).remedy("sudo apt-get install libx11-6 libxcursor1")
-            })?;
+            sink::check_x11()?;
             Ok(format!("X11, {}", named("DISPLAY").unwrap_or_default()))
         },
         Ok,
@@ -108,16 +104,25 @@ fn display() -> Result<String> {
 }
 
 fn ffmpeg() -> Result<String> {
-    let ran = Command::new("ffmpeg").arg("-version").output().ok().filter(|ran| ran.status.success());
-    let missing = || {
-        Error::new("it is not installed, so MP4, MKV and WebM cannot be used")
-            .remedy("sudo apt-get install ffmpeg")
+    let version_of = |program: &str| {
+        let ran = Command::new(program).arg("-version").output().ok().filter(|ran| ran.status.success());
+        let ran = ran.ok_or_else(|| {
+            Error::new(format!("{program} is not installed, so MP4, MKV and WebM cannot be used"))
+                .remedy("sudo apt-get install ffmpeg")
+        })?;
+        let text = String::from_utf8_lossy(&ran.stdout);
+        Ok::<_, Error>(text.split_whitespace().take(3).collect::<Vec<_>>().join(" "))
     };
-    let text = String::from_utf8_lossy(&ran.ok_or_else(missing)?.stdout).into_owned();
-    Ok(text.split_whitespace().take(3).collect::<Vec<_>>().join(" "))
+    let mut text = version_of("ffmpeg")?;
+    version_of("ffprobe")?;
+    for extension in ["mp4", "webm"] {
+        let muxer = Muxer::for_extension(extension).expect("both are written");
+        let encoder = VideoEncoder::find(muxer, &format!("write {}", muxer.title()))?;
+        text += &format!("; {} by {}", muxer.title(), encoder.name());
+    }
+    Ok(text)
 }
 
-/// One good device is enough: the others may belong to other programs.
 fn loopback() -> Result<String> {
     let mut first_fault = None;
     for path in v4l2::node_paths().iter().filter(|path| v4l2::is_loopback(path)) {

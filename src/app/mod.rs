@@ -7,6 +7,7 @@ mod doctor;
 mod run;
 mod supervisor;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 use std::{panic, thread};
@@ -16,7 +17,9 @@ use crossbeam_channel::Sender;
 
 use crate::config::Options;
 use crate::error::{Error, Result};
+use crate::latency::Figures;
 use crate::pipeline::Task;
+use crate::sink::{Destination, Protected};
 use crate::{bench, control, ruler};
 
 const EXAMPLES: &str = "Examples:
@@ -33,6 +36,18 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     options: Options,
+}
+
+impl Cli {
+    fn may_show_window(&self) -> bool {
+        let is_window = |output: &OsString| Destination::parse(output) == Ok(Destination::Window);
+        match &self.command {
+            None => self.options.output.is_empty() || self.options.output.iter().any(is_window),
+            Some(Command::Latency(options)) => options.glass,
+            Some(Command::Doctor) => true,
+            Some(_) => false,
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -104,10 +119,10 @@ fn judge_latency(p99_ms: Option<f64>, budget_ms: Option<f64>) -> u8 {
 }
 
 fn measure_latency(options: &ruler::Options, main_thread: &Sender<Task>) -> Result<u8> {
-    options
-        .report
-        .iter()
-        .try_for_each(|path| crate::sink::Protected::default().claim_for_figures(path, false))?;
+    if let Some(path) = &options.report {
+        Protected::default().claim(path)?;
+        Figures::Report.check_replaceable(path, false)?;
+    }
     let reading = ruler::run(options, main_thread)?;
     log::info!("{reading}");
     save_report(options.report.as_deref(), &reading)?;
@@ -155,6 +170,10 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
 /// Runs the `softlens` command. The calling thread is kept for the window.
 pub fn main() -> ! {
     let cli = Cli::parse();
+    if cli.may_show_window() {
+        // SAFETY: no other thread has been started yet.
+        unsafe { crate::sink::prefer_x11() };
+    }
     console::install();
     let (main_thread, tasks) = crossbeam_channel::unbounded::<Task>();
     thread::spawn(move || {

@@ -13,11 +13,12 @@ use crate::backend::Accelerator;
 use crate::config::Settings;
 use crate::control::{Controller, Listener, Start};
 use crate::error::Result;
-use crate::latency::{Ledger, Run};
+use crate::latency::{Figures, Ledger, Run};
 use crate::pipeline::{self, Job, Planner, Shared, Task};
 use crate::sink::{Output, Request, Setup};
 use crate::source::Input;
 use crate::source::camera::Selector;
+use crate::user_files;
 
 fn prepare_outputs(settings: &Settings, start: &Start, events: Sender<Event>) -> Result<Vec<Output>> {
     let feed = &settings.feed;
@@ -26,7 +27,8 @@ fn prepare_outputs(settings: &Settings, start: &Start, events: Sender<Event>) ->
         overwrite: settings.overwrite,
         live: feed.timing.is_live(),
         looping: feed.looping,
-        has_frame_limit: feed.limit.is_some(),
+        frame_limit: feed.limit,
+        may_hide: settings.is_controlled() || start.chain.cover().hides_anything(),
         ..Setup::new(Arc::new(move |request| drop(events.send(Event::Request(request)))))
     };
     if let Input::Camera(Selector::Path(path)) = &feed.input {
@@ -36,8 +38,20 @@ fn prepare_outputs(settings: &Settings, start: &Start, events: Sender<Event>) ->
     feed.input.metadata().iter().for_each(|input| protected.add(input, "the input"));
     settings.config.iter().flat_map(fs::metadata).for_each(|file| protected.add(&file, "the config file"));
     start.files.iter().flat_map(fs::metadata).for_each(|file| protected.add(&file, "a file of the chain"));
-    for path in settings.report.iter().chain(settings.records.paths()) {
-        protected.claim_for_figures(path, settings.overwrite)?;
+    for model in settings.model.iter().chain(&user_files::cached_files()).flat_map(fs::metadata) {
+        protected.add(&model, "the model");
+    }
+    let records = &settings.records;
+    for (path, kind) in [
+        (&settings.report, Figures::Report),
+        (&records.frame_log, Figures::FrameLog),
+        (&records.trace, Figures::Trace),
+        (&records.plot, Figures::Plot),
+    ] {
+        if let Some(path) = path {
+            protected.claim(path)?;
+            kind.check_replaceable(path, settings.overwrite)?;
+        }
     }
     settings.outputs.iter().map(|output| output.prepare(&mut setup)).collect()
 }
@@ -93,14 +107,15 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
     let job = Job {
         feed: settings.feed.clone(),
         chain: start.chain.clone(),
+        configured: start.configured.clone(),
         backend: settings.backend.clone(),
         accelerator,
         outputs,
     };
     let planner = pipeline::start(job, &shared, main_thread);
     let quit = move || drop(sender.send(Event::Request(Request::Quit)));
-    let controller = Controller::new(start, (flags, &settings), (planner.clone(), shared.clone()), quit);
+    let controller = Controller::new(start, flags, &settings, planner.clone(), shared.clone(), quit);
     listener.iter().for_each(|listener| listener.serve(&controller));
 
-    Supervisor::new(settings, shared, controller, obey_window(planner)).run(&events)
+    Supervisor::new(settings, shared, controller, planner.clone(), obey_window(planner)).run(&events)
 }

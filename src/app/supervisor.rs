@@ -16,14 +16,14 @@ use super::console;
 use crate::config::Settings;
 use crate::control::Controller;
 use crate::error::{Error, Result};
-use crate::pipeline::{Ended, Shared, Stage, State, Timing};
+use crate::pipeline::{Ended, Planner, Shared, Stage, State, Timing, Viewer};
 use crate::sink::{Destination, Request};
 use crate::source::Input;
 
 const TICK: Duration = Duration::from_millis(250);
 /// After a stop, stalled outputs get this long.
 const GRACE: Duration = Duration::from_millis(600);
-/// An encoder that has all its frames gets this much more, because its file is useless until it is closed.
+/// A recording gets this much more, because an encoded file is useless until it is closed.
 const ENCODER_GRACE: Duration = Duration::from_secs(10);
 /// An input that is silent for this long, or for five of its frames, has stalled.
 const STALL: Duration = Duration::from_secs(1);
@@ -58,6 +58,7 @@ pub struct Supervisor {
     settings: Settings,
     shared: Arc<Shared>,
     controller: Arc<Controller>,
+    planner: Arc<Planner>,
     window_requests: Sender<Request>,
     is_ready: bool,
     /// The threads that the run is waiting for.
@@ -73,6 +74,7 @@ impl Supervisor {
         settings: Settings,
         shared: Arc<Shared>,
         controller: Arc<Controller>,
+        planner: Arc<Planner>,
         window_requests: Sender<Request>,
     ) -> Self {
         let running =
@@ -81,6 +83,7 @@ impl Supervisor {
             settings,
             shared,
             controller,
+            planner,
             window_requests,
             is_ready: false,
             running,
@@ -94,9 +97,12 @@ impl Supervisor {
     pub fn run(mut self, events: &Receiver<Event>) -> Result<u8> {
         let (started_at, mut tick_at) = (Instant::now(), Instant::now());
         while !self.running.is_empty() {
-            let extension = if self.shared.is_finishing_a_file() { ENCODER_GRACE } else { Duration::ZERO };
+            let extension = if self.shared.has_open_recording() { ENCODER_GRACE } else { Duration::ZERO };
             let deadline = self.deadline.map(|deadline| deadline + extension);
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                if self.shared.has_open_recording() {
+                    self.fail(&Error::new("a recording could not be completed in time"));
+                }
                 break;
             }
             match events.recv_deadline(deadline.unwrap_or(tick_at)) {
@@ -144,10 +150,23 @@ impl Supervisor {
     fn interrupt(&mut self, signal: i32) {
         self.tick(TICK);
         let is_file_job = self.settings.feed.timing == Timing::Batch;
-        if is_file_job && self.status == 0 {
+        if is_file_job && self.status == 0 && !self.only_the_window_is_left() {
             self.status = 128 + signal as u8;
         }
         self.stop(!is_file_job);
+    }
+
+    /// Whether the job is done, and its last frame is still being shown.
+    fn only_the_window_is_left(&self) -> bool {
+        let is_writing = |stage: &Stage| matches!(stage, Stage::Output(index) if self.settings.outputs[*index] != Destination::Window);
+        self.shared.is_complete() && !self.running.iter().any(is_writing)
+    }
+
+    fn fail(&mut self, error: &Error) {
+        error!("{error}");
+        if self.status == 0 {
+            self.status = error.exit_status();
+        }
     }
 
     fn obey(&mut self, request: Request) {
@@ -158,7 +177,7 @@ impl Supervisor {
                 let window = self.settings.outputs.iter().position(|output| *output == Destination::Window);
                 window.into_iter().for_each(|index| self.note_end(Stage::Output(index), Ok(())));
             }
-            Request::Read(is_read) => self.shared.demand.change(is_read),
+
             Request::ToggleOriginal | Request::StepBlur(_) | Request::Refit => {
                 let _ = self.window_requests.send(request);
             }
@@ -167,12 +186,13 @@ impl Supervisor {
 
     fn note_end(&mut self, stage: Stage, result: Result<()>) {
         self.running.retain(|&other| other != stage);
+        if let Stage::Output(index) = stage {
+            self.shared.demand.remove(Viewer::Output(index));
+            self.planner.remove_output(index);
+        }
         // Ctrl-C reaches the program that feeds the pipe too, so input that breaks off then is no news.
         if let Some(error) = result.err().filter(|_| stage != Stage::Capture || self.status < 128) {
-            error!("{error}");
-            if self.status == 0 {
-                self.status = error.exit_status();
-            }
+            self.fail(&error);
         }
         if !self.running.iter().any(|stage| matches!(stage, Stage::Output(_))) {
             self.stop(false);

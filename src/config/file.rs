@@ -13,6 +13,7 @@ use super::Options;
 use crate::error::{Error, Result};
 use crate::filter::Recipe;
 use crate::sink::Destination;
+use crate::user_files;
 
 /// A checked config file.
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub struct Config {
     pub filter: Option<Recipe>,
     /// By their names in lower case.
     pub presets: BTreeMap<String, Recipe>,
+    /// Whether it holds anything but white space.
+    pub has_text: bool,
 }
 
 pub fn parser() -> Command {
@@ -55,7 +58,18 @@ fn refusal(error: &clap::Error) -> Error {
     Error::usage(error.source().map_or(first_paragraph.into(), ToString::to_string))
 }
 
-/// A file that is read, such as the model, is looked for in `folder`.
+/// The value of `key` as a shell would have passed it, with `~/` expanded. The model is looked for in `folder`.
+fn with_full_path(key: &str, value: &str, folder: &Path) -> String {
+    if key == "model" {
+        return user_files::locate(value, folder).display().to_string();
+    }
+    // An output's name may start with its kind, as in raw:~/frames.
+    let (kind, name) =
+        value.split_at(value.find(":~/").filter(|_| key == "output").map_or(0, |colon| colon + 1));
+    format!("{kind}{}", user_files::expand_home(name).display())
+}
+
+/// The clap id of a key, and the flags that stand for its value. `folder` holds the config file.
 fn setting(
     key: &str,
     value: &DeValue,
@@ -72,7 +86,7 @@ fn setting(
         ));
     };
     let flags = || {
-        let texts = match (flag.get_action(), value) {
+        let texts: Vec<String> = match (flag.get_action(), value) {
             (ArgAction::SetTrue, DeValue::Boolean(on)) => {
                 return Ok(on.then(|| format!("--{name}").into()).into_iter().collect());
             }
@@ -80,11 +94,9 @@ fn setting(
             (ArgAction::Append, DeValue::Array(values)) => {
                 values.iter().map(|value| text_of(value.get_ref())).collect::<Result<_>>()?
             }
-            _ if name == "model" => {
-                vec![crate::user_files::locate(&text_of(value)?, folder).display().to_string()]
-            }
             _ => vec![text_of(value)?],
         };
+        let texts: Vec<String> = texts.iter().map(|text| with_full_path(name, text, folder)).collect();
         if name == "output" {
             texts.iter().try_for_each(|text| Destination::parse(text.as_ref()).map(drop))?;
         }
@@ -96,7 +108,7 @@ fn setting(
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&crate::user_files::read_text(path)?, path)
+        Self::parse(&user_files::read_text(path)?, path)
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
@@ -121,7 +133,9 @@ impl Config {
             recipe.map_err(|error| error.about(key.get_ref())).map_err(blame(key))
         };
 
-        let (mut config, keys) = (Self::default(), keys());
+        let has_text = !text.trim_start_matches('\u{feff}').trim().is_empty();
+        let mut config = Self { has_text, ..Self::default() };
+        let keys = keys();
         for (key, value) in document.get_ref() {
             let twice = || blame(key)(Error::usage(format!("{key} is set twice, in two spellings")));
             if key.get_ref().eq_ignore_ascii_case("presets") {
@@ -184,6 +198,11 @@ mod tests {
         for config in [without("filter ="), without("preset =")] {
             assert_eq!((config.settings.len(), config.presets.is_empty()), (keys().len() - 1, false));
         }
+    }
+
+    #[test]
+    fn the_commented_default_sets_nothing() {
+        assert_eq!(parse(include_str!("../../config/softlens.toml")).unwrap(), Vec::<OsString>::new());
     }
 
     #[test]

@@ -17,7 +17,7 @@ pub struct Options {
 
     /// Filters joined by commas: none, gray, blur=SIGMA, convolve=A:B:A, mirror, rotate=90,
     /// crop=WxH+X+Y, scale=WxH, kernel=FILE.cl, background=blur|image:FILE|color:RRGGBB
-    /// [default: gray,blur=2]
+    /// [default: gray,blur=2; with --daemon or a virtual camera, the preset call]
     #[arg(short, long, value_name = "CHAIN")]
     pub filter: Option<String>,
 

@@ -1,6 +1,5 @@
 //! Settings that have been checked, with every default filled in.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -8,10 +7,11 @@ use clap::FromArgMatches;
 use clap::parser::ValueSource;
 
 use super::Options;
+use super::chains::{Audience, ChainSettings, Named};
 use super::file::{self, Config};
 use crate::backend::Choice;
 use crate::error::{Error, Result};
-use crate::filter::{Chain, Recipe};
+use crate::filter::Recipe;
 use crate::frame::{PixelFormat, Rate};
 use crate::latency::Files;
 use crate::pipeline::{Feed, Timing};
@@ -23,14 +23,10 @@ use crate::user_files;
 /// How long the pattern runs when nobody can see it.
 const UNSEEN_PATTERN_SECONDS: f64 = 5.0;
 
-const BUILT_IN_PRESETS: [(&str, &str); 2] = [("default", Chain::DEFAULT), ("call", "background=blur")];
-
 pub struct Settings {
     pub feed: Feed,
-    pub recipe: Recipe,
-    /// Whether the config file chose it.
-    pub is_chain_from_file: bool,
-    pub presets: BTreeMap<String, Recipe>,
+    pub chains: ChainSettings,
+    pub audience: Audience,
     pub model: Option<PathBuf>,
     pub daemon: bool,
     pub socket: Option<PathBuf>,
@@ -60,8 +56,10 @@ fn options_of(flags: &[OsString]) -> Result<(Options, clap::ArgMatches)> {
 /// The options that `flags` and the config file give together, and the part of that file that applies.
 fn merge(flags: &[OsString]) -> Result<(Options, Config)> {
     let (options, matches) = options_of(flags)?;
-    let Some(path) =
-        options.config.clone().or_else(|| user_files::config_file().filter(|path| path.exists()))
+    let Some(path) = options
+        .config
+        .clone()
+        .or_else(|| user_files::config_file().filter(|path| !user_files::is_absent(path)))
     else {
         return Ok((options, Config::default()));
     };
@@ -87,13 +85,21 @@ fn is_chain(id: &str) -> bool {
     matches!(id, "filter" | "preset")
 }
 
-/// The preset of that name, in any letter case.
-pub fn preset(presets: &BTreeMap<String, Recipe>, name: &str) -> Result<Recipe> {
-    let unknown = || Error::unknown("preset", name, &presets.keys().map(String::as_str).collect::<Vec<_>>());
-    let name = name.trim().to_lowercase();
-    let mut recipe = presets.get(&name).cloned().ok_or_else(unknown)?;
-    recipe.preset = Some(name);
-    Ok(recipe)
+/// `config` is the part of the config file that the flags leave in force.
+fn chain_settings(options: &Options, config: &Config) -> Result<ChainSettings> {
+    let named = match (&config.filter, &options.filter, &options.preset) {
+        (Some(recipe), ..) => Named::Chain(recipe.clone()),
+        (None, Some(text), _) => Named::Chain(Recipe::typed(text)?),
+        (None, None, Some(name)) => Named::Preset(name.clone()),
+        (None, None, None) => Named::Nothing,
+    };
+    let is_named_in_file = config.settings.iter().any(|(id, _)| is_chain(id));
+    Ok(ChainSettings {
+        named,
+        named_in: options.config.clone().filter(|_| is_named_in_file),
+        presets: config.presets.clone(),
+        file_is_blank: !config.has_text,
+    })
 }
 
 fn timing(input: &Input, realtime: bool, outputs: &[Destination]) -> Timing {
@@ -116,17 +122,12 @@ impl Settings {
 
     /// `flags` are the command line's, without the program's name.
     pub fn load(flags: &[OsString]) -> Result<Self> {
-        let (options, Config { settings: mut fixed, filter, mut presets }) = merge(flags)?;
-        let is_chain_from_file = fixed.extract_if(.., |(id, _)| is_chain(id)).count() > 0;
+        let (options, config) = merge(flags)?;
+        let chains = chain_settings(&options, &config)?;
+        let mut fixed = config.settings;
+        fixed.retain(|(id, _)| !is_chain(id));
         let mut notes = Vec::new();
-        for (name, chain) in BUILT_IN_PRESETS {
-            presets.entry(name.into()).or_insert(Recipe::typed(chain)?);
-        }
-        let recipe = match (filter, &options.preset) {
-            (Some(recipe), _) => recipe,
-            (None, Some(name)) => preset(&presets, name)?,
-            (None, None) => Recipe::typed(options.filter.as_deref().unwrap_or(Chain::DEFAULT))?,
-        };
+
         let mut outputs =
             options.output.iter().map(|text| Destination::parse(text)).collect::<Result<Vec<_>>>()?;
         if outputs.iter().filter(|&output| *output == Destination::Window).count() > 1 {
@@ -135,7 +136,7 @@ impl Settings {
         let input = match options.input.as_deref() {
             Some(text) => Input::parse(text),
             None if outputs.is_empty() && !options.daemon && !camera::machine_has_one() => {
-                notes.push("there is no camera, so this is the built-in pattern");
+                notes.push("there is no camera, so this is the built-in pattern; softlens doctor says why");
                 Input::Pattern
             }
             None => Input::Camera(Selector::First),
@@ -158,11 +159,14 @@ impl Settings {
             );
         }
         let is_virtual = |output: &Destination| matches!(output, Destination::Virtual(_));
+        let starts_unwatched = outputs.iter().any(is_virtual)
+            && outputs.iter().all(|output| is_virtual(output) || output.fifo().is_some());
+        let is_for_calls = options.daemon || outputs.iter().any(is_virtual);
+        let audience = if is_for_calls { Audience::Call } else { Audience::User };
         let wanted = Wanted {
             patient: options.daemon,
-            on_demand: !options.always_on
-                && matches!(input, Input::Camera(_))
-                && outputs.iter().all(is_virtual),
+            on_demand: !options.always_on && matches!(input, Input::Camera(_)) && starts_unwatched,
+            keeps_hdr: outputs.iter().all(Destination::holds_hdr),
             size: options.size,
             rate: options.fps,
             encoding: options.input_format,
@@ -176,10 +180,10 @@ impl Settings {
                 wanted,
                 limit,
                 looping: options.looping,
+                always_on: options.always_on,
             },
-            recipe,
-            is_chain_from_file,
-            presets,
+            chains,
+            audience,
             model: options.model,
             daemon: options.daemon,
             socket: options.socket,
@@ -203,5 +207,6 @@ impl Settings {
 /// The socket that the everyday config file names. `ctl` has to work even while another key is wrong.
 pub fn default_socket() -> Option<PathBuf> {
     let table: toml::Table = user_files::read_text(&user_files::config_file()?).ok()?.parse().ok()?;
-    Some(table.iter().find(|(key, _)| key.eq_ignore_ascii_case("socket"))?.1.as_str()?.trim().into())
+    let (_, value) = table.iter().find(|(key, _)| key.eq_ignore_ascii_case("socket"))?;
+    Some(user_files::expand_home(value.as_str()?.trim()))
 }

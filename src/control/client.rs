@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::protocol::{self, Reply, Request};
 use crate::error::{Error, Result};
 use crate::filter::Recipe;
-use crate::sink::{FrameWriter, Setup, Target};
+use crate::sink::{Setup, Target};
 
 /// Enough for a kernel to be built and tried.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -86,6 +86,12 @@ fn describe(status: &Value) -> String {
         format!("input:    {} ({})", text("/input"), text("/state")),
         format!("back end: {} ({})", text("/backend"), text("/device")),
     ];
+    if status["window_filter"].is_string() {
+        lines.insert(1, format!("window:   {}", text("/window_filter")));
+    }
+    if let Some(error) = status["reload_error"].as_str() {
+        lines.push(format!("reload:   failed, so the old chain goes on: {error}"));
+    }
     for index in 0..status["outputs"].as_array().map_or(0, Vec::len) {
         let [name, delivered, dropped, median] =
             ["output", "frames/delivered", "frames/dropped", "latency_ms/total/p50"]
@@ -93,6 +99,19 @@ fn describe(status: &Value) -> String {
         lines.push(format!("output:   {name}: {delivered} frames, {dropped} dropped, {median} ms latency"));
     }
     lines.join("\n")
+}
+
+/// `blur=+2` looks like a step, but would replace the whole chain with a slight blur. A minus is left to the
+/// filters, which take one only where a value can be below zero: in an angle, or a kernel's parameter.
+fn refuse_steps(chain: &str) -> Result<()> {
+    let is_step = |value: &&str| value.starts_with('+') && value.parse::<f64>().is_ok();
+    match chain.split([',', '=', ':']).map(str::trim).find(is_step) {
+        Some(step) => Err(Error::usage(format!(
+            "{step} looks like a step, but set replaces the whole chain"
+        ))
+        .remedy("write the whole chain with plain numbers, as in: softlens ctl set background=blur:40")),
+        None => Ok(()),
+    }
 }
 
 /// Gives what is to be printed.
@@ -106,14 +125,20 @@ pub fn run(Options { socket, action }: Options) -> Result<Option<String>> {
             let target =
                 Target::check(Some(&file), &mut Setup { overwrite, ..Setup::new(Arc::new(|_| {})) })?;
             let (_, png) = ask(socket, &Request::Snapshot)?;
-            let written = target.open().and_then(|opened| FrameWriter::new(opened).write(&png, None));
-            written.map_err(|error| Error::io(format_args!("write {}", file.display()), error))?;
+            target.write_at_once(&png)?;
             return target.commit(true).map(|()| None);
         }
-        Action::Set { chain } => Request::Set(Recipe::typed(&chain)?),
+        Action::Set { chain } => {
+            refuse_steps(&chain)?;
+            Request::Set(Recipe::typed(&chain)?)
+        }
         Action::Preset { name } => Request::Preset(name),
         Action::Reload => Request::Reload,
         Action::Quit => Request::Quit,
     };
-    ask(socket, &request).map(|_| None)
+    let (status, _) = ask(socket, &request)?;
+    for warning in status["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        log::warn!("{warning}");
+    }
+    Ok(None)
 }

@@ -1,11 +1,14 @@
 //! Changing a run while it goes on: the socket, `softlens ctl`, and reloads.
 
+mod choice;
 pub mod client;
 mod controller;
 pub mod protocol;
-mod remembered;
+mod rehearsal;
 mod socket;
 mod start;
+mod state_file;
+mod switcher;
 mod watcher;
 
 pub use controller::Controller;

@@ -21,7 +21,7 @@ pub enum Request {
     Quit,
 }
 
-/// The status after the request, or why it was refused.
+/// The status after the request, with any `warnings` about it; or why it was refused.
 pub type Reply = Result<serde_json::Value>;
 
 pub fn send(mut writer: impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -111,21 +111,27 @@ fn answer(mut client: &UnixStream, controller: &Controller) -> io::Result<()> {
     }
     client.set_read_timeout(Some(PATIENCE))?;
     client.set_write_timeout(Some(PATIENCE))?;
-    let (mut picture, mut quits) = (Vec::new(), false);
-    let done =
-        protocol::receive(BufReader::new(client), MAX_REQUEST_BYTES).and_then(|request| match request {
-            Request::Status => Ok(()),
-            Request::Set(recipe) => controller.set(&recipe),
-            Request::Preset(name) => controller.set_preset(&name),
-            Request::Reload => controller.reload(),
-            Request::Snapshot => controller.snapshot().map(|png| picture = png),
-            Request::Quit => {
-                quits = true;
-                Ok(())
-            }
-        });
-    let sent =
-        protocol::send(client, &done.map(|()| controller.status())).and_then(|()| client.write_all(&picture));
+    let request = protocol::receive(BufReader::new(client), MAX_REQUEST_BYTES);
+    let quits = matches!(request, Ok(Request::Quit));
+    let mut picture = Vec::new();
+    let warnings = request.and_then(|request| match request {
+        Request::Status | Request::Quit => Ok(Vec::new()),
+        Request::Set(recipe) => controller.set(&recipe),
+        Request::Preset(name) => controller.set_preset(&name),
+        Request::Reload => controller.reload(),
+        Request::Snapshot => {
+            picture = controller.snapshot()?;
+            Ok(Vec::new())
+        }
+    });
+    let reply: Reply = warnings.map(|warnings| {
+        let mut status = controller.status();
+        if !warnings.is_empty() {
+            status["warnings"] = warnings.into();
+        }
+        status
+    });
+    let sent = protocol::send(client, &reply).and_then(|()| client.write_all(&picture));
     if quits {
         controller.quit();
         // The connection ends with the process, which tells the client that the camera is free.

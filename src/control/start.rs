@@ -1,84 +1,81 @@
-//! The chain that a run starts with: the configured one, or the one that a daemon remembers.
+//! Loads the chain that a run starts with: the configured one, or the one that a service remembers.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use log::{error, info};
+use log::{error, info, warn};
 
-use super::remembered::Remembered;
+use super::choice::{Choice, FULL_COVER, Recalled};
+use super::rehearsal::Rehearsal;
+use super::state_file::StateFile;
 use crate::backend::Accelerator;
-use crate::config::{self, Settings};
+use crate::config::Settings;
 use crate::error::Result;
-use crate::filter::{Chain, Recipe, Resources};
+use crate::filter::{Chain, LoadNotes, Resources};
 use crate::model::Store;
-
-/// Stands in for a remembered chain that no longer loads, which may have been hiding the room.
-const COVER: &str = "blur=100";
-
-/// Where the chain comes from.
-#[derive(Clone)]
-pub(super) struct Sources {
-    /// By the flags or the config file.
-    pub configured: Recipe,
-    pub is_from_file: bool,
-    /// By `ctl`.
-    pub set: Option<Recipe>,
-    pub presets: BTreeMap<String, Recipe>,
-    pub config: Option<PathBuf>,
-}
-
-impl Sources {
-    /// A chain that was `set` by a preset's name follows that preset.
-    pub fn new(settings: &Settings, set: Option<Recipe>) -> Self {
-        let follow = |set: Recipe| {
-            set.preset.as_ref().and_then(|name| config::preset(&settings.presets, name).ok()).unwrap_or(set)
-        };
-        Self {
-            configured: settings.recipe.clone(),
-            is_from_file: settings.is_chain_from_file,
-            set: set.map(follow),
-            presets: settings.presets.clone(),
-            config: settings.config.clone(),
-        }
-    }
-
-    pub fn in_force(&self) -> &Recipe {
-        self.set.as_ref().unwrap_or(&self.configured)
-    }
-}
 
 pub struct Start {
     pub chain: Chain,
-    /// Those that the chain was loaded from.
+    /// The configured chain, which is not loaded.
+    pub configured: Chain,
+    /// The files that the chain was loaded from.
     pub files: Vec<PathBuf>,
-    pub(super) sources: Sources,
-    pub(super) remembered: Option<Remembered>,
+    pub(super) choice: Choice,
+    pub(super) state_file: Option<StateFile>,
     pub(super) resources: Resources,
-    pub(super) accelerator: Accelerator,
+    pub(super) rehearsal: Rehearsal,
+}
+
+fn recall(state_file: &StateFile) -> Recalled {
+    match state_file.read() {
+        Ok(None) => Recalled::Nothing,
+        Ok(Some(remembered)) => Recalled::Found(remembered),
+        Err(error) => {
+            error!("{}", error.about("the whole picture is blurred, because the remembered chain is lost"));
+            Recalled::Unreadable
+        }
+    }
 }
 
 impl Start {
     pub fn load(settings: &Settings, socket: Option<&Path>, accelerator: &Accelerator) -> Result<Self> {
         let model = Store::new(settings.model.clone(), settings.feed.timing.is_live());
         let resources = Resources { compiler: Arc::new(accelerator.clone()), model };
-        let remembered = socket.filter(|_| settings.daemon).and_then(Remembered::new);
-        let recalled = remembered.as_ref().map_or(Ok(None), |remembered| remembered.recall(&settings.recipe));
-        let sources = Sources::new(settings, recalled.clone().unwrap_or_else(|_| Recipe::typed(COVER).ok()));
+        let state_file = socket.filter(|_| settings.daemon).map(StateFile::new);
+        let recalled = state_file.as_ref().map_or(Recalled::Nothing, recall);
+        let choice = Choice::at_start(settings.chains.clone(), settings.audience, recalled)?;
 
-        let mut files = Vec::new();
-        let loaded = recalled.and_then(|_| sources.in_force().load_noting(&resources, &mut files));
-        let chain = if sources.set.is_some() {
-            info!("going on with the chain that ctl set");
-            loaded.or_else(|error| {
-                error!("{}", error.about("the whole picture is blurred, because that chain no longer loads"));
-                COVER.parse()
-            })?
-        } else {
-            remembered.iter().for_each(|remembered| remembered.store(&sources.configured, None));
-            loaded?
+        let mut notes = LoadNotes::default();
+        let loaded = choice.in_force().load_noting(&resources, &mut notes);
+        for warning in &notes.warnings {
+            warn!("{warning}");
+        }
+        let chain = match (loaded, choice.set_in_force()) {
+            (loaded, None) => loaded?,
+            (Ok(chain), Some(_)) => {
+                info!("going on with the chain that ctl set");
+                chain
+            }
+            (Err(error), Some(_)) => {
+                error!(
+                    "{}",
+                    error.about(
+                        "the whole picture is blurred, because the chain that ctl set no longer loads"
+                    )
+                );
+                FULL_COVER.parse()?
+            }
         };
+        if let Some(state_file) = &state_file
+            && choice.to_remember().is_none()
+            && let Err(error) = state_file.write(None)
+        {
+            warn!("{error}");
+        }
         resources.model.go_live();
-        Ok(Self { chain, files, sources, remembered, resources, accelerator: accelerator.clone() })
+        let rehearsal =
+            Rehearsal { accelerator: accelerator.clone(), threads: settings.backend.thread_count() };
+        let configured = choice.configured().text.parse()?;
+        Ok(Self { chain, configured, files: notes.files, choice, state_file, resources, rehearsal })
     }
 }

@@ -17,20 +17,23 @@ const SETTLING: Duration = Duration::from_millis(20);
 
 pub struct Watcher {
     events: OwnedFd,
+    /// It is always watched, whether it exists or not.
+    config: Option<PathBuf>,
     /// Each file's name, with the watch on its folder. A watch on the file would end with a rename.
     files: Mutex<Vec<(i32, OsString)>>,
 }
 
 impl Watcher {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(config: Option<PathBuf>) -> io::Result<Self> {
         Ok(Self {
+            config,
             events: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?,
             files: Mutex::default(),
         })
     }
 
-    /// From now on these files count, and no others. A link counts with the file that it leads to.
-    pub fn watch(&self, paths: impl Iterator<Item = PathBuf>) {
+    /// From now on these files and the config file count, and no others. A link counts with the file that it leads to.
+    pub fn watch(&self, paths: &[PathBuf]) {
         let watch = |path: PathBuf| {
             let watch = inotify::add_watch(
                 &self.events,
@@ -40,7 +43,8 @@ impl Watcher {
             Some((watch.ok()?, path.file_name()?.to_owned()))
         };
         let mut files = self.files.lock();
-        let paths = paths.flat_map(|path| [std::path::absolute(&path), fs::canonicalize(&path)]).flatten();
+        let paths = paths.iter().chain(&self.config);
+        let paths = paths.flat_map(|path| [std::path::absolute(path), fs::canonicalize(path)]).flatten();
         for (old, _) in std::mem::replace(&mut *files, paths.filter_map(watch).collect()) {
             if files.iter().all(|(new, _)| *new != old) {
                 let _ = inotify::remove_watch(&self.events, old);

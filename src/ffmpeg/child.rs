@@ -1,13 +1,14 @@
-//! Running ffmpeg: it cannot block on its messages, and it does not outlive us.
+//! Running ffmpeg or ffprobe: it cannot block on its messages, and it does not outlive us.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{self, Command, Stdio};
+use std::process::{self, ChildStderr, Command, Stdio};
 use std::thread::{self, JoinHandle};
 
 use rustix::process::{Signal, set_parent_process_death_signal};
@@ -17,77 +18,162 @@ use crate::error::{Error, Result};
 const TAIL_LINES: usize = 6;
 const MAX_LINE_BYTES: u64 = 500;
 
-/// A path in the form that ffmpeg takes for neither an option nor a protocol.
-pub fn file_argument(path: &Path) -> OsString {
-    [OsString::from("file:"), path.into()].into_iter().collect()
+/// A command line. No shell sees it.
+#[derive(Clone, Debug, Default)]
+pub struct Arguments(Vec<OsString>);
+
+impl Arguments {
+    /// Adds words of our own, which are separated by spaces.
+    pub fn words(&mut self, words: &str) -> &mut Self {
+        self.0.extend(words.split_whitespace().map(OsString::from));
+        self
+    }
+
+    /// Adds one argument, whatever it holds.
+    pub fn one(&mut self, argument: impl AsRef<OsStr>) -> &mut Self {
+        self.0.push(argument.as_ref().to_owned());
+        self
+    }
+
+    /// Adds a path in the form that ffmpeg takes for neither an option nor a protocol.
+    pub fn file(&mut self, path: &Path) -> &mut Self {
+        let mut argument = OsString::from("file:");
+        argument.push(path);
+        self.one(argument)
+    }
+
+    /// Adds an input. No path means standard input.
+    pub fn input(&mut self, path: Option<&Path>) -> &mut Self {
+        match path {
+            Some(path) => self.words("-i").file(path),
+            None => self.words("-i pipe:0"),
+        }
+    }
+}
+
+/// The option with which ffmpeg neither repeats nor drops frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passthrough {
+    /// Versions 4.4 to 8 have it, though it is deprecated since 5.1.
+    Vsync,
+    /// Since 5.1.
+    FpsMode,
+}
+
+impl Passthrough {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Vsync => "-vsync passthrough",
+            Self::FpsMode => "-fps_mode passthrough",
+        }
+    }
 }
 
 /// It must be dropped on the thread that made it: the kernel signals it when that thread ends.
 pub struct Child {
     process: process::Child,
-    /// Gives the last complaints.
-    listener: Option<JoinHandle<VecDeque<String>>>,
+    /// Completes "ffmpeg is needed to" and "ffmpeg could not".
+    action: String,
+    /// Gives the last errors that it printed.
+    listener: Option<JoinHandle<String>>,
+}
+
+/// Runs in the child before it starts. A service manager may send SIGTERM to every process of a unit, and ffmpeg
+/// would then end before it has all its frames. It keeps a blocked signal blocked, and still obeys SIGINT.
+fn leave_the_end_to_us() -> io::Result<()> {
+    let mut signals = MaybeUninit::uninit();
+    // SAFETY: the first call initialises the set, which the others use.
+    unsafe {
+        libc::sigemptyset(signals.as_mut_ptr());
+        libc::sigaddset(signals.as_mut_ptr(), libc::SIGTERM);
+        libc::sigaddset(signals.as_mut_ptr(), libc::SIGHUP);
+        libc::sigprocmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
+    }
+    Ok(set_parent_process_death_signal(Some(Signal::INT))?)
+}
+
+fn last_lines(messages: ChildStderr) -> String {
+    let mut messages = BufReader::new(messages);
+    let mut tail = VecDeque::new();
+    let mut line = Vec::new();
+    while let Ok(1..) = (&mut messages).take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+        if !line.trim_ascii().is_empty() {
+            tail.push_back(String::from_utf8_lossy(line.trim_ascii()).into_owned());
+        }
+        if tail.len() > TAIL_LINES {
+            tail.pop_front();
+        }
+        line.clear();
+    }
+    Vec::from(tail).join("\n  ")
 }
 
 impl Child {
-    /// `inform` is given the lines that describe the streams. `purpose` completes "ffmpeg is needed to".
-    pub fn spawn(
-        arguments: &[OsString],
-        purpose: &str,
-        mut inform: impl FnMut(&str) + Send + 'static,
-    ) -> Result<Self> {
-        let mut command = Command::new("ffmpeg");
-        command.args(["-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+verbose"]).args(arguments);
+    /// `action` says what it is for, as in "write out.mp4".
+    pub fn ffmpeg(arguments: &Arguments, action: &str) -> Result<Self> {
+        Self::spawn("ffmpeg", &["-nostdin", "-nostats"], arguments, action)
+    }
+
+    pub fn ffprobe(arguments: &Arguments, action: &str) -> Result<Self> {
+        Self::spawn("ffprobe", &["-of", "json=compact=1"], arguments, action)
+    }
+
+    fn spawn(program: &str, options: &[&str], arguments: &Arguments, action: &str) -> Result<Self> {
+        let mut command = Command::new(program);
+        command.args(["-loglevel", "error"]).args(options).args(&arguments.0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own it does not get the terminal's Ctrl-C, so we decide how it ends.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        command.process_group(0);
         command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1");
-        // SAFETY: the closure makes one system call, and neither allocates nor locks.
-        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
+        // SAFETY: the function makes only async-signal-safe calls, and neither allocates nor locks.
+        unsafe { command.pre_exec(leave_the_end_to_us) };
+
         let mut process = command.spawn().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
-                Error::new(format!("ffmpeg is needed to {purpose}, and is not installed"))
+                Error::new(format!("{program} is needed to {action}, and is not installed"))
                     .remedy("install it (sudo apt-get install ffmpeg), or use Y4M")
             }
-            _ => Error::io("start ffmpeg", error),
+            _ => Error::io(format_args!("start {program}"), error),
         })?;
-        let mut messages = BufReader::new(process.stderr.take().expect("it is piped"));
-        let listener = thread::spawn(move || {
-            let (mut tail, mut bytes) = (VecDeque::new(), Vec::new());
-            while matches!((&mut messages).take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes), Ok(1..)) {
-                let line = String::from_utf8_lossy(&bytes);
-                if let Some(information) = line.strip_prefix("[info] ") {
-                    inform(information.trim_end());
-                } else if !["[info]", "[verbose]", "[warning]"].iter().any(|level| line.contains(level))
-                    && !line.trim().is_empty()
-                {
-                    tail.push_back(line.trim().replace("[error] ", "").replace("[fatal] ", ""));
-                    tail.drain(..tail.len().saturating_sub(TAIL_LINES));
-                }
-                bytes.clear();
-            }
-            tail
-        });
-        Ok(Self { process, listener: Some(listener) })
+        let messages = process.stderr.take().expect("it is piped");
+        let listener = thread::spawn(move || last_lines(messages));
+        Ok(Self { process, action: action.into(), listener: Some(listener) })
     }
 
-    /// Its standard input and output. Call it once.
-    pub fn pipes(&mut self) -> (File, File) {
-        let (input, output) =
-            self.process.stdin.take().zip(self.process.stdout.take()).expect("they are taken once");
-        (OwnedFd::from(input).into(), OwnedFd::from(output).into())
+    /// Its standard input. Call it once.
+    pub fn input(&mut self) -> File {
+        OwnedFd::from(self.process.stdin.take().expect("it is taken once")).into()
     }
 
-    /// Waits for its end, and gives the errors that it printed. `action` completes "ffmpeg could not".
-    pub fn finish(&mut self, action: &str) -> Result<String> {
+    /// Its standard output. Call it once.
+    pub fn output(&mut self) -> File {
+        OwnedFd::from(self.process.stdout.take().expect("it is taken once")).into()
+    }
+
+    /// Waits for its end, and gives the errors that it printed though it succeeded.
+    pub fn finish(&mut self) -> Result<String> {
         let status = self.process.wait().map_err(|error| Error::io("wait for ffmpeg", error))?;
-        let tail =
-            Vec::from(self.listener.take().and_then(|listener| listener.join().ok()).unwrap_or_default())
-                .join("\n  ");
+        let complaints = self.listener.take().and_then(|listener| listener.join().ok()).unwrap_or_default();
         if status.success() {
-            Ok(tail)
+            Ok(complaints)
         } else {
-            Err(Error::new(format!("ffmpeg could not {action} ({status}):\n  {tail}")))
+            Err(self.failure(&format!(" ({status})"), &complaints))
         }
+    }
+
+    /// As `finish`, for an ffmpeg that writes a file.
+    pub fn finish_writing(&mut self) -> Result<String> {
+        // Up to version 5, a disk that fills up while the file is closed shows in no other way than these words.
+        const FAILED_TO_CLOSE: [&str; 2] = ["Error writing trailer", "Error closing file"];
+        let complaints = self.finish()?;
+        if FAILED_TO_CLOSE.iter().any(|words| complaints.contains(words)) {
+            return Err(self.failure("", &complaints));
+        }
+        Ok(complaints)
+    }
+
+    fn failure(&self, status: &str, complaints: &str) -> Error {
+        Error::new(format!("ffmpeg could not {}{status}:\n  {complaints}", self.action))
     }
 }
 

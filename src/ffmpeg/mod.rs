@@ -1,19 +1,27 @@
-//! ffmpeg as a child process, and NUT, the container that carries frames and their times to and from it.
+//! ffmpeg and ffprobe as child processes: what a recording holds, decoding it, and writing containers.
+//!
+//! Frames cross the pipes as NUT, which carries their times. All else that is known of a recording comes from
+//! ffprobe's JSON or from the file's own structure, and never from the wording of a log.
 
 mod child;
+mod decoder;
+mod encoder;
+mod extras;
+mod muxer;
 pub mod nut;
+mod origin;
+mod packets;
+mod probe;
+mod recording;
+pub mod structure;
+mod tracks;
 
-use std::path::PathBuf;
-
-pub use child::{Child, file_argument};
-
-/// What a container holds beside its frames, which a container output keeps.
-#[derive(Clone, Debug, Default)]
-pub struct Origin {
-    /// The file that the audio can be read from again.
-    pub path: Option<PathBuf>,
-    /// ffmpeg's name for the codec of each audio stream.
-    pub audio_codecs: Vec<String>,
-    /// ffmpeg's names for the colour primaries and the transfer function.
-    pub colour: Option<(String, String)>,
-}
+pub use child::{Arguments, Child};
+pub use decoder::{Decoder, Decoding, Samples};
+pub use encoder::{Video, VideoEncoder};
+pub use extras::{Ending, Extras};
+pub use muxer::Muxer;
+pub use origin::{Colour, Origin};
+pub use probe::{Probe, Track};
+pub use recording::Recording;
+pub use tracks::Job;

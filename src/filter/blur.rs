@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::Filter;
+use super::{Cover, Filter};
 use crate::error::{Error, Result};
 use crate::plan::{Graph, Picture};
 
@@ -41,6 +41,10 @@ impl Filter for Blur {
             let (across, down) = format.subsampling(component);
             graph.gaussian(plane, self.sigma / across as f64, self.sigma / down as f64)
         }))
+    }
+
+    fn cover(&self) -> Cover {
+        Cover::blur(self.sigma)
     }
 
     fn stepped(&self, steps: i32) -> Option<Arc<dyn Filter>> {

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::Filter;
+use super::{Cover, Filter};
 use crate::error::{Error, Result};
 use crate::plan::{Graph, Picture, Taps};
 
@@ -34,6 +34,15 @@ pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
 }
 
 impl Filter for Convolve {
+    fn cover(&self) -> Cover {
+        let middle = self.taps.len() / 2;
+        let sum: f64 = self.taps.iter().sum();
+        let share_of_variance =
+            |(index, tap): (usize, &f64)| tap / sum * index.abs_diff(middle).pow(2) as f64;
+        let variance: f64 = self.taps.iter().enumerate().map(share_of_variance).sum();
+        Cover::blur(variance.sqrt())
+    }
+
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
         let sum: f64 = self.taps.iter().sum();
         let side: Vec<f64> = self.taps[self.taps.len() / 2..].iter().map(|tap| tap / sum).collect();

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::Filter;
+use super::{Cover, Filter};
 use crate::error::{Error, Result};
 use crate::frame::{Fields, Size};
 use crate::plan::{Graph, Op, Picture, Remap};
@@ -23,6 +23,14 @@ pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
 }
 
 impl Filter for Crop {
+    fn cover(&self) -> Cover {
+        Cover::unknown(self.to_string())
+    }
+
+    fn resizes(&self) -> bool {
+        true
+    }
+
     fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
         let (whole, format) = (picture.layout.size, picture.layout.format);
         let middle = |outer: usize, inner: usize, step: usize| outer.saturating_sub(inner) / 2 / step * step;

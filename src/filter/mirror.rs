@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use super::Filter;
 use crate::error::Result;
-use crate::plan::{Graph, Op, Picture, Remap};
+use crate::plan::{Graph, Picture, Turn};
 
 struct Mirror;
 
@@ -15,11 +15,7 @@ pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
 
 impl Filter for Mirror {
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
-        Ok(picture.map(|_, plane| {
-            let size = graph.size(plane);
-            let remap = Remap { origin: (size.width - 1, 0), flip_x: true, ..Remap::default() };
-            graph.transform(Op::Remap(remap), plane, size)
-        }))
+        Ok(graph.turn(picture, Turn { transpose: false, flip_x: true, flip_y: false }))
     }
 }
 

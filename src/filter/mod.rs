@@ -3,6 +3,7 @@
 mod background;
 mod blur;
 mod convolve;
+mod cover;
 mod crop;
 mod gray;
 mod kernel;
@@ -16,8 +17,9 @@ use std::{fmt, str::FromStr, sync::Arc};
 use crate::error::{Error, Result};
 use crate::frame::{Layout, PixelFormat};
 use crate::plan::{Graph, Picture, Plan};
+pub use cover::Cover;
 use recipe::Loader;
-pub use recipe::{Recipe, Resources};
+pub use recipe::{LoadNotes, Recipe, Resources};
 
 /// One checked step of a chain. `Display` writes it as a user would.
 trait Filter: fmt::Display + Send + Sync {
@@ -28,6 +30,16 @@ trait Filter: fmt::Display + Send + Sync {
 
     /// Adds the filter's ops to the graph.
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture>;
+
+    /// What it hides of the picture.
+    fn cover(&self) -> Cover {
+        Cover::default()
+    }
+
+    /// Whether its result may have another size than its input.
+    fn resizes(&self) -> bool {
+        false
+    }
 
     /// This filter with its blur so many steps stronger, if it is one that blurs.
     fn stepped(&self, _steps: i32) -> Option<Arc<dyn Filter>> {
@@ -55,7 +67,7 @@ fn no_value(value: Option<&str>) -> Result<()> {
 }
 
 /// Filters, applied from first to last.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Chain(Vec<Arc<dyn Filter>>);
 
 impl Chain {
@@ -76,6 +88,17 @@ impl Chain {
         let picture = self.lower(&mut graph)?;
         let product = graph.deliver(&picture, picture.layout.with_format(format.unwrap_or(input.format)));
         Ok(Arc::new(graph.finish(&[product])))
+    }
+
+    pub fn cover(&self) -> Cover {
+        self.0.iter().map(|filter| filter.cover()).fold(Cover::default(), Cover::then)
+    }
+
+    /// The layout of the chain's result. The chain need not have been loaded.
+    pub fn result_layout(&self, input: Layout) -> Result<Layout> {
+        let resizing = self.0.iter().filter(|filter| filter.resizes()).cloned().collect();
+        let picture = Self(resizing).lower(&mut Graph::new(input))?;
+        Ok(picture.layout)
     }
 
     /// The chain with each blur so many steps stronger. One without a blur gains one.

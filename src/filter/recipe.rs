@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Chain;
+use super::{Chain, Cover};
 use crate::error::{Error, Result};
 use crate::model::Store;
 use crate::plan::Compiler;
@@ -40,6 +40,16 @@ impl Recipe {
         Ok(Self { text: text.parse::<Chain>()?.to_string(), folder: folder.into(), preset: None, place })
     }
 
+    /// What the chain hides. A text that does not parse never comes into force, so it hides nothing.
+    pub fn cover(&self) -> Cover {
+        self.text.parse::<Chain>().map(|chain| chain.cover()).unwrap_or_default()
+    }
+
+    /// Whether this chain shows nothing that `other` hides.
+    pub fn hides_as_much_as(&self, other: &Self) -> bool {
+        self.cover().includes(&other.cover())
+    }
+
     /// Names the recipe's file and line in an error, if it has them.
     pub fn blame(&self, error: Error) -> Error {
         self.place.iter().fold(error, Error::about)
@@ -47,13 +57,13 @@ impl Recipe {
 
     /// Reads the chain's files and builds its kernels.
     pub fn load(&self, resources: &Resources) -> Result<Chain> {
-        self.load_noting(resources, &mut Vec::new())
+        self.load_noting(resources, &mut LoadNotes::default())
     }
 
-    /// As `load`. Each file that it tries to read is added to `files`.
-    pub fn load_noting(&self, resources: &Resources, files: &mut Vec<PathBuf>) -> Result<Chain> {
+    /// As `load`. `notes` is filled in, also if it fails.
+    pub fn load_noting(&self, resources: &Resources, notes: &mut LoadNotes) -> Result<Chain> {
         let chain: Chain = self.text.parse()?;
-        let mut loader = Loader { resources, folder: &self.folder, files };
+        let mut loader = Loader { resources, folder: &self.folder, notes };
         for filter in &chain.0 {
             filter.load(&mut loader).map_err(|error| self.blame(error.about(filter)))?;
         }
@@ -61,18 +71,26 @@ impl Recipe {
     }
 }
 
+/// What came up while a chain was loaded.
+#[derive(Default)]
+pub struct LoadNotes {
+    /// Each file that it tried to read.
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
 /// What one filter is given to load with.
 pub(super) struct Loader<'a> {
     pub resources: &'a Resources,
     folder: &'a Path,
-    pub files: &'a mut Vec<PathBuf>,
+    pub notes: &'a mut LoadNotes,
 }
 
 impl Loader<'_> {
     /// Where a file that the chain names is.
     pub fn locate(&mut self, name: &str) -> PathBuf {
         let path = crate::user_files::locate(name, self.folder);
-        self.files.push(path.clone());
+        self.notes.files.push(path.clone());
         path
     }
 }

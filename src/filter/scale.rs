@@ -4,9 +4,9 @@ use std::{fmt, sync::Arc};
 
 use num_rational::Ratio;
 
-use super::Filter;
+use super::{Cover, Filter};
 use crate::error::Result;
-use crate::frame::{Fields, Layout, Size};
+use crate::frame::{Fields, Layout, Matrix, Size};
 use crate::plan::{Graph, Picture};
 
 struct Scale(Size);
@@ -16,17 +16,42 @@ pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
 }
 
 impl Filter for Scale {
-    fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
-        let (Layout { size: old, pixel_aspect: (across, down), fields, .. }, size) = (picture.layout, self.0);
-        let wide = u64::from(across) * (old.width * size.height) as u64;
-        let tall = u64::from(down) * (old.height * size.width) as u64;
-        let (wide, tall) = if tall == 0 { (0, 0) } else { Ratio::new(wide, tall).into_raw() };
-        // Containers keep each term in 16 bits.
-        let excess = wide.max(tall).div_ceil(u16::MAX.into()).max(1);
-        let pixel_aspect = (wide.div_ceil(excess) as u32, tall.div_ceil(excess) as u32);
-        let fields = if size.height == old.height { fields } else { Fields::Progressive };
-        Ok(graph.convert(&picture, Layout { size, pixel_aspect, fields, ..picture.layout }))
+    fn cover(&self) -> Cover {
+        // Shrinking a camera's picture loses as much as a blur of half the new pixel.
+        let shrinking = (Size::DEFAULT.pixels() as f64 / self.0.pixels() as f64).sqrt();
+        Cover::blur(shrinking / 2.0)
     }
+
+    fn resizes(&self) -> bool {
+        true
+    }
+
+    fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
+        let old = picture.layout;
+        let size = self.0;
+        let fields = if size.height == old.size.height { old.fields } else { Fields::Progressive };
+        let layout =
+            Layout { size, pixel_aspect: pixel_aspect(old, size), matrix: matrix(old, size), fields, ..old };
+        Ok(graph.convert(&picture, layout))
+    }
+}
+
+/// The pixel aspect with which a picture of `size` has the shape of `old`. Unknown pixels are taken for square.
+fn pixel_aspect(old: Layout, size: Size) -> (u32, u32) {
+    let (across, down) = old.pixel_aspect;
+    let wide = u64::from(across.max(1)) * (old.size.width * size.height) as u64;
+    let tall = u64::from(down.max(1)) * (old.size.height * size.width) as u64;
+    let (wide, tall) = Ratio::new(wide, tall).into_raw();
+    // Containers keep each term in 16 bits.
+    let excess = wide.max(tall).div_ceil(u16::MAX.into());
+    (wide.div_ceil(excess) as u32, tall.div_ceil(excess) as u32)
+}
+
+/// Players guess a missing matrix from the size, so a picture that crosses their border gets the one they guess.
+/// BT.2020 belongs with its own primaries, and stays.
+fn matrix(old: Layout, size: Size) -> Matrix {
+    let usual = Matrix::untagged(size);
+    if usual == Matrix::untagged(old.size) || old.matrix == Matrix::Bt2020 { old.matrix } else { usual }
 }
 
 impl fmt::Display for Scale {

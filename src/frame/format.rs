@@ -118,6 +118,10 @@ impl PixelFormat {
         self.planes().iter().copied().flatten().max().map_or(0, |last| last + 1)
     }
 
+    pub(crate) fn has_alpha(self) -> bool {
+        self.components() == 4
+    }
+
     /// The planar format that holds the same samples; 4:4:4 for RGB.
     pub(crate) fn planar_twin(self) -> Self {
         match (self.model(), self.subsampling(1)) {

@@ -93,6 +93,23 @@ pub enum Matrix {
 }
 
 impl Matrix {
+    /// Starts our Y4M tag for a matrix that is not the usual one. Its number follows. It is short because
+    /// GStreamer limits the header's length.
+    pub const Y4M_TAG: &str = "XYUV=";
+
+    /// The number of the ITU-R recommendation that defines it.
+    pub fn number(self) -> &'static str {
+        match self {
+            Self::Bt601 => "601",
+            Self::Bt709 => "709",
+            Self::Bt2020 => "2020",
+        }
+    }
+
+    pub fn from_number(number: &str) -> Option<Self> {
+        [Self::Bt601, Self::Bt709, Self::Bt2020].into_iter().find(|matrix| matrix.number() == number)
+    }
+
     /// What players assume of video that does not say.
     pub fn untagged(size: Size) -> Self {
         if size.height >= 720 { Self::Bt709 } else { Self::Bt601 }

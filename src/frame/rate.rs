@@ -35,7 +35,7 @@ impl Rate {
         Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX))
     }
 
-    fn from_decimal(value: f64) -> Option<Self> {
+    pub fn from_decimal(value: f64) -> Option<Self> {
         // 29.97, 23.976 and 59.94 are how people write the NTSC rates.
         let ntsc = (value * 1.001).round();
         if !(0.001..=1e6).contains(&value) {

@@ -7,6 +7,7 @@ use super::journal::{Fate, Record, Run, Writer};
 use super::{STAGES, milliseconds};
 use crate::frame::DeviceWork;
 
+pub const FIRST_COLUMNS: &str = "frame,output,status,cause,backend,captured_ms";
 const DEVICE_WORK: [DeviceWork; 3] = [DeviceWork::Upload, DeviceWork::Kernel, DeviceWork::Download];
 
 #[derive(Default)]
@@ -30,11 +31,7 @@ impl FrameLog {
             return Ok(());
         }
         let times = STAGES.into_iter().chain(["total"]).chain(DEVICE_WORK.map(DeviceWork::name));
-        writeln!(
-            file,
-            "frame,output,status,cause,backend,captured_ms{}",
-            times.map(|name| format!(",{name}_ms")).collect::<String>()
-        )
+        writeln!(file, "{FIRST_COLUMNS}{}", times.map(|name| format!(",{name}_ms")).collect::<String>())
     }
 }
 

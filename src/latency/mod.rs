@@ -1,5 +1,6 @@
 //! What became of every frame, and how long each stage took.
 
+mod figures;
 mod frame_log;
 mod journal;
 mod ledger;
@@ -9,6 +10,7 @@ mod trace;
 
 use std::time::{Duration, Instant};
 
+pub use figures::Figures;
 pub use journal::{Fate, Files, Run};
 pub use ledger::Ledger;
 pub use report::{Counts, Distribution, FORMAT_VERSION, Percentiles};

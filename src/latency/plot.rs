@@ -10,6 +10,7 @@ use super::journal::{Fate, Record, Run, Writer};
 use super::report::Distribution;
 use super::{STAGES, milliseconds};
 
+pub const LATENCY_AXIS: &str = "latency, ms";
 /// Past this many points, neighbours merge, so an endless run takes no more memory.
 const MAX_POINTS: usize = 600;
 const BARS: usize = 50;
@@ -62,7 +63,7 @@ impl Plot {
             .configure_mesh()
             .light_line_style(TRANSPARENT)
             .x_desc("time, s")
-            .y_desc("latency, ms")
+            .y_desc(LATENCY_AXIS)
             .label_style(("sans-serif", 14))
             .draw()?;
         for (stage, colour) in COLOURS

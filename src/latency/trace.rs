@@ -9,6 +9,10 @@ use serde_json::json;
 
 use super::journal::{Fate, Record, Run, Writer};
 
+pub const OPENING: &str = r#"{"traceEvents":["#;
+/// How a trace names its first track.
+pub const FIRST_TRACK_NAME: &str = r#"{"ph":"M","pid":1,"tid":1,"name":"thread_name""#;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Track {
     Capture,
@@ -36,7 +40,7 @@ impl Trace {
             };
             let event =
                 json!({"ph": "M", "pid": 1, "tid": number, "name": "thread_name", "args": {"name": name}});
-            write!(file, "{}\n{event}", if number == 1 { r#"{"traceEvents":["# } else { "," })?;
+            write!(file, "{}\n{event}", if number == 1 { OPENING } else { "," })?;
         }
         Ok(self.tracks.entry(track).or_insert((number, 0)))
     }

@@ -1,8 +1,9 @@
 //! The capture thread: numbers frames, paces them, and sends them on.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use log::info;
+use log::{info, warn};
 
 use super::channel::Outlet;
 use super::{Shared, Stage, State};
@@ -39,6 +40,8 @@ pub struct Feed {
     /// Stop after so many frames.
     pub limit: Option<u64>,
     pub looping: bool,
+    /// The camera stays on while nobody watches.
+    pub always_on: bool,
 }
 
 /// What travels with a frame from capture to the outputs.
@@ -64,15 +67,11 @@ impl Tag {
 /// A frame; or, while there is none, the layout that one would have.
 pub struct Captured(pub Result<Payload, Layout>, pub Tag);
 
-/// Gives each frame its place in the stream, across loops.
+/// Gives each frame its place in the stream.
 #[derive(Default)]
 struct Timeline {
     /// The moment of time zero.
     origin: Option<Instant>,
-    /// The frames and the time before this pass through the input.
-    pass_start: (u64, Duration),
-    /// When the latest frame is over.
-    end: Duration,
 }
 
 impl Timeline {
@@ -84,26 +83,38 @@ impl Timeline {
     fn place(&mut self, shot: &Shot, sequence: u64, rate: Rate, timing: Timing) -> Duration {
         let now = shot.captured_at.unwrap_or_else(Instant::now);
         let origin = *self.origin.get_or_insert(now);
-        let time = match (timing, shot.time) {
+        match (timing, shot.time) {
             (Timing::Live, _) => now - origin,
-            (_, Some(time)) => self.pass_start.1 + time,
+            (_, Some(time)) => time,
             (_, None) => rate.time_of(sequence),
-        };
-        self.end = time + rate.time_of(1);
-        time
+        }
     }
 }
 
 impl Feed {
+    /// Whether the input is a camera that is on only while an output has a reader.
+    pub(super) fn follows_demand(&self) -> bool {
+        matches!(self.input, Input::Camera(_)) && !self.always_on
+    }
+
     pub(super) fn run(&self, pool: &Pool, to_filter: &Outlet<Captured>, shared: &Shared) -> Result<()> {
         let wait_from_now = || *shared.waiting_since.lock() = Some(Instant::now());
+        // Opening would switch the camera on, unless it is on demand.
+        if self.follows_demand() && !self.wanted.on_demand && !shared.demand.wait(&shared.halt) {
+            return Ok(());
+        }
         wait_from_now();
         let mut source = self.input.open(&self.wanted)?;
         let stream = shared.stream.get_or_init(|| source.stream().clone());
         info!("{} at {} fps", stream.description, stream.rate);
+        for notice in &stream.notices {
+            warn!("{notice}");
+        }
 
         let (ledger, limit) = (&shared.ledger, self.limit.unwrap_or(u64::MAX));
-        let (mut timeline, mut count) = (Timeline::default(), 0);
+        let mut timeline = Timeline::default();
+        let mut count = 0;
+        let mut count_at_rewind = 0;
         let send = |captured| {
             if let Some(Captured(_, lost)) = to_filter.send(captured, &shared.halt) {
                 lost.settle(ledger, None, Fate::Dropped("the filter was busy"));
@@ -113,7 +124,7 @@ impl Feed {
             if shared.is_stopped() {
                 return Ok(());
             }
-            if self.wanted.on_demand
+            if self.follows_demand()
                 && !shared.demand.exists()
                 && let Some(layout) = source.rest()
             {
@@ -138,12 +149,17 @@ impl Feed {
                     count += 1;
                     continue;
                 }
-                Next::End if self.looping && count > timeline.pass_start.0 => {
-                    timeline.pass_start = (count, timeline.end);
-                    source = self.input.open(&self.wanted)?;
+                Next::End if self.looping && count > count_at_rewind => {
+                    count_at_rewind = count;
+                    if !source.rewind()? {
+                        source = self.input.open(&self.wanted)?;
+                    }
                     continue;
                 }
-                Next::End => break,
+                Next::End => {
+                    shared.input_has_ended.store(true, SeqCst);
+                    break;
+                }
             };
             *shared.waiting_since.lock() = None;
             *shared.state.lock() = State::Running;

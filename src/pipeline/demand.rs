@@ -1,5 +1,6 @@
 //! Whether anyone wants frames, for a camera that is on only then.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded, select};
@@ -8,37 +9,77 @@ use parking_lot::Mutex;
 /// Applications close and open a camera again when a call starts, which should not restart it.
 const LINGER: Duration = Duration::from_secs(3);
 
+/// Someone who may want frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Viewer {
+    Output(usize),
+    Snapshot,
+}
+
+#[derive(Default)]
+struct Viewers {
+    watching: BTreeSet<Viewer>,
+    /// Outputs that have ended. A virtual camera may still report readers after that.
+    gone: BTreeSet<Viewer>,
+    last_left_at: Option<Instant>,
+}
+
 pub struct Demand {
-    /// How many want frames, and when the last one left.
-    state: Mutex<(usize, Option<Instant>)>,
-    bell: (Sender<()>, Receiver<()>),
+    viewers: Mutex<Viewers>,
+    announce_change: Sender<()>,
+    changes: Receiver<()>,
 }
 
 impl Demand {
     pub(super) fn new() -> Self {
-        Self { state: Mutex::default(), bell: bounded(1) }
+        let (announce_change, changes) = bounded(1);
+        Self { viewers: Mutex::default(), announce_change, changes }
     }
 
-    /// One more wants frames, or one fewer.
-    pub fn change(&self, wants: bool) {
-        let mut state = self.state.lock();
-        *state = if wants { (state.0 + 1, None) } else { (state.0.saturating_sub(1), Some(Instant::now())) };
-        let _ = self.bell.0.try_send(());
+    pub fn set_watching(&self, viewer: Viewer, is_watching: bool) {
+        let mut viewers = self.viewers.lock();
+        if is_watching && !viewers.gone.contains(&viewer) {
+            viewers.watching.insert(viewer);
+        } else if viewers.watching.remove(&viewer) {
+            viewers.last_left_at = Some(Instant::now());
+        }
+        let _ = self.announce_change.try_send(());
+    }
+
+    /// The viewer will never watch again.
+    pub fn remove(&self, viewer: Viewer) {
+        self.viewers.lock().gone.insert(viewer);
+        self.set_watching(viewer, false);
     }
 
     pub(super) fn exists(&self) -> bool {
-        let (count, left_at) = *self.state.lock();
-        count > 0 || left_at.is_some_and(|left| left.elapsed() < LINGER)
+        let viewers = self.viewers.lock();
+        !viewers.watching.is_empty() || viewers.last_left_at.is_some_and(|left| left.elapsed() < LINGER)
     }
 
     /// Sleeps until there is demand, and is false if `halt` comes first.
     pub(super) fn wait(&self, halt: &Receiver<()>) -> bool {
         while !self.exists() {
             select! {
-                recv(self.bell.1) -> _ => {}
+                recv(self.changes) -> _ => {}
                 recv(halt) -> _ => return false,
             }
         }
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_output_that_has_ended_never_counts_again() {
+        let demand = Demand::new();
+        demand.remove(Viewer::Output(0));
+        demand.set_watching(Viewer::Output(0), true);
+        assert!(!demand.exists());
+        demand.set_watching(Viewer::Output(1), true);
+        assert!(demand.exists());
     }
 }

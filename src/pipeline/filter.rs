@@ -37,22 +37,28 @@ pub enum Endurance {
 /// All that another thread needs to go on, should this one hang in a driver.
 pub struct Work {
     pub captured: Receiver<Captured>,
-    pub outlets: Vec<Outlet<Filtered>>,
+    /// One for each output, until that has been sent its last frame.
+    pub outlets: Vec<Option<Outlet<Filtered>>>,
     /// For decoded JPEG frames.
     pool: Pool,
     endurance: Endurance,
     jobs: VecDeque<Job>,
     finished: u32,
-    /// One for each output.
+    /// One for each output that has not ended.
     placeholders: Vec<Arc<Frame>>,
+    /// The index of the window, if it is to go on showing the input's last frame.
+    held_window: Option<usize>,
+    /// For that window, the latest input frame.
+    last_input: Option<(Arc<Frame>, Tag)>,
 }
 
 impl Work {
     pub fn new(
         captured: Receiver<Captured>,
-        outlets: Vec<Outlet<Filtered>>,
+        outlets: Vec<Option<Outlet<Filtered>>>,
         pool: Pool,
         endurance: Endurance,
+        held_window: Option<usize>,
     ) -> Self {
         Self {
             captured,
@@ -62,6 +68,8 @@ impl Work {
             jobs: VecDeque::new(),
             finished: 0,
             placeholders: Vec::new(),
+            held_window,
+            last_input: None,
         }
     }
 }
@@ -116,12 +124,38 @@ impl<'a> Stage<'a> {
         if !self.shared.is_stopped() {
             self.shared.mark_complete(super::Stage::Filter);
         }
+        if self.shared.holds_last_frame() {
+            self.hold_last_frame()?;
+        }
         Ok(())
+    }
+
+    /// Lets the other outputs finish, and filters the last frame again whenever the window needs another picture.
+    fn hold_last_frame(&mut self) -> Result<()> {
+        let Some((frame, tag)) = self.work.last_input.clone() else { return Ok(()) };
+        let window = self.work.held_window;
+        for (index, outlet) in self.work.outlets.iter_mut().enumerate() {
+            outlet.take_if(|_| Some(index) != window);
+        }
+        loop {
+            select_biased! {
+            recv(self.shared.halt) -> _ => return Ok(()),
+            recv(self.planner.changes) -> _ => {}
+            }
+            let course = self.course(frame.layout(), tag.rate)?;
+            self.work.jobs.push_back(Job {
+                course,
+                frame: frame.clone(),
+                tag: Tag { sequence: None, ..tag },
+            });
+            self.submit();
+            self.hand_on()?;
+        }
     }
 
     fn course(&self, input: Layout, rate: Rate) -> Result<Arc<Course>> {
         let course = self.planner.course(input, rate)?;
-        self.shared.shapes.get_or_init(|| (course.plan.layouts(), rate));
+        self.shared.shapes.get_or_init(|| (course.layouts(), rate));
         Ok(course)
     }
 
@@ -143,12 +177,15 @@ impl<'a> Stage<'a> {
         }
 
         let (threads_each, pool, ledger) = (threads / batch.len(), &self.work.pool, &self.shared.ledger);
+        // A frame that is held may be filtered again, by a chain that needs its colour.
+        let may_be_held = self.work.held_window.is_some();
         let decode = |(course, payload, mut tag): (Arc<Course>, Payload, Tag)| {
             let (frame, decoded_at) = match payload {
                 Payload::Raw(frame) => (frame, tag.times.taken_at),
                 Payload::Jpeg(packet, layout) => {
                     let mut frame = pool.take(layout);
-                    let decoded = jpeg::decode(&packet, &mut frame, course.plan.needs_chroma(), threads_each);
+                    let needs_chroma = may_be_held || course.plan.needs_chroma();
+                    let decoded = jpeg::decode(&packet, &mut frame, needs_chroma, threads_each);
                     decoded.map_err(|cause| tag.settle(ledger, None, Fate::Damaged(cause))).ok()?;
                     (frame, Instant::now())
                 }
@@ -177,7 +214,8 @@ impl<'a> Stage<'a> {
         let plan = self.work.jobs[0].course.plan.clone();
         let finished = self.work.call(&mut self.engine, &plan, Engine::finish);
         self.work.trust(&self.engine, &plan);
-        let Job { course, mut tag, .. } = self.work.jobs.pop_front().expect("the engine had a frame");
+        let Job { course, frame, mut tag } = self.work.jobs.pop_front().expect("the engine had a frame");
+        self.work.last_input = self.work.held_window.map(|_| (frame, tag));
         (self.submitted, self.work.finished) = (self.submitted - 1, self.engine.frame_index);
         let Finished { frames, backend, device, spans } = match finished {
             Ok(finished) => finished,
@@ -190,15 +228,21 @@ impl<'a> Stage<'a> {
         if let Some((waiting, frame)) = course.snapshot.as_ref().zip(frames.last()) {
             let _ = waiting.try_send(frame.clone());
         }
-        self.send(frames, tag);
+        self.send(&course.outputs, frames, tag);
         Ok(())
     }
 
-    fn send(&self, frames: Vec<Arc<Frame>>, tag: Tag) {
-        for (index, (outlet, frame)) in self.work.outlets.iter().zip(frames).enumerate() {
+    /// Sends each of `outputs` its frame. The other outputs have ended.
+    fn send(&self, outputs: &[usize], frames: Vec<Arc<Frame>>, tag: Tag) {
+        let ledger = &self.shared.ledger;
+        for (&index, frame) in outputs.iter().zip(frames) {
+            let Some(outlet) = &self.work.outlets[index] else { continue };
             if let Some(Filtered(_, lost)) = outlet.send(Filtered(frame, tag), &self.shared.halt) {
-                lost.settle(&self.shared.ledger, Some(index), Fate::Dropped("the output was busy"));
+                lost.settle(ledger, Some(index), Fate::Dropped("the output was busy"));
             }
+        }
+        for ended in (0..self.work.outlets.len()).filter(|index| !outputs.contains(index)) {
+            tag.settle(ledger, Some(ended), Fate::Dropped("the output closed"));
         }
     }
 
@@ -215,13 +259,14 @@ impl<'a> Stage<'a> {
     }
 
     fn stand_by(&mut self, input: Layout, tag: Tag) -> Result<()> {
-        let layouts = self.planner.layouts(input, tag.rate)?;
+        let shapes = self.planner.layouts(input, tag.rate)?;
+        let (outputs, layouts): (Vec<usize>, Vec<Layout>) = shapes.iter().copied().unzip();
         if !self.work.placeholders.iter().map(|frame| frame.layout()).eq(layouts.iter().copied()) {
             self.work.placeholders =
                 layouts.iter().map(|&layout| Arc::new(sink::placeholder(layout))).collect();
         }
-        self.shared.shapes.get_or_init(|| (layouts, tag.rate));
-        self.send(self.work.placeholders.clone(), tag);
+        self.shared.shapes.get_or_init(|| (shapes, tag.rate));
+        self.send(&outputs, self.work.placeholders.clone(), tag);
         Ok(())
     }
 }

@@ -1,22 +1,28 @@
 //! An output's thread: opens its sink, feeds it, and finishes it.
 
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, select_biased};
 
-use super::Shared;
 use super::capture::Tag;
+use super::gaps::{GapFiller, TimedFrames};
+use super::{Shared, Viewer};
 use crate::error::Result;
 use crate::frame::{Frame, Rate};
 use crate::latency::{Delivery, Fate};
-use crate::sink::{Flow, Opener, Role, Sink};
+use crate::sink::{self, Flow, Opener, Opening, Role, Sink};
 
 /// How often a pipe's reader is checked on while it is behind.
 const CATCH_UP_PERIOD: Duration = Duration::from_millis(1);
-
+/// How often a FIFO that has no reader yet is checked on.
+const READER_PERIOD: Duration = Duration::from_millis(50);
+/// After a stop, the frames that are already queued still come for this long.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
+const NO_IDLE_PERIOD: Duration = Duration::from_secs(3600);
 
 pub struct Filtered(pub Arc<Frame>, pub Tag);
 
@@ -25,37 +31,31 @@ pub struct Writer {
     pub role: Role,
     pub live: bool,
     pub frame_limit: Option<u64>,
+    /// A FIFO for which the camera stays off until it has a reader.
+    pub awaited_fifo: Option<PathBuf>,
     pub filtered: Receiver<Filtered>,
 }
 
 enum Event {
     Frame(Filtered),
     Idle,
-    End,
+    End(End),
 }
 
-/// The frames that a recording holds so far.
-struct Reel {
-    rate: Rate,
-    written: u64,
-    /// The time of its first frame.
-    start: Option<Duration>,
+/// Why an output gets no more frames.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    /// It has had all that the filter thread sent.
+    Drained,
+    Stopped,
+    /// Its reader has gone, or its window was closed.
+    Closed,
 }
 
 impl Writer {
-    /// After a stop, the frames that are already queued still come for a moment.
-    fn next(&self, idle_period: Option<Duration>, shared: &Shared) -> Event {
-        if shared.stopped_at.get().is_some_and(|stop| stop.elapsed() > DRAIN_TIME) {
-            return Event::End;
-        }
-        select_biased! {
-            recv(self.filtered) -> filtered => filtered.map_or(Event::End, Event::Frame),
-            recv(shared.halt) -> _ => Event::End,
-            default(idle_period.unwrap_or(Duration::from_secs(3600))) => Event::Idle,
-        }
-    }
-
-    pub fn run(self, open: Opener, shared: &Shared) -> Result<()> {
+    pub fn run(self, open: Opener, shared: &Arc<Shared>) -> Result<()> {
+        // The FIFO is held open, or its reader would see an end before the sink has opened it.
+        let _fifo = self.awaited_fifo.as_deref().and_then(|fifo| self.wait_for_reader(fifo, shared));
         let mut first = Event::Idle;
         while matches!(first, Event::Idle) {
             first = self.next(None, shared);
@@ -63,46 +63,101 @@ impl Writer {
         let Some(((layouts, rate), stream)) = shared.shapes.get().zip(shared.stream.get()) else {
             return Ok(());
         };
-        let mut sink = open(layouts[self.index], *rate, &stream.origin)?;
+        let Some(&(_, layout)) = layouts.iter().find(|(index, _)| *index == self.index) else {
+            return Ok(());
+        };
+
+        let viewer = Viewer::Output(self.index);
+        let for_readers = shared.clone();
+        let report_readers = Box::new(move |is_read| for_readers.demand.set_watching(viewer, is_read));
+        let mut sink = open(Opening { layout, rate: *rate, origin: stream.origin.clone(), report_readers })?;
         shared.opened.fetch_add(1, SeqCst);
-        let fed = self.feed(&mut *sink, first, Reel { rate: *rate, written: 0, start: None }, shared);
-        shared.finishing.fetch_add(1, SeqCst);
-        let finished = sink.finish(fed.is_ok() && shared.is_complete());
-        shared.finishing.fetch_sub(1, SeqCst);
+
+        let recordings = usize::from(self.role == Role::Recording);
+        shared.open_recordings.fetch_add(recordings, SeqCst);
+        let gaps = self.gap_filler(&*sink, *rate);
+        let fed = self.feed(&mut *sink, first, gaps, shared);
+        let is_whole = match fed {
+            Ok(End::Drained) => shared.is_complete() || shared.has_stopped_cleanly(),
+            Ok(End::Stopped) => shared.has_stopped_cleanly(),
+            Ok(End::Closed) | Err(_) => false,
+        };
+        let finished = sink.finish(is_whole);
+        shared.open_recordings.fetch_sub(recordings, SeqCst);
         fed.and(finished)
     }
 
-    fn feed(&self, sink: &mut dyn Sink, mut event: Event, mut reel: Reel, shared: &Shared) -> Result<()> {
+    fn wait_for_reader(&self, fifo: &Path, shared: &Shared) -> Option<File> {
+        loop {
+            if let Some(opened) = sink::open_fifo_if_read(fifo).transpose() {
+                shared.demand.set_watching(Viewer::Output(self.index), true);
+                // The sink reports any error when it opens the FIFO.
+                return opened.ok();
+            }
+            match self.next(Some(READER_PERIOD), shared) {
+                Event::Frame(Filtered(_, tag)) => {
+                    tag.settle(&shared.ledger, Some(self.index), Fate::Dropped("the output had no reader"));
+                }
+                Event::Idle => {}
+                Event::End(_) => return None,
+            }
+        }
+    }
+
+    fn gap_filler(&self, sink: &dyn Sink, rate: Rate) -> Option<GapFiller> {
+        if !self.live || self.role != Role::Recording {
+            None
+        } else if sink.keeps_input_times() {
+            Some(GapFiller::Timed(TimedFrames::default()))
+        } else {
+            Some(GapFiller::even(rate, self.frame_limit.is_some()))
+        }
+    }
+
+    fn next(&self, idle_period: Option<Duration>, shared: &Shared) -> Event {
+        if shared.stopped_at.get().is_some_and(|stop| stop.elapsed() > DRAIN_TIME) {
+            return Event::End(End::Stopped);
+        }
+        select_biased! {
+            recv(self.filtered) -> filtered => filtered.map_or(Event::End(End::Drained), Event::Frame),
+            recv(shared.halt) -> _ => Event::End(End::Stopped),
+            default(idle_period.unwrap_or(NO_IDLE_PERIOD)) => Event::Idle,
+        }
+    }
+
+    fn feed(
+        &self,
+        sink: &mut dyn Sink,
+        first: Event,
+        mut gaps: Option<GapFiller>,
+        shared: &Shared,
+    ) -> Result<End> {
+        let mut event = first;
         let mut last: Option<Arc<Frame>> = None;
-        let repeats = self.live && self.role == Role::Recording;
+        // Placeholders would make a recording longer than the frames that were asked for.
+        let skips_placeholders = gaps.is_some() && self.frame_limit.is_some();
         loop {
             let flow = match event {
-                Event::End => return Ok(()),
+                Event::End(end) => return Ok(end),
                 Event::Idle => sink.idle(last.as_ref())?,
-                // Placeholders would make a recording longer than the frames that were asked for.
-                Event::Frame(Filtered(_, Tag { sequence: None, .. }))
-                    if repeats && self.frame_limit.is_some() =>
-                {
-                    Flow::Open
-                }
+                Event::Frame(Filtered(_, tag)) if tag.sequence.is_none() && skips_placeholders => Flow::Open,
                 Event::Frame(Filtered(frame, tag)) => {
-                    let time = if repeats {
-                        self.fill_gap(sink, last.as_ref().unwrap_or(&frame), &tag, &mut reel, shared)?
-                    } else {
-                        tag.time
+                    let time = match &mut gaps {
+                        Some(gaps) => fill_gap(sink, last.as_ref().unwrap_or(&frame), &tag, gaps, shared)?,
+                        None => tag.time,
                     };
-                    let flow = if tag.sequence.is_some() {
-                        sink.write(&frame, time)
-                    } else {
-                        sink.stand_by(&frame, time)
-                    }?;
+                    let flow = match tag.sequence {
+                        Some(_) => sink.write(&frame, time)?,
+                        None => sink.stand_by(&frame, time)?,
+                    };
                     self.account(&tag, flow, shared);
-                    last = (repeats || sink.idle_period().is_some()).then_some(frame);
+                    let is_needed_again = gaps.is_some() || sink.idle_period().is_some();
+                    last = is_needed_again.then_some(frame);
                     flow
                 }
             };
             if flow == Flow::Closed {
-                return Ok(());
+                return Ok(End::Closed);
             }
             sink.show_status(&|| shared.ledger.status(self.index));
             // A live frame would only grow old in the pipe, so the newest is chosen when the reader is ready.
@@ -120,28 +175,22 @@ impl Writer {
         };
         tag.settle(&shared.ledger, Some(self.index), fate);
     }
+}
 
-    /// Repeats `frame` up to the place of the one that `tag` is on, so that the recording's length stays
-    /// true. Gives that place's time.
-    fn fill_gap(
-        &self,
-        sink: &mut dyn Sink,
-        frame: &Arc<Frame>,
-        tag: &Tag,
-        reel: &mut Reel,
-        shared: &Shared,
-    ) -> Result<Duration> {
-        // Frames lost before the first count only where their number was asked for.
-        let start =
-            *reel.start.get_or_insert(if self.frame_limit.is_some() { Duration::ZERO } else { tag.time });
-        // The quarter frame of leeway keeps a camera's jitter from passing for a gap.
-        let place = (tag.time.saturating_sub(start).as_secs_f64() * reel.rate.per_second() + 0.25) as u64;
-        let place = self.frame_limit.and(tag.sequence).map_or(place, |sequence| place.min(sequence));
-        while reel.written < place && !shared.is_stopped() {
-            sink.write(frame, start + reel.rate.time_of(reel.written))?;
-            reel.written += 1;
+/// Repeats `frame` over any gap before the frame that `tag` is on, and gives the time for that frame.
+fn fill_gap(
+    sink: &mut dyn Sink,
+    frame: &Arc<Frame>,
+    tag: &Tag,
+    gaps: &mut GapFiller,
+    shared: &Shared,
+) -> Result<Duration> {
+    let placement = gaps.place(tag);
+    for time in placement.repeats {
+        if shared.is_stopped() {
+            break;
         }
-        reel.written += 1;
-        Ok(start + reel.rate.time_of(reel.written - 1))
+        sink.write(frame, time)?;
     }
+    Ok(placement.time)
 }

@@ -44,15 +44,17 @@ pub struct Shared {
     pub(super) opened: AtomicUsize,
     /// Set once the input is open.
     pub stream: OnceLock<Stream>,
-    /// Each output's first layout, and the rate.
-    pub(super) shapes: OnceLock<(Vec<Layout>, Rate)>,
+    /// Each output's index and first layout, and the rate.
+    pub(super) shapes: OnceLock<(Vec<(usize, Layout)>, Rate)>,
+    /// A file or pipe has been read to its end, and not just up to a number of frames.
+    pub(super) input_has_ended: AtomicBool,
     /// Disconnects when the run is to stop.
     pub(super) halt: Receiver<()>,
     /// Since when the capture thread has been waiting for a frame.
     pub(super) waiting_since: Mutex<Option<Instant>>,
     pub(super) stopped_at: OnceLock<Instant>,
-    /// The outputs that have all their frames and are closing their files.
-    pub(super) finishing: AtomicUsize,
+    /// The recordings that have been opened, and are not closed yet.
+    pub(super) open_recordings: AtomicUsize,
     keep_running: Mutex<Option<Sender<()>>>,
     input_complete: AtomicBool,
     filter_complete: AtomicBool,
@@ -70,10 +72,11 @@ impl Shared {
             opened: AtomicUsize::new(0),
             stream: OnceLock::new(),
             shapes: OnceLock::new(),
+            input_has_ended: AtomicBool::new(false),
             halt,
             waiting_since: Mutex::new(None),
             stopped_at: OnceLock::new(),
-            finishing: AtomicUsize::new(0),
+            open_recordings: AtomicUsize::new(0),
             keep_running: Mutex::new(Some(keep_running)),
             input_complete: AtomicBool::new(false),
             filter_complete: AtomicBool::new(false),
@@ -98,8 +101,8 @@ impl Shared {
         self.opened.load(SeqCst)
     }
 
-    pub fn is_finishing_a_file(&self) -> bool {
-        self.finishing.load(SeqCst) > 0
+    pub fn has_open_recording(&self) -> bool {
+        self.open_recordings.load(SeqCst) > 0
     }
 
     pub(super) fn is_stopped(&self) -> bool {
@@ -112,10 +115,19 @@ impl Shared {
             .store(true, SeqCst);
     }
 
-    /// Whether what the outputs were sent is the whole job.
-    pub(super) fn is_complete(&self) -> bool {
+    /// Whether every frame of the job has been sent to the outputs.
+    pub fn is_complete(&self) -> bool {
+        self.input_complete.load(SeqCst) && self.filter_complete.load(SeqCst)
+    }
+
+    /// Whether the window is to go on showing the last frame.
+    pub(super) fn holds_last_frame(&self) -> bool {
+        self.is_complete() && self.input_has_ended.load(SeqCst)
+    }
+
+    /// Whether the run was stopped, and that is its natural end.
+    pub(super) fn has_stopped_cleanly(&self) -> bool {
         self.stopped_cleanly.load(SeqCst)
-            || (self.input_complete.load(SeqCst) && self.filter_complete.load(SeqCst))
     }
 
     /// For how long the input has sent nothing.

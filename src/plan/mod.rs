@@ -12,6 +12,7 @@ mod picture;
 pub mod reference;
 mod table;
 mod taps;
+mod turn;
 
 use std::ops::Range;
 
@@ -24,6 +25,7 @@ pub use op::{Axis, Depth, Mix, Node, NodeId, Op, Remap};
 pub use picture::Picture;
 pub use table::Table;
 pub use taps::Taps;
+pub use turn::Turn;
 
 use crate::frame::{Frame, Layout};
 

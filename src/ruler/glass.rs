@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::ffmpeg::Origin;
 use crate::frame::{Frame, Layout, PixelFormat, Rate, Size};
 use crate::pipeline::Task;
-use crate::sink::{Destination, Flow, Request, Setup, Sink};
+use crate::sink::{Destination, Flow, Opening, Request, Setup, Sink};
 use crate::source::camera::Selector;
 use crate::source::{self, Input, Wanted};
 
@@ -128,8 +128,13 @@ pub fn measure(options: &Options, main_thread: &Sender<Task>) -> Result<Reading>
     let run = move || {
         let layout = Layout::untagged(WINDOW, PixelFormat::Bgra);
         let shades = [0.0, 255.0].map(|level| Arc::new(Frame::filled(layout, [level; 3])));
-        Rig { window: (output.open)(layout, Rate::DEFAULT, &Origin::default())?, shades, sights, quit }
-            .measure(flashes)
+        let opening = Opening {
+            layout,
+            rate: Rate::DEFAULT,
+            origin: Origin::default(),
+            report_readers: Box::new(|_| {}),
+        };
+        Rig { window: (output.open)(opening)?, shades, sights, quit }.measure(flashes)
     };
     let _ = main_thread.send(Box::new(move || drop(done.send(run()))));
     result.recv().unwrap_or_else(|_| Err(stopped()))

@@ -20,7 +20,7 @@ pub use reckoning::Reading;
 pub struct Options {
     /// Measure from the screen into the input: a window flashes, and the camera watches it
     #[arg(long, conflicts_with = "command")]
-    glass: bool,
+    pub glass: bool,
 
     /// With --glass, what watches the window [default: the first camera]
     #[arg(short, long, requires = "glass", allow_hyphen_values = true)]

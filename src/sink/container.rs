@@ -1,56 +1,54 @@
-//! MP4, MKV, WebM and their like, encoded by ffmpeg, with a file input's timing and audio.
+//! MP4, MKV, WebM and their like, encoded by ffmpeg, with a file input's timing and its other tracks.
+//!
+//! The tracks are written along with the video. Where the video may stop before the recording does, it is written
+//! alone, and they are added when its length is known: ffmpeg cannot end them with the video and leave that whole.
 
-use std::ffi::OsString;
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use log::warn;
 
-use super::file::Target;
 use super::pipe::FrameWriter;
-use super::{Flow, Output, Role, Setup, Sink};
+use super::second_pass;
+use super::{Flow, Opening, Output, Role, Setup, Sink, Target};
 use crate::error::{Error, Result};
-use crate::ffmpeg::{Child, Origin, file_argument, nut};
-use crate::frame::{Fields, Frame, Layout, Matrix, Model, PixelFormat, Range, Rate, Siting};
+use crate::ffmpeg::{Arguments, Child, Ending, Extras, Job, Muxer, Origin, Video, VideoEncoder, nut};
+use crate::frame::{Frame, Layout, Model, PixelFormat, Rate};
 
-#[derive(Debug, PartialEq)]
-pub struct Kind {
-    pub extension: &'static str,
-    muxer: &'static str,
-    /// The starts of the names of audio codecs that it holds as they are. Others are encoded again.
-    audio: &'static [&'static str],
+/// The ffmpeg that encodes.
+struct Encoding {
+    ffmpeg: Child,
+    frames: FrameWriter,
+    first_time: Duration,
+    last_time: Duration,
 }
-
-const MPEG_AUDIO: &[&str] = &["aac", "mp3", "ac3", "eac3"];
-
-pub const KINDS: [Kind; 7] = [
-    Kind { extension: "mp4", muxer: "mp4", audio: &["aac", "mp3", "ac3", "eac3", "alac", "opus"] },
-    Kind { extension: "mkv", muxer: "matroska", audio: &[""] },
-    Kind { extension: "webm", muxer: "webm", audio: &["opus", "vorbis"] },
-    Kind { extension: "mov", muxer: "mov", audio: &["aac", "mp3", "ac3", "alac", "pcm_"] },
-    Kind { extension: "avi", muxer: "avi", audio: &["mp3", "ac3", "pcm_s16le"] },
-    Kind { extension: "m4v", muxer: "mp4", audio: MPEG_AUDIO },
-    Kind { extension: "ts", muxer: "mpegts", audio: MPEG_AUDIO },
-];
 
 struct Container {
     name: String,
-    kind: &'static Kind,
+    muxer: &'static Muxer,
     target: Target,
     layout: Layout,
+    rate: Rate,
     origin: Origin,
-    live: bool,
-    looping: bool,
-    /// Whether the video may end before the input's audio does.
-    may_end_early: bool,
+    is_live: bool,
+    job: Job,
+    extras: Option<Extras>,
     nut: nut::Writer,
-    /// Started at the first frame, whose time it needs.
-    encoder: Option<(Child, FrameWriter)>,
+    /// The search for an encoder, until the first frame.
+    search: Option<JoinHandle<Result<VideoEncoder>>>,
+    /// It starts at the first frame, whose time it needs.
+    encoding: Option<Encoding>,
 }
 
-pub fn output(name: String, kind: &'static Kind, target: Target, setup: &Setup) -> Result<Output> {
-    let (format, live, looping) = (setup.format, setup.live, setup.looping);
-    let may_end_early = live || looping || setup.has_frame_limit;
+/// Every decoder plays 4:2:0, and many play nothing else. But H.264 cannot hold half a chroma sample.
+fn natural_format(layout: Layout, muxer: &Muxer) -> PixelFormat {
+    let is_even = layout.size.width.is_multiple_of(2) && layout.size.height.is_multiple_of(2);
+    if is_even || muxer.is_webm() { PixelFormat::Yuv420p } else { PixelFormat::Yuv444p }
+}
+
+pub fn output(name: String, muxer: &'static Muxer, target: Target, setup: &Setup) -> Result<Output> {
+    let format = setup.format;
     if let Some(format) =
         format.filter(|format| format.model() != Model::Yuv || *format != format.planar_twin())
     {
@@ -58,139 +56,161 @@ pub fn output(name: String, kind: &'static Kind, target: Target, setup: &Setup) 
             Error::usage(format!("{name} cannot hold {format}")).remedy("choose yuv420p, yuv422p or yuv444p")
         );
     }
-    let fit = move |layout: Layout, _: Rate| {
-        let natural = if layout.format.model() == Model::Yuv {
-            layout.format.planar_twin()
-        } else {
-            PixelFormat::Yuv420p
-        };
-        // H.264 cannot hold half a chroma sample.
-        let (across, down) = natural.subsampling(1);
-        let fits = kind.muxer == "webm"
-            || (layout.size.width.is_multiple_of(across) && layout.size.height.is_multiple_of(down));
-        Ok(layout.with_format(format.unwrap_or(if fits { natural } else { PixelFormat::Yuv444p })))
+    let fit =
+        move |layout: Layout, _| Ok(layout.with_format(format.unwrap_or(natural_format(layout, muxer))));
+
+    let action = format!("write {name}");
+    let search = thread::spawn(move || VideoEncoder::find(muxer, &action));
+    let is_live = setup.live;
+    let job = Job {
+        is_retimed: false,
+        is_looping: setup.looping,
+        may_end_early: setup.live || setup.looping || setup.frame_limit.is_some(),
+        may_hide: setup.may_hide,
+        is_streamed: !target.is_file(),
     };
     let shown = name.clone();
-    let open = move |layout, rate, origin: &Origin| -> Result<Box<dyn Sink>> {
-        let (nut, origin) = (nut::Writer::new(layout, rate), origin.clone());
+    let open = move |Opening { layout, mut rate, origin, .. }| -> Result<Box<dyn Sink>> {
+        let job = Job { is_retimed: origin.is_retimed, ..job };
+        if let Some(recording) = origin.timed_recording().filter(|_| muxer.is_untimed()) {
+            // Every frame needs a place of its own.
+            rate = rate.max(recording.mean_rate(rate, None));
+        }
         Ok(Box::new(Container {
+            extras: origin
+                .recording
+                .as_ref()
+                .and_then(|recording| Extras::choose(recording, muxer, job, &name)),
+            nut: nut::Writer::new(layout, rate),
+            search: Some(search),
+            encoding: None,
             name,
-            kind,
+            muxer,
             target,
             layout,
+            rate,
             origin,
-            live,
-            looping,
-            may_end_early,
-            nut,
-            encoder: None,
+            is_live,
+            job,
         }))
     };
-    Ok(Output { name: shown, role: Role::Recording, fit: Box::new(fit), open: Box::new(open) })
+    Ok(Output::new(shown, Role::Recording, fit, open))
 }
 
 impl Container {
-    fn video_options(&self) -> String {
-        let Layout { range, matrix, siting, fields, .. } = self.layout;
-        let codec = match (self.kind.muxer, self.live) {
-            ("webm", _) => "-c:v libvpx-vp9 -crf 24 -b:v 0 -deadline realtime -cpu-used 7 -row-mt 1",
-            (_, true) => "-c:v libx264 -crf 18 -preset ultrafast -tune zerolatency",
-            (_, false) => "-c:v libx264 -crf 18 -preset veryfast",
-        };
-        // AVI has a frame for every tick, and no way to reorder frames.
-        let timing = if self.kind.muxer == "avi" {
-            "-bf 0".into()
-        } else {
-            format!("-enc_time_base:v 1:{}", self.nut.ticks_per_second)
-        };
-        let range = if range == Range::Full { "pc" } else { "tv" };
-        let matrix = match matrix {
-            Matrix::Bt601 => "smpte170m",
-            Matrix::Bt709 => "bt709",
-            Matrix::Bt2020 => "bt2020nc",
-        };
-        let siting = match siting {
-            Siting::Centre => "center",
-            Siting::Left => "left",
-            Siting::TopLeft => "topleft",
-        };
-        let fields = match fields {
-            Fields::TopFirst if self.kind.muxer != "webm" => ",setfield=tff -flags:v +ildct",
-            Fields::BottomFirst if self.kind.muxer != "webm" => ",setfield=bff -flags:v +ildct",
-            _ => "",
-        };
-        let known = |name: &&str| {
-            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') && *name != "reserved"
-        };
-        let [primaries, transfer] = [0, 1].map(|i| {
-            self.origin.colour.as_ref().map(|pair| [&*pair.0, &*pair.1][i]).filter(known).unwrap_or("unknown")
-        });
-        format!(
-            "-map 0:v -fps_mode passthrough {codec} {timing} -chroma_sample_location {siting} \
-             -vf setparams=range={range}:colorspace={matrix}:color_primaries={primaries}:color_trc={transfer}{fields}"
-        )
+    fn has_timed_extras(&self) -> bool {
+        self.extras.as_ref().is_some_and(Extras::has_times)
     }
 
-    fn start(&self, first_time: Duration) -> Result<(Child, FrameWriter)> {
-        let words = |text: &str| text.split_whitespace().map(OsString::from).collect::<Vec<_>>();
-        // ffmpeg moves each input's start to zero, which would shift late video against its audio.
-        let mut arguments =
-            words(&format!("-y -itsoffset {:.6} -probesize 32 -f nut -i pipe:0", first_time.as_secs_f64()));
-        let codecs = &self.origin.audio_codecs;
-        let audio = self.origin.path.as_deref().filter(|_| !codecs.is_empty());
-        if let Some(path) = audio {
-            arguments.extend(words(if self.looping { "-stream_loop -1 -i" } else { "-i" }));
-            arguments.push(file_argument(path));
-        } else if !codecs.is_empty() {
-            warn!("{} gets no audio: that needs a file as the input, and no --fps", self.name);
+    fn needs_second_pass(&self) -> bool {
+        self.has_timed_extras() && self.job.may_end_early && !self.job.is_streamed
+    }
+
+    fn spawn(&self, encoder: VideoEncoder, first_time: Duration) -> Result<Child> {
+        let extras = self.extras.as_ref().filter(|_| !self.needs_second_pass());
+        let ending =
+            if self.job.may_end_early && self.has_timed_extras() { Ending::WithVideo } else { Ending::Own };
+        let delay = if extras.is_some_and(Extras::has_times) { first_time } else { Duration::ZERO };
+
+        let mut arguments = Arguments::default();
+        // ffmpeg moves each input's start to zero, which would shift late video against its sound.
+        arguments.words(&format!("-y -itsoffset {:.6} -probesize 32 -f nut -i pipe:0", delay.as_secs_f64()));
+        let extras = extras.map(|extras| (extras, extras.add_inputs(&mut arguments, ending, None)));
+        let video = Video {
+            layout: self.layout,
+            rate: self.rate,
+            ticks_per_second: self.nut.ticks_per_second,
+            colour: &self.origin.colour,
+            is_live: self.is_live,
+        };
+        encoder.add_options(&mut arguments, &video, self.muxer);
+        if let Some((extras, inputs)) = extras {
+            extras.add_options(&mut arguments, inputs, ending);
         }
-        arguments.extend(words(&self.video_options()));
-        if audio.is_some() {
-            let holds = |codec: &String| self.kind.audio.iter().any(|start| codec.starts_with(start));
-            arguments.extend(words("-map 1:a -map_metadata 1"));
-            arguments.extend(words(if codecs.iter().all(holds) { "-c:a copy" } else { "" }));
-            arguments.extend(words(if self.may_end_early { "-shortest" } else { "" }));
+        arguments.words(&format!("-f {}", self.muxer.name)).file(self.target.path());
+        if let Some((extras, inputs)) = extras {
+            extras.add_clock(&mut arguments, inputs);
         }
-        arguments.extend(words(&format!("-f {}", self.kind.muxer)));
-        arguments.push(file_argument(self.target.path()));
-        let mut ffmpeg = Child::spawn(&arguments, &format!("write {}", self.name), |_| {})?;
+        Child::ffmpeg(&arguments, &format!("write {}", self.name))
+    }
+
+    fn start(&mut self, first_time: Duration) -> Result<Encoding> {
+        // ffmpeg takes a while to start, so the usual encoder is started while the search is still going on.
+        let usual = VideoEncoder::usual(self.muxer);
+        let mut ffmpeg = self.spawn(usual, first_time)?;
+        let search = self.search.take().expect("encoding starts once");
+        let found = search.join().expect("the search does not panic")?;
+        if found != usual {
+            ffmpeg = self.spawn(found, first_time)?;
+        }
         // ffmpeg opens the file only once it has a frame, so it is still ours to create.
         if self.target.is_file() {
             self.target.open().map_err(|error| Error::io(format_args!("write {}", self.name), error))?;
         }
-        let writer = FrameWriter::new(ffmpeg.pipes().0);
-        Ok((ffmpeg, writer))
+        let frames = FrameWriter::new(ffmpeg.input());
+        Ok(Encoding { ffmpeg, frames, first_time, last_time: first_time })
+    }
+
+    /// The time with which a frame is written. A container with no times has one place for each tick of its rate.
+    /// Its first frame stands at the first place, and stays until the second is due.
+    fn stamp(&self, time: Duration) -> Duration {
+        if !self.muxer.is_untimed() {
+            return time;
+        }
+        let place = |time: Duration| (time.as_secs_f64() * self.rate.per_second()).round() as u64;
+        match &self.encoding {
+            None if self.has_timed_extras() => Duration::ZERO,
+            None => self.rate.time_of(place(time)),
+            Some(encoding) => self.rate.time_of(place(time).max(place(encoding.last_time) + 1)),
+        }
+    }
+
+    /// Closes the video, and adds the other tracks if they are not there yet.
+    fn close(&self, encoding: Encoding) -> Result<()> {
+        let Encoding { mut ffmpeg, frames, first_time, last_time } = encoding;
+        drop(frames);
+        let mut complaints = ffmpeg.finish_writing()?;
+        if let Some(extras) = self.extras.as_ref().filter(|_| self.needs_second_pass()) {
+            let end = last_time + self.rate.time_of(1);
+            complaints =
+                second_pass::add_extras(self.target.path(), first_time..end, extras, self.muxer, &self.name)?;
+        }
+        if !complaints.is_empty() {
+            warn!("while writing {}, ffmpeg said:\n  {complaints}", self.name);
+        }
+        Ok(())
     }
 }
 
 impl Sink for Container {
     fn write(&mut self, frame: &Arc<Frame>, time: Duration) -> Result<Flow> {
-        let (_, writer) = match &mut self.encoder {
-            Some(encoder) => encoder,
-            None => self.encoder.insert(self.start(time)?),
-        };
-        // If ffmpeg has left, `finish` tells why.
-        writer
-            .write(&self.nut.frame_prefix(time), Some(frame))
-            .map_err(|error| Error::io("write to ffmpeg", error))
+        let time = self.stamp(time);
+        if self.encoding.is_none() {
+            self.encoding = Some(self.start(time)?);
+        }
+        let encoding = self.encoding.as_mut().expect("it has been started");
+        encoding.last_time = encoding.last_time.max(time);
+        let written = encoding.frames.write(&self.nut.frame_prefix(time), Some(frame));
+        if written.map_err(|error| Error::io("write to ffmpeg", error))? == Flow::Closed {
+            let complaints = encoding.ffmpeg.finish()?;
+            return Err(Error::new(format!(
+                "ffmpeg stopped before {} had all its frames:\n  {complaints}",
+                self.name
+            )));
+        }
+        Ok(Flow::Open)
     }
 
-    fn finish(self: Box<Self>, complete: bool) -> Result<()> {
-        let Some((mut ffmpeg, writer)) = self.encoder else {
-            warn!("{} is not written, because there was no frame", self.name);
-            return Ok(());
+    fn keeps_input_times(&self) -> bool {
+        self.origin.timed_recording().is_some()
+    }
+
+    fn finish(mut self: Box<Self>, complete: bool) -> Result<()> {
+        let Some(encoding) = self.encoding.take() else {
+            return if complete { Err(super::no_frame(&self.name)) } else { Ok(()) };
         };
-        drop(writer);
-        let action = format!("write {}", self.name);
-        // ffmpeg 5 reports a full disk while it closes the file, and still succeeds.
-        let written = ffmpeg.finish(&action).and_then(|complaints| {
-            if complaints.contains("Error ") {
-                Err(Error::new(format!("ffmpeg could not {action}:\n  {complaints}")))
-            } else {
-                Ok(())
-            }
-        });
-        let committed = self.target.commit(complete && written.is_ok());
-        written.and(committed)
+        let closed = self.close(encoding);
+        let committed = self.target.commit(complete && closed.is_ok());
+        closed.and(committed)
     }
 }

@@ -1,16 +1,14 @@
-//! Output files: none is replaced unasked, never the input, and an old one only by a complete new one.
+//! The files that a run uses, none of which may be written twice or written while it is read.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, IsTerminal};
+use std::fs::{self, File};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use log::warn;
 use rustix::fs::Access;
 
-use super::{Destination, Setup};
 use crate::error::{Error, Result};
 
 /// The real standard output. From the first call on, descriptor 1 leads to standard error, so that
@@ -61,11 +59,14 @@ impl Protected {
         Ok(())
     }
 
-    /// Reserves `path` for a report or a log. An old one is replaced, but a video or a picture that is named
-    /// by mistake only with `overwrite`.
-    pub fn claim_for_figures(&mut self, path: &Path, overwrite: bool) -> Result<()> {
-        self.claim(path)?;
-        Target::at(path, overwrite || Destination::parse(path.as_os_str()).is_err()).map(drop)
+    /// Reserves the file or pipe that standard output leads to.
+    pub(super) fn claim_stdout(&mut self, stdout: &File) -> Result<()> {
+        match stdout.metadata() {
+            Ok(about) if about.is_file() || about.file_type().is_fifo() => {
+                self.claim_identity((&about).into(), "standard output")
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Reserves `path` for writing, if nothing else in the run uses it and it can be written.
@@ -84,103 +85,5 @@ impl Protected {
         };
         self.claim_identity(identity, path.display())?;
         rustix::fs::access(writable, Access::WRITE_OK).map_err(|error| failure(error.into()))
-    }
-}
-
-/// A place that may be written.
-pub enum Target {
-    Stdout(File),
-    /// A FIFO or a device.
-    Special(PathBuf),
-    New(PathBuf),
-    /// Written as `partial`, which takes the place of `old` once it is complete.
-    Replacement {
-        old: PathBuf,
-        partial: PathBuf,
-    },
-}
-
-impl Target {
-    /// No path means standard output.
-    pub fn check(path: Option<&Path>, setup: &mut Setup) -> Result<Self> {
-        let Some(path) = path else {
-            let file = private_stdout()?;
-            if file.is_terminal() {
-                return Err(Error::usage("standard output is a terminal")
-                    .remedy("pipe it to a player, or name a file"));
-            }
-            if let Some(about) =
-                file.metadata().ok().filter(|about| about.is_file() || about.file_type().is_fifo())
-            {
-                setup.protected.claim_identity((&about).into(), "standard output")?;
-            }
-            return Ok(Self::Stdout(file));
-        };
-        setup.protected.claim(path)?;
-        let target = Self::at(path, setup.overwrite)?;
-        if let Self::Replacement { partial, .. } = &target {
-            setup.protected.claim(partial)?;
-        }
-        Ok(target)
-    }
-
-    pub fn at(path: &Path, overwrite: bool) -> Result<Self> {
-        match fs::metadata(path) {
-            Err(_) => Ok(Self::New(path.into())),
-            Ok(file) if !file.is_file() => Ok(Self::Special(path.into())),
-            Ok(_) if !overwrite => {
-                Err(Error::usage(format!("{} exists", path.display())).remedy("pass -y to replace it"))
-            }
-            Ok(_) => {
-                // A link keeps pointing at the file, which is what gets replaced.
-                let old =
-                    path.is_symlink().then(|| fs::canonicalize(path).ok()).flatten().unwrap_or(path.into());
-                let mut partial = old.clone().into_os_string();
-                partial.push(".partial");
-                Ok(Self::Replacement { old, partial: partial.into() })
-            }
-        }
-    }
-
-    /// The path that is written.
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Stdout(_) => Path::new("/dev/stdout"),
-            Self::Special(path) | Self::New(path) | Self::Replacement { partial: path, .. } => path,
-        }
-    }
-
-    pub fn is_file(&self) -> bool {
-        match self {
-            Self::Stdout(file) => file.metadata().is_ok_and(|about| about.is_file()),
-            Self::Special(_) => false,
-            Self::New(_) | Self::Replacement { .. } => true,
-        }
-    }
-
-    /// Blocks until a FIFO has a reader.
-    pub fn open(&self) -> io::Result<File> {
-        match self {
-            Self::Stdout(file) => file.try_clone(),
-            Self::Special(path) => OpenOptions::new().write(true).open(path),
-            Self::New(path) => File::create_new(path),
-            Self::Replacement { old, partial } => {
-                let _ = fs::remove_file(partial);
-                let file = File::create_new(partial)?;
-                // A private recording stays private. Some file systems have no permissions to set.
-                let _ = fs::metadata(old).and_then(|old| file.set_permissions(old.permissions()));
-                Ok(file)
-            }
-        }
-    }
-
-    pub fn commit(&self, complete: bool) -> Result<()> {
-        let Self::Replacement { old, partial } = self else { return Ok(()) };
-        if complete {
-            return fs::rename(partial, old)
-                .map_err(|error| Error::io(format_args!("replace {}", old.display()), error));
-        }
-        warn!("{} is unchanged; the frames so far are in {}", old.display(), partial.display());
-        Ok(())
     }
 }

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use log::info;
+use log::{info, warn};
 
-use super::file::Target;
 use super::pipe::FrameWriter;
-use super::{Flow, Output, Role, Setup, Sink};
+use super::{Flow, Opening, Output, Role, Setup, Sink, Target};
 use crate::error::{Error, Result};
-use crate::frame::{Fields, Frame, Layout, PixelFormat, Rate, Siting, Size};
+use crate::frame::{Fields, Frame, Layout, Matrix, Model, PixelFormat, Rate, Siting, Size};
 
 /// The longest header that GStreamer reads.
 const GSTREAMER_HEADER_BYTES: usize = 79;
@@ -37,11 +36,26 @@ pub fn y4m_header(layout: Layout, rate: Rate) -> String {
         _ => "444",
     };
     let Size { width, height } = size;
-    let tags =
-        format!("YUV4MPEG2 W{width} H{height} F{frames}:{seconds} I{fields} A{across}:{down} C{space}");
-    let with_range = format!("{tags} XCOLORRANGE={}\n", layout.range.name().to_uppercase());
-    let is_implied = layout.range == Layout::untagged(size, layout.format).range;
-    if is_implied && with_range.len() > GSTREAMER_HEADER_BYTES { tags + "\n" } else { with_range }
+    let usual = Layout::untagged(size, layout.format);
+    // Each tag, and whether readers assume the same without it.
+    let mut tags = vec![
+        (format!("YUV4MPEG2 W{width} H{height} F{frames}:{seconds}"), false),
+        (format!("I{fields}"), layout.fields == Fields::Progressive),
+        (format!("A{across}:{down}"), across == down),
+        (format!("C{space}"), false),
+    ];
+    if layout.format.model() == Model::Yuv && layout.matrix != usual.matrix {
+        tags.push((format!("{}{}", Matrix::Y4M_TAG, layout.matrix.number()), false));
+    }
+    tags.push((format!("XCOLORRANGE={}", layout.range.name().to_uppercase()), layout.range == usual.range));
+
+    loop {
+        let header = tags.iter().map(|(tag, _)| tag.as_str()).collect::<Vec<_>>().join(" ") + "\n";
+        match tags.iter().rposition(|&(_, is_implied)| is_implied) {
+            Some(implied) if header.len() > GSTREAMER_HEADER_BYTES => tags.remove(implied),
+            _ => return header,
+        };
+    }
 }
 
 struct Frames {
@@ -52,6 +66,39 @@ struct Frames {
     marker: &'static [u8],
     /// Goes before the first.
     header: Vec<u8>,
+    /// For a Y4M whose frames had times of their own.
+    length: Option<Length>,
+}
+
+/// Compares how long a Y4M plays with how long its frames took in the input.
+struct Length {
+    rate: Rate,
+    frames: u64,
+    first_time: Option<Duration>,
+    last_time: Duration,
+}
+
+impl Length {
+    /// A difference of up to this share is not worth a word.
+    const TOLERANCE: f64 = 0.1;
+
+    fn add(&mut self, time: Duration) {
+        self.frames += 1;
+        self.first_time.get_or_insert(time);
+        self.last_time = time;
+    }
+
+    fn warn_if_changed(&self, name: &str) {
+        let Some(first_time) = self.first_time else { return };
+        let period = self.rate.time_of(1);
+        let original = (self.last_time.saturating_sub(first_time) + period).as_secs_f64();
+        let played = self.rate.time_of(self.frames).as_secs_f64();
+        if (played - original).abs() > Self::TOLERANCE * original + period.as_secs_f64() {
+            warn!(
+                "{name} plays for {played:.2} s in place of {original:.2} s, because Y4M has one rate\n  set that with --fps"
+            );
+        }
+    }
 }
 
 pub fn output(name: String, container: Container, target: Target, setup: &Setup) -> Result<Output> {
@@ -67,18 +114,38 @@ pub fn output(name: String, container: Container, target: Target, setup: &Setup)
         Ok(layout.with_format(format.unwrap_or(natural)))
     };
     let (role, shown) = (if target.is_file() { Role::Recording } else { Role::Stream }, name.clone());
-    let open = move |layout: Layout, rate, _: &_| -> Result<Box<dyn Sink>> {
-        let file = target.open().map_err(|error| Error::io(format_args!("write {name}"), error))?;
+    let is_live = setup.live;
+    let fills_gaps = is_live && role == Role::Recording;
+    let frame_limit = setup.frame_limit;
+    let open = move |Opening { layout, mut rate, origin, .. }| -> Result<Box<dyn Sink>> {
+        let mut length = None;
         let (marker, header): (&[u8], _) = match container {
-            Container::Y4m => (b"FRAME\n", y4m_header(layout, rate).into_bytes()),
+            Container::Y4m => {
+                if let Some(recording) = origin.timed_recording().filter(|_| !fills_gaps) {
+                    rate = recording.mean_rate(rate, frame_limit);
+                    // Live frames may be dropped, which makes the stream shorter.
+                    length = (!is_live).then_some(Length {
+                        rate,
+                        frames: 0,
+                        first_time: None,
+                        last_time: Duration::ZERO,
+                    });
+                }
+                (b"FRAME\n", y4m_header(layout, rate).into_bytes())
+            }
             Container::Raw => {
-                info!("{name}: raw {layout}, {} range", layout.range.name());
+                let is_yuv = layout.format.model() == Model::Yuv;
+                let matrix = if is_yuv { format!(", BT.{}", layout.matrix.number()) } else { String::new() };
+                info!("{name}: raw {layout}, {} range{matrix}", layout.range.name());
                 (b"", Vec::new())
             }
         };
-        Ok(Box::new(Frames { name, target, writer: FrameWriter::new(file), marker, header }))
+        let file = target.open().map_err(|error| Error::io(format_args!("write {name}"), error))?;
+        origin.name_tracks_left_out_of(&name);
+
+        Ok(Box::new(Frames { name, target, writer: FrameWriter::new(file), marker, header, length }))
     };
-    Ok(Output { name: shown, role, fit: Box::new(fit), open: Box::new(open) })
+    Ok(Output::new(shown, role, fit, open))
 }
 
 impl Frames {
@@ -95,7 +162,10 @@ impl Frames {
 }
 
 impl Sink for Frames {
-    fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
+    fn write(&mut self, frame: &Arc<Frame>, time: Duration) -> Result<Flow> {
+        if let Some(length) = &mut self.length {
+            length.add(time);
+        }
         self.put_header()?;
         self.put(self.marker, Some(frame))
     }
@@ -105,7 +175,11 @@ impl Sink for Frames {
     }
 
     fn finish(mut self: Box<Self>, complete: bool) -> Result<()> {
-        self.put_header()?;
-        self.target.commit(complete)
+        let written = self.put_header();
+        if let Some(length) = self.length.as_ref().filter(|_| complete) {
+            length.warn_if_changed(&self.name);
+        }
+        let committed = self.target.commit(complete && written.is_ok());
+        written.and(committed)
     }
 }

@@ -5,26 +5,35 @@ mod file;
 mod frames;
 mod pipe;
 pub mod png;
+mod second_pass;
 mod spec;
+mod target;
 mod virtual_camera;
 mod window;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use file::{Protected, Target, private_stdout};
+pub use file::{Protected, private_stdout};
 pub use frames::y4m_header;
-pub use pipe::FrameWriter;
+pub use pipe::{FrameWriter, open_fifo_if_read};
 pub use spec::{Destination, Setup};
-pub use window::display_is_set;
+pub use target::Target;
+pub use window::{check_x11, display_is_set, prefer_x11};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ffmpeg::Origin;
 use crate::frame::{Frame, Layout, Rate};
 
 /// What outputs get while there is no picture.
 pub fn placeholder(layout: Layout) -> Frame {
     Frame::filled(layout, [48.0; 3])
+}
+
+/// The error for a kind of file that cannot be written without a frame.
+fn no_frame(name: impl std::fmt::Display) -> Error {
+    Error::new(format!("{name} is not written, because there was no frame"))
 }
 
 /// Whether an output wants more frames.
@@ -43,6 +52,11 @@ pub trait Sink {
     /// As `write`, while the input has no picture.
     fn stand_by(&mut self, placeholder: &Arc<Frame>, time: Duration) -> Result<Flow> {
         self.write(placeholder, time)
+    }
+
+    /// Whether it stores the times that the input's file gave its frames.
+    fn keeps_input_times(&self) -> bool {
+        false
     }
 
     /// Whether a frame written now would be read next, and not wait behind an earlier one.
@@ -78,6 +92,8 @@ pub enum Role {
     Stream,
     /// As a stream, on the main thread, and its layout may change.
     Display,
+    /// As a stream. It has a reader only at times, and its layout may change between them.
+    VirtualCamera,
 }
 
 /// What an output tells the run, such as a key pressed at the window.
@@ -90,18 +106,38 @@ pub enum Request {
     Refit,
     /// The window's thread will never end.
     DisplayLost,
-    /// A virtual camera has gained its first reader, or lost its last.
-    Read(bool),
 }
 
 /// From the layout of the filtered picture to the one that an output needs.
 pub type Fit = Box<dyn FnMut(Layout, Rate) -> Result<Layout> + Send>;
-pub type Opener = Box<dyn FnOnce(Layout, Rate, &Origin) -> Result<Box<dyn Sink>> + Send>;
+pub type Opener = Box<dyn FnOnce(Opening) -> Result<Box<dyn Sink>> + Send>;
+
+/// What an output is opened with.
+pub struct Opening {
+    pub layout: Layout,
+    pub rate: Rate,
+    pub origin: Origin,
+    /// A virtual camera calls it when it gains its first reader, and when it loses its last.
+    pub report_readers: Box<dyn Fn(bool) + Send + Sync>,
+}
 
 /// An output that has been checked, and is opened when its first frame is ready.
 pub struct Output {
     pub name: String,
     pub role: Role,
+    /// The FIFO that it writes to, if it is one.
+    pub fifo: Option<PathBuf>,
     pub fit: Fit,
     pub open: Opener,
+}
+
+impl Output {
+    fn new(
+        name: String,
+        role: Role,
+        fit: impl FnMut(Layout, Rate) -> Result<Layout> + Send + 'static,
+        open: impl FnOnce(Opening) -> Result<Box<dyn Sink>> + Send + 'static,
+    ) -> Self {
+        Self { name, role, fifo: None, fit: Box::new(fit), open: Box::new(open) }
+    }
 }

@@ -2,13 +2,22 @@
 
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, Write};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::pipe::{IoSliceRaw, SpliceFlags, vmsplice};
 
 use super::Flow;
 use crate::frame::{Frame, PIPE_BYTES};
+
+/// The FIFO's writing end, or `None` while it has no reader.
+pub fn open_fifo_if_read(path: &Path) -> io::Result<Option<File>> {
+    match File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path) {
+        Err(error) if error.raw_os_error() == Some(libc::ENXIO) => Ok(None),
+        opened => opened.map(Some),
+    }
+}
 
 pub struct FrameWriter {
     file: File,

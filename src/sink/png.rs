@@ -4,11 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use png::{ColorType, Compression, Encoder};
+use png::{ColorType, Compression, Encoder, PixelDimensions, Unit};
 
-use super::file::Target;
-use super::pipe::FrameWriter;
-use super::{Flow, Output, Role, Setup, Sink};
+use super::{Flow, Opening, Output, Role, Setup, Sink, Target};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Model, PixelFormat, Range};
 
@@ -24,7 +22,7 @@ pub fn layout(picture: Layout, format: Option<PixelFormat>) -> Layout {
 
 /// The file for a frame that has a layout from `layout`.
 pub fn encode(frame: &Frame) -> std::io::Result<Vec<u8>> {
-    let Layout { size, format, .. } = frame.layout();
+    let Layout { size, format, pixel_aspect: (across, down), .. } = frame.layout();
     let mut file = Vec::new();
     let mut encoder = Encoder::new(&mut file, size.width as u32, size.height as u32);
     encoder.set_compression(Compression::Fast);
@@ -33,6 +31,10 @@ pub fn encode(frame: &Frame) -> std::io::Result<Vec<u8>> {
         PixelFormat::Rgba => ColorType::Rgba,
         _ => ColorType::Rgb,
     });
+    if across != down {
+        // With no unit, ffmpeg and the players built on it read these as the pixel's width and height.
+        encoder.set_pixel_dims(Some(PixelDimensions { xppu: across, yppu: down, unit: Unit::Unspecified }));
+    }
     let mut writer = encoder.write_header()?;
     match &frame.pieces().collect::<Vec<_>>()[..] {
         [whole] => writer.write_image_data(whole)?,
@@ -43,8 +45,8 @@ pub fn encode(frame: &Frame) -> std::io::Result<Vec<u8>> {
 }
 
 pub fn save(frame: &Frame, target: &Target, complete: bool) -> Result<()> {
-    let write = || FrameWriter::new(target.open()?).write(&encode(frame)?, None);
-    write().map_err(|error| Error::io(format_args!("write {}", target.path().display()), error))?;
+    let file = encode(frame).map_err(|error| Error::io("encode the picture", error))?;
+    target.write_at_once(&file)?;
     target.commit(complete)
 }
 
@@ -105,6 +107,13 @@ impl Sink for Series {
         self.written += 1;
         save(frame, &Target::at(&self.path(self.written), self.overwrite)?, true).map(|()| Flow::Open)
     }
+
+    fn finish(self: Box<Self>, complete: bool) -> Result<()> {
+        if complete && self.written == 0 {
+            return Err(super::no_frame(self.path(1).display()));
+        }
+        Ok(())
+    }
 }
 
 struct Last {
@@ -123,7 +132,11 @@ impl Sink for Last {
     }
 
     fn finish(self: Box<Self>, complete: bool) -> Result<()> {
-        self.frame.as_ref().map_or(Ok(()), |frame| save(frame, &self.target, complete))
+        match &self.frame {
+            Some(frame) => save(frame, &self.target, complete),
+            None if complete => Err(super::no_frame(self.target.path().display())),
+            None => Ok(()),
+        }
     }
 }
 
@@ -144,6 +157,10 @@ pub fn output(name: String, path: &Path, setup: &mut Setup) -> Result<Output> {
         }
         None => Box::new(Last { target: Target::check(Some(path), setup)?, frame: None }),
     };
-    let fit = Box::new(move |picture, _| Ok(layout(picture, format)));
-    Ok(Output { name, role: Role::Stream, fit, open: Box::new(move |_, _, _| Ok(sink)) })
+    let shown = name.clone();
+    let open = move |opening: Opening| -> Result<Box<dyn Sink>> {
+        opening.origin.name_tracks_left_out_of(&name);
+        Ok(sink)
+    };
+    Ok(Output::new(shown, Role::Stream, move |picture, _| Ok(layout(picture, format)), open))
 }

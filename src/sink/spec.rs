@@ -2,14 +2,16 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, fs, sync::Arc};
 
-use super::file::{Protected, Target};
 use super::frames::{self, Container};
 use super::{Flow, Output, Request, Role, Sink, container, png, virtual_camera, window};
+use super::{Protected, Target};
 use crate::error::{Error, Result};
+use crate::ffmpeg::Muxer;
 use crate::frame::{Frame, Layout, PixelFormat};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +23,7 @@ pub enum Destination {
     Png(PathBuf),
     /// No path means the first free one.
     Virtual(Option<PathBuf>),
-    Encoded(&'static container::Kind, PathBuf),
+    Encoded(&'static Muxer, PathBuf),
 }
 
 /// What every output of a run is given.
@@ -30,7 +32,9 @@ pub struct Setup {
     pub overwrite: bool,
     pub live: bool,
     pub looping: bool,
-    pub has_frame_limit: bool,
+    pub frame_limit: Option<u64>,
+    /// Whether the chain hides, or may come to hide, something that the input's other pictures would show.
+    pub may_hide: bool,
     pub protected: Protected,
     /// The /dev/videoN that is named as the input.
     pub camera: Option<PathBuf>,
@@ -44,7 +48,8 @@ impl Setup {
             overwrite: false,
             live: false,
             looping: false,
-            has_frame_limit: false,
+            frame_limit: None,
+            may_hide: false,
             protected: Protected::default(),
             camera: None,
             requests,
@@ -60,6 +65,11 @@ impl Sink for Null {
     }
 }
 
+fn null_output(name: String, format: Option<PixelFormat>) -> Output {
+    let fit = move |layout: Layout, _| Ok(layout.with_format(format.unwrap_or(layout.format)));
+    Output::new(name, Role::Stream, fit, |_| Ok(Box::new(Null)))
+}
+
 impl Destination {
     pub fn parse(text: &OsStr) -> Result<Self> {
         let path = |bytes: &[u8]| {
@@ -72,8 +82,8 @@ impl Destination {
                 fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
             })
         };
-        if let Some(kind) = container::KINDS.iter().find(|kind| kind.extension == extension) {
-            return Ok(Self::Encoded(kind, text.into()));
+        if let Some(muxer) = Muxer::for_extension(extension) {
+            return Ok(Self::Encoded(muxer, text.into()));
         }
         Ok(match (lower.trim(), extension) {
             ("window", _) => Self::Window,
@@ -86,25 +96,11 @@ impl Destination {
             (_, "yuv" | "raw") => Self::Frames(Container::Raw, path(bytes)),
             _ if extension == "y4m" || is_pipe() => Self::Frames(Container::Y4m, path(bytes)),
             _ => {
-                return Err(Error::unknown(
-                    "kind of output",
-                    &text.to_string_lossy(),
-                    &[
-                        "window",
-                        "virtual",
-                        "null",
-                        "-",
-                        "raw:-",
-                        "FILE.y4m",
-                        "FILE.yuv",
-                        "FILE.png",
-                        "FILE.mp4",
-                        "FILE.mkv",
-                        "FILE.webm",
-                        "FILE.mov",
-                        "FILE.avi",
-                    ],
-                ));
+                let mut known = ["window", "virtual", "null", "-", "raw:-"].map(String::from).to_vec();
+                let extensions = ["y4m", "yuv", "png"].into_iter().chain(Muxer::extensions());
+                known.extend(extensions.map(|extension| format!("FILE.{extension}")));
+                let known: Vec<&str> = known.iter().map(String::as_str).collect();
+                return Err(Error::unknown("kind of output", &text.to_string_lossy(), &known));
             }
         })
     }
@@ -114,28 +110,33 @@ impl Destination {
         matches!(self, Self::Window | Self::Virtual(_))
     }
 
+    /// Whether HDR frames may reach it as they are: it can tag them, or never shows them.
+    pub fn holds_hdr(&self) -> bool {
+        matches!(self, Self::Encoded(..) | Self::Null)
+    }
+
+    /// The FIFO that it names, if it names one.
+    pub fn fifo(&self) -> Option<&Path> {
+        let (Self::Frames(_, Some(path)) | Self::Encoded(_, path)) = self else { return None };
+        fs::metadata(path).is_ok_and(|file| file.file_type().is_fifo()).then_some(path)
+    }
+
     /// Checks all that can be checked before a frame is read. Nothing is created yet.
     pub fn prepare(&self, setup: &mut Setup) -> Result<Output> {
-        let (name, format) = (self.to_string(), setup.format);
-        match self {
-            Self::Window => window::output(setup),
-            Self::Null => Ok(Output {
-                name,
-                role: Role::Stream,
-                fit: Box::new(move |layout: Layout, _| {
-                    Ok(layout.with_format(format.unwrap_or(layout.format)))
-                }),
-                open: Box::new(|_, _, _| Ok(Box::new(Null))),
-            }),
-            Self::Png(path) => png::output(name, path, setup),
-            Self::Virtual(path) => virtual_camera::output(path.as_deref(), setup),
-            Self::Encoded(kind, path) => {
-                container::output(name, kind, Target::check(Some(path), setup)?, setup)
+        let name = self.to_string();
+        let output = match self {
+            Self::Window => window::output(setup)?,
+            Self::Null => null_output(name, setup.format),
+            Self::Png(path) => png::output(name, path, setup)?,
+            Self::Virtual(path) => virtual_camera::output(path.as_deref(), setup)?,
+            Self::Encoded(muxer, path) => {
+                container::output(name, muxer, Target::check(Some(path), setup)?, setup)?
             }
             Self::Frames(container, path) => {
-                frames::output(name, *container, Target::check(path.as_deref(), setup)?, setup)
+                frames::output(name, *container, Target::check(path.as_deref(), setup)?, setup)?
             }
-        }
+        };
+        Ok(Output { fifo: self.fifo().map(PathBuf::from), ..output })
     }
 }
 

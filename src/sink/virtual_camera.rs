@@ -2,22 +2,48 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 use log::{info, warn};
+use parking_lot::Mutex;
 
-use super::{Flow, Output, Request, Role, Setup, Sink};
+use super::{Flow, Opening, Output, Request, Role, Setup, Sink};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout, PixelFormat, Size};
+use crate::frame::{Frame, Layout, PixelFormat, Rate, Size};
 use crate::v4l2::{self, LOAD_MODULE, Loopback, Node};
+
+/// How often a device that should have another size is checked for being free.
+const RESIZE_PERIOD: Duration = Duration::from_secs(1);
+
+/// The device's size. It can change only while no application has the device open.
+#[derive(Clone, Copy)]
+struct Sizing {
+    /// What the camera and the configured chain give.
+    wanted: (Size, Rate),
+    /// What the driver was last asked for, and its answer.
+    asked: Size,
+    layout: Layout,
+}
 
 struct VirtualCamera {
     device: Arc<Loopback>,
+    format: PixelFormat,
+    sizing: Arc<Mutex<Option<Sizing>>>,
     layout: Layout,
+    resize_tried_at: Instant,
+    is_read: Arc<AtomicBool>,
+    requests: Arc<dyn Fn(Request) + Send + Sync>,
     /// Whether the driver may still hold a picture, which it would give to the next reader.
     holds_picture: bool,
     /// For frames whose samples do not lie end to end.
     packed: Vec<u8>,
+}
+
+/// Browsers refuse odd sides, and take every pixel for square.
+fn size_for(picture: Layout) -> Size {
+    let even = |side: usize| side.next_multiple_of(2).clamp(2, Size::MAX_SIDE);
+    Size { width: even(picture.display_width()), height: even(picture.size.height) }
 }
 
 fn first_free(setup: &Setup) -> Result<Loopback> {
@@ -45,17 +71,35 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
             .remedy("read from another camera"));
     }
 
-    let for_fit = device.clone();
-    let fit = move |picture: Layout, rate| {
-        // Browsers refuse odd sides, and take every pixel for square.
-        let [width, height] = [picture.display_width(), picture.size.height]
-            .map(|side| side.next_multiple_of(2).clamp(2, Size::MAX_SIDE));
-        for_fit.set_format(Size { width, height }, format, rate)
+    let sizing = Arc::new(Mutex::new(None::<Sizing>));
+    let fit = {
+        let device = device.clone();
+        let sizing = sizing.clone();
+        move |picture: Layout, rate| {
+            let size = size_for(picture);
+            let mut sizing = sizing.lock();
+            let (asked, layout) = match *sizing {
+                Some(known) => (known.asked, known.layout),
+                None => (size, device.set_format(size, format, rate)?),
+            };
+            *sizing = Some(Sizing { wanted: (size, rate), asked, layout });
+            Ok(layout)
+        }
     };
     let requests = setup.requests.clone();
-    let open = move |layout: Layout, _, _: &_| -> Result<Box<dyn Sink>> {
+    let open = move |Opening { layout, report_readers, .. }| -> Result<Box<dyn Sink>> {
         device.start()?;
-        let mut camera = VirtualCamera { device, layout, holds_picture: true, packed: Vec::new() };
+        let mut camera = VirtualCamera {
+            device,
+            format,
+            sizing,
+            layout,
+            resize_tried_at: Instant::now(),
+            is_read: Arc::default(),
+            requests,
+            holds_picture: true,
+            packed: Vec::new(),
+        };
         camera.wipe()?;
         let node = camera.device.node();
         if Node::open(&node.path)
@@ -63,15 +107,52 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
         {
             warn!("browsers will not list {}\n  {}", node.path.display(), v4l2::reload_module());
         }
-        camera.device.watch_readers(move |is_read| requests(Request::Read(is_read)))?;
+        let is_read = camera.is_read.clone();
+        camera.device.watch_readers(move |has_reader| {
+            is_read.store(has_reader, SeqCst);
+            report_readers(has_reader);
+        })?;
         info!("virtual camera {} ({}): {layout}", node.path.display(), node.identity.name);
         Ok(Box::new(camera))
     };
-    Ok(Output { name, role: Role::Stream, fit: Box::new(fit), open: Box::new(open) })
+    Ok(Output::new(name, Role::VirtualCamera, fit, open))
 }
 
 impl VirtualCamera {
+    /// Gives the device the size that is wanted, if it has another and is free.
+    fn resize_if_free(&mut self) -> Result<()> {
+        let Some(Sizing { wanted: (size, rate), asked, .. }) = *self.sizing.lock() else { return Ok(()) };
+        if size == asked || self.is_read.load(SeqCst) || self.resize_tried_at.elapsed() < RESIZE_PERIOD {
+            return Ok(());
+        }
+        self.resize_tried_at = Instant::now();
+        if self.device.is_held() {
+            return Ok(());
+        }
+
+        self.device.stop();
+        // An application may open the device at this very moment, and then the old size has to stay.
+        let set = |size| self.device.set_format(size, self.format, rate).map(|layout| (size, layout));
+        let (asked, layout) = set(size).or_else(|_| set(asked))?;
+        self.device.start()?;
+        if let Some(sizing) = &mut *self.sizing.lock() {
+            sizing.asked = asked;
+            sizing.layout = layout;
+        }
+        if layout != self.layout {
+            info!("the virtual camera is now {layout}");
+        }
+        self.layout = layout;
+        (self.requests)(Request::Refit);
+        self.holds_picture = true;
+        self.wipe()
+    }
+
     fn put(&mut self, frame: &Frame) -> Result<Flow> {
+        if frame.layout() != self.layout {
+            // It was made before the device was resized.
+            return Ok(Flow::Open);
+        }
         let first = frame.pieces().next().filter(|piece| piece.len() == self.layout.frame_bytes());
         if first.is_none() {
             self.packed.clear();
@@ -92,13 +173,24 @@ impl VirtualCamera {
 
 impl Sink for VirtualCamera {
     fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
+        self.resize_if_free()?;
         self.holds_picture = true;
         self.put(frame)
     }
 
     fn stand_by(&mut self, placeholder: &Arc<Frame>, _: Duration) -> Result<Flow> {
+        self.resize_if_free()?;
         self.wipe()?;
         self.put(placeholder)
+    }
+
+    fn idle_period(&self) -> Option<Duration> {
+        Some(RESIZE_PERIOD)
+    }
+
+    fn idle(&mut self, _: Option<&Arc<Frame>>) -> Result<Flow> {
+        self.resize_if_free()?;
+        Ok(Flow::Open)
     }
 
     fn finish(mut self: Box<Self>, _: bool) -> Result<()> {

@@ -37,11 +37,14 @@ impl Bytes {
         Ok(Self::new("standard input".into(), copy.into()))
     }
 
-    /// The first `count` bytes, or all if there are fewer. Call it once, before any read.
-    pub fn peek(&mut self, count: usize) -> Result<Vec<u8>> {
+    /// The first `count` bytes, or all if there are fewer. Call it only before any read.
+    pub fn peek(&mut self, count: usize) -> Result<&[u8]> {
         let (start, file) = self.reader.get_mut().get_mut();
-        let read = file.take(count as u64).read_to_end(start.get_mut());
-        read.map(|_| start.get_ref().clone()).map_err(|error| self.failure(error))
+        let missing = count.saturating_sub(start.get_ref().len());
+        if let Err(error) = file.take(missing as u64).read_to_end(start.get_mut()) {
+            return Err(Error::io(format_args!("read {}", self.name), error));
+        }
+        Ok(&start.get_ref()[..count.min(start.get_ref().len())])
     }
 
     pub fn at_end(&mut self) -> Result<bool> {
@@ -57,7 +60,12 @@ impl Bytes {
         if error.kind() != io::ErrorKind::UnexpectedEof {
             return self.failure(error);
         }
-        Error::new(format!("{} is cut off in frame {}", self.name, whole + 1))
-            .remedy(format!("the {whole} before it were used; check the program that made it"))
+        cut_off(&self.name, whole)
     }
+}
+
+/// The error for an input that ends after `whole` good frames, though more should come.
+pub fn cut_off(name: &str, whole: u64) -> Error {
+    Error::new(format!("{name} is cut off in frame {}", whole + 1))
+        .remedy(format!("the {whole} before it were used; check the program that made it"))
 }

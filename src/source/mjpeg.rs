@@ -1,65 +1,28 @@
-//! JPEG frames, one after another, with anything between them.
+//! JPEG frames, one after another, with anything between them. A photo is a stream of one frame.
 
-use std::io::{self, Read};
+use std::io::Read;
 
-use super::bytes::Bytes;
+use log::info;
+
+use super::bytes::{self, Bytes};
+pub use super::jpeg::walk::START;
+use super::jpeg::walk::{self, Walk, Walker};
 use super::packet::Packets;
-use super::{Next, Source, Stream, Wanted, jpeg};
+use super::photo::{self, Appendices, Metadata};
+use super::{Next, Payload, Shot, Source, Stream, Wanted, jpeg};
 use crate::error::{Error, Result};
-use crate::frame::Pool;
+use crate::frame::{Frame, Pool};
 
-/// The start-of-image marker, and the first byte of the next.
-pub const START: [u8; 3] = [0xff, 0xd8, 0xff];
 const MAX_FRAME_BYTES: usize = 128 << 20;
 const READ_BYTES: usize = 128 << 10;
 
-#[derive(Debug, PartialEq)]
-enum Walk {
-    /// The frame has this many bytes.
-    Whole(usize),
-    /// It breaks off, and the next may start from here on.
-    Broken(usize),
-    NeedsMore,
-}
-
-/// Follows a frame's segments, so that a thumbnail or stray bytes cannot pass for its end.
-#[derive(Default)]
-struct Walker {
-    at: usize,
-    in_scan: bool,
-}
-
-impl Walker {
-    /// `frame` starts with `START`. It may be passed again with more bytes.
-    fn walk(&mut self, frame: &[u8]) -> Walk {
-        self.at = self.at.max(2);
-        loop {
-            let Some(skip) = frame.get(self.at..).and_then(|rest| memchr::memchr(0xff, rest)) else {
-                self.at = self.at.max(frame.len());
-                return Walk::NeedsMore;
-            };
-            self.at += skip;
-            // A cut inside a header makes its length reach into the next frame, past that one's start.
-            let lost =
-                skip > 0 && !self.in_scan && memchr::memmem::find(&frame[2..self.at], &START).is_some();
-            match frame[self.at + 1..] {
-                _ if lost => return Walk::Broken(2),
-                [0xd9, ..] => return Walk::Whole(self.at + 2),
-                [0xd8, ..] => return Walk::Broken(self.at),
-                [0xff, ..] => self.at += 1,
-                [0x00 | 0x01 | 0xd0..=0xd7, ..] => self.at += 2,
-                // Only tables and further scans may follow a scan; anything else is damage inside it.
-                [marker, ..] if self.in_scan && !matches!(marker, 0xc4 | 0xda..=0xdd | 0xfe) => self.at += 2,
-                [marker, high, low, ..] => {
-                    let length = usize::from(u16::from_be_bytes([high, low]));
-                    self.in_scan |= marker == 0xda;
-                    // After the first scan starts, lengths are skipped only where they are short.
-                    self.at += 2 + if self.in_scan && length > 1024 { 0 } else { length };
-                }
-                _ => return Walk::NeedsMore,
-            }
-        }
-    }
+/// How a JPEG in the stream ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Marked,
+    /// It has no end marker, but may have all its blocks.
+    Unmarked,
+    InHeader,
 }
 
 struct Mjpeg {
@@ -70,24 +33,29 @@ struct Mjpeg {
     buffer: Vec<u8>,
     start: usize,
     end: usize,
+    has_ended: bool,
     packets: Packets,
+    appendices: Appendices,
     frames_read: u64,
-    cut_off: bool,
+    /// Whether the latest frame was damaged, and the input ended in it.
+    is_cut_off: bool,
 }
 
 pub fn open(bytes: Bytes, wanted: &Wanted) -> Box<dyn Source> {
-    let stream = Stream::new(format!("{}: JPEG", bytes.name), None, wanted.rate);
-    let (buffer, packets) = (Vec::new(), Packets::new());
+    let mut stream = Stream::new(format!("{}: JPEG", bytes.name), None, wanted.rate);
+    stream.notices = wanted.ignored_by(&bytes.name, None);
     Box::new(Mjpeg {
         bytes,
         stream,
         wanted: wanted.clone(),
-        buffer,
+        buffer: Vec::new(),
         start: 0,
         end: 0,
-        packets,
+        has_ended: false,
+        packets: Packets::new(),
+        appendices: Appendices::default(),
         frames_read: 0,
-        cut_off: false,
+        is_cut_off: false,
     })
 }
 
@@ -100,29 +68,90 @@ impl Mjpeg {
     fn read_more(&mut self) -> Result<bool> {
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
-            (self.start, self.end) = (0, self.end - self.start);
+            self.end -= self.start;
+            self.start = 0;
         }
         self.buffer.resize(self.buffer.len().max(self.end + READ_BYTES), 0);
-        let count = self
-            .bytes
-            .reader
-            .read(&mut self.buffer[self.end..][..READ_BYTES])
-            .map_err(|error| self.bytes.failure(error))?;
+        let read = self.bytes.reader.read(&mut self.buffer[self.end..][..READ_BYTES]);
+        let count = read.map_err(|error| self.bytes.failure(error))?;
         self.end += count;
-        Ok(count > 0)
+        self.has_ended = count == 0;
+        Ok(!self.has_ended)
     }
 
-    /// Skips to the next frame. False if there is none.
+    /// Skips to the next JPEG. False if there is none.
     fn find_start(&mut self) -> Result<bool> {
         loop {
-            if let Some(at) = memchr::memmem::find(self.unused(), &START) {
-                self.start += at;
+            let found = memchr::memmem::find(self.unused(), &START);
+            // The last bytes may be the first of a marker.
+            let skipped = found.unwrap_or(self.unused().len().saturating_sub(START.len() - 1));
+            self.appendices.pass(&self.buffer[self.start..][..skipped]);
+            self.start += skipped;
+            if found.is_some() {
                 return Ok(true);
             }
-            self.start = self.start.max(self.end.saturating_sub(START.len() - 1));
             if !self.read_more()? {
                 return Ok(false);
             }
+        }
+    }
+
+    /// Reads to the end of the JPEG that starts here, and gives its length.
+    fn find_end(&mut self) -> Result<(usize, Ending)> {
+        let mut walker = Walker::default();
+        loop {
+            let unmarked_length = match walker.walk(self.unused()) {
+                Walk::Whole(length) => return Ok((length, Ending::Marked)),
+                Walk::Broken(length) if !walker.in_scan => return Ok((length, Ending::InHeader)),
+                Walk::Broken(length) => length,
+                Walk::NeedsMore if self.unused().len() > MAX_FRAME_BYTES => {
+                    return Err(Error::new(format!(
+                        "{}: frame {} does not end",
+                        self.bytes.name,
+                        self.frames_read + 1
+                    ))
+                    .remedy(format!("a JPEG frame may have up to {} MB", MAX_FRAME_BYTES >> 20)));
+                }
+                Walk::NeedsMore if self.read_more()? => continue,
+                // A header that is cut off may reach over the start of another frame.
+                Walk::NeedsMore if !walker.in_scan => return Ok((2, Ending::InHeader)),
+                Walk::NeedsMore => self.unused().len(),
+            };
+            return Ok((unmarked_length, Ending::Unmarked));
+        }
+    }
+
+    /// The frame for a JPEG. It stays compressed, unless it has to be turned or to prove that it is whole.
+    fn take(&self, jpeg: &[u8], ending: Ending, metadata: &Metadata, pool: &Pool) -> Result<Next> {
+        let breaks_off = || Next::Damaged("the JPEG frame breaks off".into());
+        if ending == Ending::InHeader || (ending == Ending::Unmarked && !walk::has_every_scan(jpeg)) {
+            return Ok(breaks_off());
+        }
+        let is_in_doubt = ending == Ending::Unmarked && self.has_ended;
+        match jpeg::wrap(jpeg, &self.packets, &self.wanted) {
+            Next::Frame(Shot { payload: Payload::Jpeg(packet, layout), .. })
+                if is_in_doubt || metadata.turn.is_some() =>
+            {
+                let mut frame: Frame = pool.try_take(layout)?;
+                if let Err(fault) = jpeg::decode(&packet, &mut frame, true, 1) {
+                    return Ok(Next::Damaged(fault));
+                }
+                if let Some(turn) = metadata.turn {
+                    frame = photo::turned(&frame, turn)?;
+                }
+                Ok(Payload::Raw(frame).into())
+            }
+            other => Ok(other),
+        }
+    }
+
+    fn at_end(&self) -> Result<Next> {
+        if self.is_cut_off {
+            Err(bytes::cut_off(&self.bytes.name, self.frames_read - 1))
+        } else if self.frames_read == 0 {
+            Err(Error::new(format!("{} holds no JPEG frame", self.bytes.name)).remedy("check its format"))
+        } else {
+            Ok(Next::End)
         }
     }
 }
@@ -132,66 +161,25 @@ impl Source for Mjpeg {
         &self.stream
     }
 
-    fn next(&mut self, _: &Pool) -> Result<Next> {
-        if !self.find_start()? {
-            return match (self.cut_off, self.frames_read) {
-                (true, count) => {
-                    Err(self.bytes.frame_failure(io::ErrorKind::UnexpectedEof.into(), count - 1))
+    fn next(&mut self, pool: &Pool) -> Result<Next> {
+        while self.find_start()? {
+            let (length, ending) = self.find_end()?;
+            let place = self.start..self.start + length;
+            self.start += length;
+            let jpeg = &self.buffer[place];
+            let metadata = Metadata::of(jpeg);
+            if self.appendices.includes(&metadata) {
+                if ending == Ending::Marked {
+                    info!("{}: a picture that is appended to the photo is left out", self.bytes.name);
                 }
-                (_, 0) => {
-                    Err(Error::new(format!("{} holds no JPEG frame", self.bytes.name))
-                        .remedy("check its format"))
-                }
-                _ => Ok(Next::End),
-            };
-        }
-        self.frames_read += 1;
-        self.cut_off = false;
-        let mut walker = Walker::default();
-        let skip = loop {
-            match walker.walk(self.unused()) {
-                Walk::Whole(length) => {
-                    let next = jpeg::wrap(&self.unused()[..length], &self.packets, &self.wanted);
-                    self.start += length;
-                    return Ok(next);
-                }
-                Walk::Broken(skip) => break skip,
-                Walk::NeedsMore if self.unused().len() > MAX_FRAME_BYTES => {
-                    return Err(Error::new(format!(
-                        "{}: frame {} does not end",
-                        self.bytes.name, self.frames_read
-                    ))
-                    .remedy(format!("a JPEG frame may have up to {} MB", MAX_FRAME_BYTES >> 20)));
-                }
-                Walk::NeedsMore if self.read_more()? => {}
-                Walk::NeedsMore => {
-                    self.cut_off = true;
-                    break if walker.in_scan { self.unused().len() } else { 2 };
-                }
+                continue;
             }
-        };
-        self.start += skip;
-        Ok(Next::Damaged("the JPEG frame breaks off".into()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// An APP segment that holds a thumbnail's markers, then a scan with a stuffed byte and a restart.
-    const FRAME: &[u8] =
-        b"\xff\xd8\xff\xe1\x00\x08\xff\xd8\xff\xff\xd9\x00\xff\xda\x00\x02ab\xff\x00c\xff\xd0d\xff\xd9";
-
-    #[test]
-    fn a_frame_ends_at_its_own_end_however_it_arrives() {
-        let mut walker = Walker::default();
-        (3..FRAME.len()).for_each(|length| assert_eq!(walker.walk(&FRAME[..length]), Walk::NeedsMore));
-        assert_eq!(walker.walk(&[FRAME, b"junk\xff\xd9"].concat()), Walk::Whole(FRAME.len()));
-    }
-
-    #[test]
-    fn a_cut_frame_gives_way_to_the_next() {
-        assert_eq!(Walker::default().walk(&[&FRAME[..18], FRAME].concat()), Walk::Broken(18));
+            let next = self.take(jpeg, ending, &metadata, pool)?;
+            self.appendices.begin(metadata);
+            self.frames_read += 1;
+            self.is_cut_off = self.has_ended && ending != Ending::Marked && matches!(next, Next::Damaged(_));
+            return Ok(next);
+        }
+        self.at_end()
     }
 }

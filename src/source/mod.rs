@@ -8,6 +8,7 @@ pub mod jpeg;
 mod mjpeg;
 mod packet;
 mod pattern;
+mod photo;
 mod png;
 mod raw;
 mod spec;
@@ -35,6 +36,8 @@ pub struct Wanted {
     pub patient: bool,
     /// The camera is not started before a frame is asked of it.
     pub on_demand: bool,
+    /// HDR is left as it is, because every output can be tagged. Otherwise it is tone-mapped.
+    pub keeps_hdr: bool,
 }
 
 /// A frame as it came from the input.
@@ -93,6 +96,8 @@ pub struct Stream {
     /// How many frames there are, where that is known.
     pub frames: Option<u64>,
     pub origin: Origin,
+    /// What the user should know of how it is read.
+    pub notices: Vec<String>,
 }
 
 impl Stream {
@@ -103,6 +108,7 @@ impl Stream {
             rate: rate.unwrap_or(Rate::DEFAULT),
             frames: None,
             origin: Origin::default(),
+            notices: Vec::new(),
         }
     }
 }
@@ -118,6 +124,11 @@ pub trait Source {
     /// May block for as long as a pipe is silent.
     fn next(&mut self, pool: &Pool) -> Result<Next>;
 
+    /// After the end, starts again from the first frame. False if the input has to be opened again for that.
+    fn rewind(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Lets go of a camera until `next` is called, and gives the layout that `Next::Absent` would.
     fn rest(&mut self) -> Option<Layout> {
         None
@@ -125,6 +136,20 @@ pub trait Source {
 }
 
 impl Wanted {
+    /// For an input that states its own size and format: a line for each option that is ignored.
+    fn ignored_by(&self, name: &str, own: Option<Layout>) -> Vec<String> {
+        let mut notices = Vec::new();
+        if let Some(size) = self.size.filter(|&size| own.is_none_or(|own| own.size != size)) {
+            notices.push(format!("--size is ignored, because {name} has a size of its own\n  to resize it, use: -f scale={size}"));
+        }
+        if let Some(Encoding::Raw(format)) = self.encoding
+            && own.is_none_or(|own| own.format != format)
+        {
+            notices.push(format!("--input-format is ignored, because {name} has a format of its own\n  to convert it, use: --output-format {format}"));
+        }
+        notices
+    }
+
     /// The layout with the user's range in place of its own.
     fn retag(&self, layout: Layout) -> Layout {
         let range = self.range.filter(|_| layout.format.model() != crate::frame::Model::Rgb);

@@ -10,6 +10,12 @@ pub struct Packet {
     home: Sender<Vec<u8>>,
 }
 
+impl Packet {
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+}
+
 impl Deref for Packet {
     type Target = [u8];
 

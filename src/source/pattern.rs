@@ -64,7 +64,7 @@ impl Source for Pattern {
         let Layout { size, format, .. } = self.layout;
         // An even step keeps luma and chroma together.
         let scroll = self.frames_made * 2 * size.width.div_ceil(640) % size.width.next_multiple_of(2);
-        let mut frame = pool.take(self.layout);
+        let mut frame = pool.try_take(self.layout)?;
         for (((shape, bytes), rows), group) in frame.planes_mut().zip(&self.rows).zip(format.planes()) {
             let (across, down) = format.subsampling(group.iter().copied().max().unwrap_or(0));
             for (y, row) in bytes.chunks_mut(shape.stride_bytes).take(shape.rows).enumerate() {

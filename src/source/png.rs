@@ -2,16 +2,21 @@
 
 use std::io::{self, Cursor, Read};
 
-use png::{ColorType, Decoder, Limits, Transformations};
+use png::{ColorType, Decoder, Limits, Transformations, Unit};
 
 use super::bytes::Bytes;
-use super::{Next, Payload, Source, Stream, Wanted};
+use super::{Next, Payload, Source, Stream, Wanted, photo};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat, Pool, Size};
 
 pub const MAGIC: &[u8] = b"\x89PNG\r\n\x1a\n";
 /// The largest frame at 16 bits, stored uncompressed, and some more.
 const MAX_BYTES: usize = 600 << 20;
+
+/// The chunks before the picture's data are searched this far.
+const MAX_HEADER_BYTES: usize = 16 << 20;
+/// In the header chunk, which comes first.
+const BIT_DEPTH_AT: usize = 24;
 
 struct Png {
     bytes: Bytes,
@@ -21,9 +26,35 @@ struct Png {
     frames_read: u64,
 }
 
-pub fn open(bytes: Bytes, wanted: &Wanted) -> Box<dyn Source> {
-    let stream = Stream::new(format!("{}: PNG", bytes.name), None, wanted.rate);
-    Box::new(Png { bytes, stream, wanted: wanted.clone(), picture: Vec::new(), frames_read: 0 })
+/// An animated PNG is handed to `animated`.
+pub fn open_or(
+    mut bytes: Bytes,
+    wanted: &Wanted,
+    animated: impl FnOnce(Bytes) -> Result<Box<dyn Source>>,
+) -> Result<Box<dyn Source>> {
+    if is_animated(&mut bytes)? {
+        return animated(bytes);
+    }
+    let mut stream = Stream::new(format!("{}: PNG", bytes.name), None, wanted.rate);
+    stream.notices = wanted.ignored_by(&bytes.name, None);
+    if bytes.peek(BIT_DEPTH_AT + 1)?.get(BIT_DEPTH_AT) == Some(&16) {
+        stream.notices.push(format!("{}: its 16-bit samples are cut to 8 bits", bytes.name));
+    }
+    Ok(Box::new(Png { bytes, stream, wanted: wanted.clone(), picture: Vec::new(), frames_read: 0 }))
+}
+
+/// Whether an animation control chunk comes before the first picture's data.
+fn is_animated(bytes: &mut Bytes) -> Result<bool> {
+    let mut at = MAGIC.len();
+    while at < MAX_HEADER_BYTES {
+        let Some(&[a, b, c, d, ref kind @ ..]) = bytes.peek(at + 8)?.get(at..) else { break };
+        match kind {
+            b"acTL" => return Ok(true),
+            b"IDAT" => break,
+            _ => at += 12 + u32::from_be_bytes([a, b, c, d]) as usize,
+        }
+    }
+    Ok(false)
 }
 
 impl Png {
@@ -62,7 +93,15 @@ impl Png {
             ColorType::Rgb | ColorType::Indexed => PixelFormat::Rgb24,
             ColorType::Rgba | ColorType::GrayscaleAlpha => PixelFormat::Rgba,
         };
-        let mut frame = pool.take(self.wanted.retag(Layout::untagged(size, format)));
+        let mut layout = self.wanted.retag(Layout::untagged(size, format));
+        // With no unit these are the pixel's width and height, as ffmpeg and softlens write them.
+        if let Some(shape) = reader.info().pixel_dims.filter(|shape| shape.unit == Unit::Unspecified)
+            && shape.xppu != shape.yppu
+            && [shape.xppu, shape.yppu].iter().all(|term| (1..=u16::MAX.into()).contains(term))
+        {
+            layout.pixel_aspect = (shape.xppu, shape.yppu);
+        }
+        let mut frame = pool.try_take(layout)?;
         for (shape, bytes) in frame.planes_mut() {
             reader.next_frame(bytes).map_err(damaged)?;
             for pixel in (0..size.pixels()).rev().filter(|_| colours == ColorType::GrayscaleAlpha) {
@@ -71,7 +110,12 @@ impl Png {
             }
             shape.spread_rows(bytes);
         }
-        Ok(frame)
+        // Exif data may follow the picture's. A fault there does not harm the picture.
+        let _ = reader.finish();
+        match reader.info().exif_metadata.as_deref().and_then(photo::turn_in) {
+            Some(turn) => photo::turned(&frame, turn),
+            None => Ok(frame),
+        }
     }
 }
 

@@ -35,7 +35,7 @@ impl Source for Raw {
         if self.bytes.at_end()? {
             return Ok(Next::End);
         }
-        let mut frame = pool.take(self.layout);
+        let mut frame = pool.try_take(self.layout)?;
         frame.read_from(&mut self.bytes.reader).map_err(|error| {
             let remedy = format!(
                 "a {} frame has {} bytes; check --size and --input-format",

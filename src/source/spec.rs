@@ -1,15 +1,15 @@
 //! What `-i` names, and which reader serves it.
 
 use std::ffi::OsStr;
-use std::io::{self, IsTerminal, Read};
-
-use std::path::{Path, PathBuf};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::{fmt, fs};
 
 use super::bytes::Bytes;
 use super::camera::{self, Selector};
 use super::{Source, Wanted, container, mjpeg, pattern, png, raw, y4m};
 use crate::error::{Error, Result};
+use crate::ffmpeg::Muxer;
 use crate::frame::Encoding;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,6 +52,11 @@ impl Input {
         self.metadata().is_some_and(|metadata| metadata.is_file())
     }
 
+    /// Whether it is a file or a pipe.
+    pub fn can_end(&self) -> bool {
+        matches!(self, Self::Stdin | Self::Path(_))
+    }
+
     /// Blocks until a pipe has sent its header.
     pub fn open(&self, wanted: &Wanted) -> Result<Box<dyn Source>> {
         match self {
@@ -71,36 +76,50 @@ impl Input {
         path.unwrap_or_default().to_string_lossy().to_lowercase()
     }
 
+    /// A name by which another program can open the input, if it is a file.
+    fn shared_path(&self) -> Option<PathBuf> {
+        let path = match self {
+            Self::Path(path) => path.clone(),
+            _ => "/dev/stdin".into(),
+        };
+        // Names such as /dev/stdin and /dev/fd/3 lead elsewhere in another process.
+        let is_ours_alone = path.starts_with("/dev") || path.starts_with("/proc");
+        let shared = if is_ours_alone { fs::canonicalize(path).ok()? } else { path };
+        shared.is_file().then_some(shared)
+    }
+
     fn open_bytes(&self, mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
-        let (start, extension) = (bytes.peek(y4m::MAGIC.len())?, self.extension());
-        let named = |extensions: &[&str]| extensions.contains(&&*extension);
-        // ffmpeg reads a file itself, because many containers cannot be read from front to back.
-        let file = if let (Self::Path(path), Some(_)) = (self, bytes.length) { Some(&**path) } else { None };
+        let start = bytes.peek(y4m::MAGIC.len())?.to_vec();
+        let extension = self.extension();
+        let is_named = |extensions: &[&str]| extensions.contains(&&*extension);
         let is_jpeg = match wanted.encoding {
             Some(Encoding::Raw(_)) => false,
-            encoding => encoding.is_some() || start.starts_with(&mjpeg::START),
+            Some(Encoding::Mjpeg) => true,
+            None => start.starts_with(&mjpeg::START),
         };
+        let through_ffmpeg = |bytes| container::open(bytes, &start, self.shared_path().as_deref(), wanted);
+
+        // The first bytes count for more than the name.
         if start.is_empty() {
             Err(Error::new(format!("{self} is empty")).remedy("check the program that made it"))
         } else if start.starts_with(y4m::MAGIC) {
             y4m::open(bytes, wanted)
         } else if start.starts_with(png::MAGIC) {
-            Ok(png::open(bytes, wanted))
-        } else if is_container(&start) || (is_jpeg && file.is_some_and(is_turned_photo)) {
-            container::open(bytes, file, wanted)
-        } else if is_jpeg || named(&["mjpeg", "mjpg", "jpg", "jpeg"]) {
+            png::open_or(bytes, wanted, through_ffmpeg)
+        } else if is_container(&start) {
+            through_ffmpeg(bytes)
+        } else if is_jpeg || is_named(&["mjpeg", "mjpg", "jpg", "jpeg"]) {
             Ok(mjpeg::open(bytes, wanted))
-        } else if named(&["y4m"]) {
+        } else if is_named(&["y4m"]) {
             y4m::open(bytes, wanted)
-        } else if named(&["mp4", "mkv", "webm", "mov", "avi", "m4v", "ts", "png"]) {
-            container::open(bytes, file, wanted)
-        } else if wanted.size.is_some()
-            || wanted.encoding.is_some()
-            || named(&["yuv", "raw", "i420", "nv12", "yuyv", "rgb", "gray"])
+        } else if Muxer::for_extension(&extension).is_some() || is_named(&["png"]) {
+            through_ffmpeg(bytes)
+        } else if wanted.encoding.is_some()
+            || is_named(&["yuv", "raw", "i420", "nv12", "yuyv", "rgb", "gray"])
         {
             raw::open(bytes, wanted)
         } else {
-            container::open(bytes, file, wanted).map_err(|error| error.remedy(raw::NEEDS_BOTH).into_usage())
+            through_ffmpeg(bytes).map_err(|error| error.remedy(raw::NEEDS_BOTH).into_usage())
         }
     }
 }
@@ -108,18 +127,6 @@ impl Input {
 /// Matroska and WebM, MP4 and MOV, or AVI.
 fn is_container(start: &[u8]) -> bool {
     start.starts_with(b"\x1a\x45\xdf\xa3") || start.get(4..8) == Some(b"ftyp") || start.starts_with(b"RIFF")
-}
-
-/// Phones store a photo as the sensor saw it, and say in Exif how to turn it. ffmpeg does the turning.
-fn is_turned_photo(path: &Path) -> bool {
-    const HEADER_BYTES: u64 = 128 << 10;
-    let orientation = || {
-        let mut header = Vec::new();
-        fs::File::open(path).ok()?.take(HEADER_BYTES).read_to_end(&mut header).ok()?;
-        let exif = exif::Reader::new().read_from_container(&mut io::Cursor::new(header)).ok()?;
-        exif.get_field(exif::Tag::Orientation, exif::In::PRIMARY)?.value.get_uint(0)
-    };
-    orientation() > Some(1)
 }
 
 impl fmt::Display for Input {

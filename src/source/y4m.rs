@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use super::bytes::Bytes;
 use super::{Next, Payload, Source, Stream, Wanted};
 use crate::error::{Error, Result};
-use crate::frame::{Fields, Frame, Layout, PixelFormat, Pool, Range, Rate, Siting, Size};
+use crate::frame::{Fields, Frame, Layout, Matrix, PixelFormat, Pool, Range, Rate, Siting, Size};
 
 pub const MAGIC: &[u8] = b"YUV4MPEG2";
 const MAX_LINE_BYTES: u64 = 65536;
@@ -87,6 +87,7 @@ impl Header {
         let plain = Layout::untagged(size, format);
         let layout = Layout {
             range: tag("XCOLORRANGE=").and_then(|text| text.parse().ok()).unwrap_or(plain.range),
+            matrix: tag(Matrix::Y4M_TAG).and_then(Matrix::from_number).unwrap_or(plain.matrix),
             siting: siting.unwrap_or(plain.siting),
             fields: match tag("I") {
                 Some("t") => Fields::TopFirst,
@@ -168,8 +169,11 @@ pub fn open(mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
     let frame_bytes = (header.stored_bytes() + b"FRAME\n".len()) as u64;
     let frames = bytes.length.map(|length| length.saturating_sub(line.len() as u64) / frame_bytes);
     let description = format!("{}: Y4M {}{note}", bytes.name, header.layout);
-    let stream =
-        Stream { frames, ..Stream::new(description, Some(header.layout), wanted.rate.or(header.rate)) };
+    let stream = Stream {
+        frames,
+        notices: wanted.ignored_by(&bytes.name, Some(header.layout)),
+        ..Stream::new(description, Some(header.layout), wanted.rate.or(header.rate))
+    };
     Ok(Box::new(Y4m { bytes, stream, header, buffer: line, frames_read: 0 }))
 }
 
@@ -234,7 +238,7 @@ impl Source for Y4m {
                 self.header.layout
             )));
         }
-        let mut frame = pool.take(self.header.layout);
+        let mut frame = pool.try_take(self.header.layout)?;
         self.read_planes(&mut frame).map_err(|error| self.bytes.frame_failure(error, self.frames_read))?;
         self.frames_read += 1;
         Ok(Payload::Raw(frame).into())

@@ -163,6 +163,24 @@ impl Loopback {
         }
     }
 
+    /// Whether any other program has the device open.
+    pub fn is_held(&self) -> bool {
+        !holders::names(&self.0.path).is_empty()
+    }
+
+    /// Undoes `start`, so that the format can be set again. Each version of the module needs one of these two calls,
+    /// and may refuse the other.
+    pub fn stop(&self) {
+        let _ = ioctl(&self.0.file, VIDIOC_STREAMOFF, OUTPUT as i32);
+        let no_buffers = v4l2_requestbuffers {
+            count: 0,
+            type_: OUTPUT,
+            memory: v4l2_memory_V4L2_MEMORY_MMAP,
+            ..Plain::zeroed()
+        };
+        let _ = ioctl(&self.0.file, VIDIOC_REQBUFS, no_buffers);
+    }
+
     /// The driver takes each call for a whole frame.
     pub fn write(&self, frame: &[u8]) -> Result<()> {
         (&self.0.file).write(frame).map(drop).map_err(|error| self.failure(error))

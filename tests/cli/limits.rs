@@ -64,13 +64,11 @@ fn an_abort_with_memory_to_spare_is_still_an_abort() {
 #[test]
 fn a_daemon_outlives_a_chain_that_does_not_fit() {
     let folder = Folder::new();
-    let mut run = folder.start_shell(&under_cap(120, "--daemon -i pattern --size 64x36 -f mirror -o null"));
+    let run = folder.start_shell(&under_cap(120, "--daemon -i pattern --size 64x36 -f mirror -o null"));
     let delivered = || folder.status()["frames"]["delivered"].as_u64().unwrap();
     wait_until("the first frame", || delivered() > 0);
-    let answer = folder.run("ctl set scale=8192x8192,rotate=90,blur=3,rotate=90,scale=64x36");
-    if !answer.stderr.contains("out of memory") {
-        run.wait_to_say("out of memory");
-    }
+    folder.run("ctl set scale=8192x8192,rotate=90,blur=3,rotate=90,scale=64x36").exits(1, "out of memory");
+    assert_eq!(folder.status()["filter"], "mirror");
     folder.run("ctl set gray").ok();
     let before = delivered();
     wait_until("frames to flow again", || delivered() > before);

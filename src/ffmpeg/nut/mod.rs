@@ -1,4 +1,4 @@
-//! As much of the NUT container as one stream of raw video on a pipe needs.
+//! As much of the NUT container as raw video on a pipe needs.
 
 mod read;
 mod write;
@@ -54,12 +54,16 @@ mod tests {
         let bytes: Vec<u8> =
             times.iter().flat_map(|&time| [writer.frame_prefix(time), b"abc".into()].concat()).collect();
         let mut input = &bytes[..];
-        let mut reader = Reader::new(&mut input).unwrap();
+        let mut reader = Reader::default();
+        reader.read_header(&mut input).unwrap();
         for time in times {
-            assert_eq!(reader.next_frame(&mut input).unwrap(), Some((time, 3)));
+            assert_eq!(
+                reader.next_frame(&mut input).unwrap(),
+                Some(read::FrameHeader { stream: 0, time, bytes: 3 })
+            );
             assert_eq!(input.split_off(..3).unwrap(), b"abc");
         }
         assert_eq!(reader.next_frame(&mut input).unwrap(), None);
-        assert_eq!((reader.rate, reader.layout().unwrap()), (Some(rate), layout));
+        assert_eq!((reader.rate, reader.layout(0).unwrap()), (Some(rate), layout));
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the NUT that ffmpeg writes. A pipe does not damage data, so checksums are skipped.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Cursor, Read};
 use std::time::Duration;
 
 use super::*;
@@ -47,42 +47,80 @@ fn string<'a>(input: &mut &'a [u8]) -> io::Result<&'a [u8]> {
 #[derive(Clone, Copy, Default)]
 struct Code {
     flags: u64,
+    stream: u64,
     pts_step: i64,
     size_factor: u64,
     size_rest: u64,
     reserved: u64,
 }
 
-#[derive(Default)]
-pub struct Reader {
-    codes: Vec<Code>,
-    /// Seconds to ticks.
-    time_base: (u64, u64),
+/// ffmpeg's tag for ten-bit 4:2:0, which has the layout of eight-bit 4:2:0 with two bytes for a sample.
+const TEN_BITS_TAG: &[u8] = b"Y3\x0b\x0a";
+/// Only a frame of up to this length may have its first bytes left out.
+const MAX_ELIDING_BYTES: u64 = 4096;
+
+#[derive(Clone, Default)]
+struct Stream {
     pts_bits: u32,
     last_pts: i64,
     tag: Vec<u8>,
     /// Width, height, and the pixel's width and height.
     shape: [u64; 4],
+}
+
+/// A frame whose bytes come next.
+#[derive(Debug, PartialEq)]
+pub struct FrameHeader {
+    pub stream: usize,
+    pub time: Duration,
+    /// With those that were left out.
+    pub bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Reader {
+    codes: Vec<Code>,
+    /// Seconds to ticks. All streams share it.
+    time_base: (u64, u64),
+    streams: Vec<Stream>,
+    /// Common starts of frames, which a frame names by number in place of holding them.
+    starts: Vec<Vec<u8>>,
+    /// The start that was left out of the latest frame.
+    elided: Vec<u8>,
     pub rate: Option<Rate>,
 }
 
 impl Reader {
     /// Reads the headers, up to the first frame.
-    pub fn new(input: &mut impl BufRead) -> io::Result<Self> {
+    pub fn read_header(&mut self, input: &mut impl BufRead) -> io::Result<()> {
         if array(input)? != *MAGIC {
             return Err(invalid("no header"));
         }
-        let mut reader = Self::default();
-        reader.read_packets(input).map(|_| reader)
+        self.read_packets(input).map(drop)
     }
 
-    pub fn layout(&self) -> Result<Layout> {
-        let [width, height, across, down] = self.shape;
-        let (format, _) = FORMATS.iter().find(|(_, tag)| self.tag == *tag).ok_or_else(|| {
-            Error::new(format!("ffmpeg sends frames in the unknown format {}", self.tag.escape_ascii()))
-        })?;
+    /// Of the stream's first frame.
+    pub fn layout(&self, stream: usize) -> Result<Layout> {
+        let Stream { tag, shape, .. } =
+            self.streams.get(stream).ok_or_else(|| Error::new("ffmpeg sends no picture"))?;
+        let format = match FORMATS.iter().find(|(_, known)| tag == known) {
+            Some(&(format, _)) => format,
+            None if tag == TEN_BITS_TAG => PixelFormat::Yuv420p,
+            None => {
+                return Err(Error::new(format!(
+                    "ffmpeg sends frames in the unknown format {}",
+                    tag.escape_ascii()
+                )));
+            }
+        };
+        let [width, height, across, down] = *shape;
         let size = Size::new(width as usize, height as usize)?;
-        Ok(Layout { pixel_aspect: (across as u32, down as u32), ..Layout::untagged(size, *format) })
+        Ok(Layout { pixel_aspect: (across as u32, down as u32), ..Layout::untagged(size, format) })
+    }
+
+    /// The first bytes of the latest frame, if they were left out. The rest follow in the input.
+    pub fn take_elided(&mut self) -> Cursor<Vec<u8>> {
+        Cursor::new(std::mem::take(&mut self.elided))
     }
 
     /// Reads all that comes before the next frame. False at the end of the stream.
@@ -98,7 +136,12 @@ impl Reader {
             match kind {
                 MAIN => self.read_main(body)?,
                 STREAM => self.read_stream(body)?,
-                SYNC => self.last_pts = number(body)? as i64,
+                SYNC => {
+                    let pts = number(body)? as i64;
+                    for stream in &mut self.streams {
+                        stream.last_pts = pts;
+                    }
+                }
                 INFO => self.read_info(body)?,
                 _ => {}
             }
@@ -107,10 +150,12 @@ impl Reader {
     }
 
     fn read_main(&mut self, body: &mut &[u8]) -> io::Result<()> {
-        let [3, 1, _, 1, seconds, ticks @ 1..=u64::MAX] = numbers(body)? else {
-            return Err(invalid("more than one plain stream"));
+        let [3, stream_count @ 1..=3, _, 1, seconds, ticks @ 1..=u64::MAX] = numbers(body)? else {
+            return Err(invalid("other streams than were asked for"));
         };
-        (self.time_base, self.codes) = ((seconds, ticks), Vec::new());
+        self.time_base = (seconds, ticks);
+        self.streams.resize(stream_count as usize, Stream::default());
+        self.codes.clear();
         // Runs of codes. The first three fields carry over from one run to the next.
         let mut fields = [0, 1, 0, 0, 0, 0];
         while self.codes.len() < 256 {
@@ -120,7 +165,7 @@ impl Reader {
                 let value = number(body)?;
                 fields.get_mut(index).into_iter().for_each(|field| *field = value);
             }
-            let [pts_step, size_factor, _, size, reserved, count] = fields;
+            let [pts_step, size_factor, stream, size, reserved, count] = fields;
             let count = if given > 5 { count } else { size_factor.saturating_sub(size) };
             for step in 0..count.min(256) {
                 // 'N' starts a packet, so it is no frame's code.
@@ -129,6 +174,7 @@ impl Reader {
                 }
                 self.codes.push(Code {
                     flags,
+                    stream,
                     pts_step: signed(pts_step),
                     size_factor,
                     size_rest: size.wrapping_add(step),
@@ -136,17 +182,24 @@ impl Reader {
                 });
             }
         }
+        // Number 0 is the empty start.
+        self.starts = vec![Vec::new()];
+        for _ in 0..number(body)? {
+            self.starts.push(string(body)?.into());
+        }
         Ok(())
     }
 
     fn read_stream(&mut self, body: &mut &[u8]) -> io::Result<()> {
-        numbers::<2>(body)?;
-        self.tag = string(body)?.into();
+        let [index, _] = numbers(body)?;
+        let stream = self.streams.get_mut(index as usize).ok_or_else(|| invalid("an unknown stream"))?;
+        stream.tag = string(body)?.into();
         let [_, pts_bits @ 0..48, _, _, _] = numbers(body)? else {
             return Err(invalid("too long timestamps"));
         };
         string(body)?;
-        (self.pts_bits, self.shape) = (pts_bits as u32, numbers(body)?);
+        stream.pts_bits = pts_bits as u32;
+        stream.shape = numbers(body)?;
         Ok(())
     }
 
@@ -163,8 +216,8 @@ impl Reader {
         Ok(())
     }
 
-    /// The next frame's time and length. The caller reads its bytes.
-    pub fn next_frame(&mut self, input: &mut impl BufRead) -> io::Result<Option<(Duration, usize)>> {
+    /// `None` at the end. The caller reads the frame's bytes.
+    pub fn next_frame(&mut self, input: &mut impl BufRead) -> io::Result<Option<FrameHeader>> {
         if !self.read_packets(input)? {
             return Ok(None);
         }
@@ -172,21 +225,23 @@ impl Reader {
             *self.codes.get(usize::from(array::<1>(input)?[0])).ok_or_else(|| invalid("no main header"))?;
         let flags = code.flags ^ if code.flags & CODED != 0 { number(input)? } else { 0 };
         let mut field = |flag: u64| (flags & flag != 0).then(|| number(input)).transpose();
-        field(STREAM_ID)?;
-        let span = 1i64 << self.pts_bits;
-        self.last_pts = match field(CODED_PTS)?.map(|coded| coded as i64) {
-            None => self.last_pts.wrapping_add(code.pts_step),
+        let index = field(STREAM_ID)?.unwrap_or(code.stream) as usize;
+        let stream = self.streams.get_mut(index).ok_or_else(|| invalid("an unknown stream"))?;
+        let span = 1i64 << stream.pts_bits;
+        stream.last_pts = match field(CODED_PTS)?.map(|coded| coded as i64) {
+            None => stream.last_pts.wrapping_add(code.pts_step),
             Some(whole) if whole >= span => whole - span,
             // Only the low bits were sent; the time is the nearest one that has them.
             Some(low) => {
-                let earliest = self.last_pts.wrapping_sub((span - 1) / 2);
+                let earliest = stream.last_pts.wrapping_sub((span - 1) / 2);
                 (low.wrapping_sub(earliest) & (span - 1)).wrapping_add(earliest)
             }
         };
         let length =
             field(SIZE_MSB)?.unwrap_or(0).wrapping_mul(code.size_factor).wrapping_add(code.size_rest);
         field(MATCH_TIME)?;
-        field(HEADER_INDEX)?;
+        let start = field(HEADER_INDEX)?.filter(|_| length <= MAX_ELIDING_BYTES).unwrap_or(0);
+        self.elided = self.starts.get(start as usize).ok_or_else(|| invalid("an unknown start"))?.clone();
         for _ in 0..field(RESERVED)?.unwrap_or(code.reserved) {
             number(input)?;
         }
@@ -194,8 +249,9 @@ impl Reader {
             array::<4>(input)?;
         }
         let (seconds, ticks) = self.time_base;
-        let nanos = (self.last_pts.max(0) as u128 * u128::from(seconds)).saturating_mul(1_000_000_000)
+        let nanos = (stream.last_pts.max(0) as u128 * u128::from(seconds)).saturating_mul(1_000_000_000)
             / u128::from(ticks);
-        Ok(Some((Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX)), length as usize)))
+        let time = Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX));
+        Ok(Some(FrameHeader { stream: index, time, bytes: length as usize }))
     }
 }

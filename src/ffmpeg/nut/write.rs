@@ -37,6 +37,8 @@ pub struct Writer {
     header: Vec<u8>,
     frame_bytes: u64,
     pub ticks_per_second: u64,
+    /// The earliest time that the next frame may have.
+    next_pts: u64,
 }
 
 impl Writer {
@@ -71,12 +73,15 @@ impl Writer {
         ];
         let header =
             [MAGIC.into(), packet(MAIN, &main), packet(STREAM, &stream), packet(INFO, &info)].concat();
-        Self { header, frame_bytes: layout.frame_bytes() as u64, ticks_per_second }
+        Self { header, frame_bytes: layout.frame_bytes() as u64, ticks_per_second, next_pts: 0 }
     }
 
     /// What goes before the samples of the frame at `time`.
     pub fn frame_prefix(&mut self, time: Duration) -> Vec<u8> {
         let pts = (time.as_secs_f64() * self.ticks_per_second as f64).round() as u64;
+        // Muxers refuse a frame that is not later than the one before.
+        let pts = pts.max(self.next_pts);
+        self.next_pts = pts + 1;
         let frame =
             numbers(&[0, KEY | CODED_PTS | SIZE_MSB | CHECKSUM, pts + (1 << PTS_BITS), self.frame_bytes]);
         [std::mem::take(&mut self.header), packet(SYNC, &[numbers(&[pts, 0])]), checked(frame)].concat()

@@ -14,6 +14,8 @@ use crate::source::{self, Input, Wanted};
 
 pub struct Backdrop {
     original: Frame,
+    /// Whether the file has further frames, which are not used.
+    pub is_moving: bool,
     /// As it was last asked for.
     fitted: Mutex<Option<Arc<Frame>>>,
 }
@@ -24,13 +26,13 @@ impl Backdrop {
         if input.metadata().is_some_and(|about| !about.is_file()) {
             return Err(Error::usage(format!("{input} is not a file")).remedy("name a PNG or JPEG picture"));
         }
+        let advise =
+            |error: Error| error.remedy("name a PNG or JPEG picture of up to 8192x8192").into_usage();
+        let mut frames = source::frames(input.open(&Wanted::default()).map_err(advise)?);
         let empty = || Err(Error::new(format!("{input} holds no whole picture")));
-        let first = input
-            .open(&Wanted::default())
-            .and_then(|source| source::frames(source).next().unwrap_or_else(empty));
-        let original = first
-            .map_err(|error| error.remedy("name a PNG or JPEG picture of up to 8192x8192").into_usage())?;
-        Ok(Self { original, fitted: Mutex::new(None) })
+        let original = frames.next().unwrap_or_else(empty).map_err(advise)?;
+        let is_moving = matches!(frames.next(), Some(Ok(_)));
+        Ok(Self { original, is_moving, fitted: Mutex::new(None) })
     }
 
     /// Its middle, scaled to cover a frame of `layout`.

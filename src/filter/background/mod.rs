@@ -6,7 +6,7 @@ mod tracker;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::{Filter, Loader, blur};
+use super::{Cover, Filter, Loader, blur};
 use crate::error::{Error, Result};
 use crate::model::ModelRequest;
 use crate::plan::{Graph, Picture};
@@ -69,6 +69,12 @@ impl Filter for Background {
     fn load(&self, loader: &mut Loader) -> Result<()> {
         if let Room::Image(file, backdrop) = &self.room {
             let read = Backdrop::read(loader.locate(file))?;
+            if read.is_moving {
+                loader
+                    .notes
+                    .warnings
+                    .push(format!("{file} is a video or an animation, and only its first frame is shown"));
+            }
             backdrop.get_or_init(|| read);
         }
         self.tracker.get_or_init(|| Arc::new(Tracker::new(loader.resources.model.clone())));
@@ -93,6 +99,14 @@ impl Filter for Background {
             }),
         };
         Ok(graph.compose(picture, opacity, &room))
+    }
+
+    fn cover(&self) -> Cover {
+        match self.room {
+            Room::Blur { sigma: Some(sigma), .. } => Cover::room_blur(sigma),
+            // The default strength is chosen to hide the room at any size.
+            _ => Cover::room_blur(f64::INFINITY),
+        }
     }
 
     fn stepped(&self, more: i32) -> Option<Arc<dyn Filter>> {

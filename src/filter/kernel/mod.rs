@@ -6,7 +6,7 @@ mod source;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::{Filter, Loader};
+use super::{Cover, Filter, Loader};
 use crate::error::{Error, Result};
 use crate::frame::{Model, PixelFormat, Size};
 use crate::plan::{Graph, Op, Picture, Signature, UserKernel};
@@ -70,9 +70,13 @@ impl Kernel {
 }
 
 impl Filter for Kernel {
+    fn cover(&self) -> Cover {
+        Cover::unknown(format!("kernel={}:{:?}", self.file, self.name))
+    }
+
     fn load(&self, loader: &mut Loader) -> Result<()> {
         let source = Arc::new(source::read(loader.locate(&self.file))?);
-        loader.files.extend(source.includes.iter().map(|(path, _)| path.clone()));
+        loader.notes.files.extend(source.includes.iter().map(|(path, _)| path.clone()));
         let signatures = loader.resources.compiler.signatures(&source)?;
         let signature = self.choose(&signatures)?;
         let definition = source::Definition::of(&source, &signature.name);

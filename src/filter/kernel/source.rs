@@ -21,17 +21,22 @@ fn included(text: &str, folder: &Path, root: &Path) -> Vec<PathBuf> {
     text.lines().filter_map(file).collect()
 }
 
+/// OpenCL C is ASCII, but comments come in any encoding.
+fn read_code(path: &Path) -> Result<String> {
+    let bytes = user_files::read_bytes(path)?;
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
 pub fn read(path: PathBuf) -> Result<KernelSource> {
-    let read =
-        |path: &Path| user_files::read_text(path).map(|text| text.trim_start_matches('\u{feff}').to_owned());
-    let (text, root) = (read(&path)?, path.with_file_name(""));
+    let text = read_code(&path)?;
+    let root = path.with_file_name("");
     let (mut waiting, mut includes) = (included(&text, &root, &root), Vec::<(PathBuf, String)>::new());
     while let Some(path) = waiting.pop() {
         if includes.len() == MAX_INCLUDES {
             return Err(Error::usage(format!("it includes more than the limit of {MAX_INCLUDES} files")));
         }
         if includes.iter().all(|(known, _)| *known != path) {
-            let text = read(&path)?;
+            let text = read_code(&path)?;
             waiting.extend(included(&text, &path.with_file_name(""), &root));
             includes.push((path, text));
         }

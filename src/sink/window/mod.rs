@@ -1,5 +1,6 @@
 //! The window. The plan scales frames to it, because minifb's own scaling is slow and aliases.
 
+mod identity;
 mod x11;
 
 use std::sync::Arc;
@@ -9,9 +10,11 @@ use crossbeam_channel::{Receiver, Sender};
 use minifb::{InputCallback, Key, ScaleMode, WindowOptions};
 use parking_lot::Mutex;
 
-use super::{Flow, Output, Request, Role, Setup, Sink};
+use super::{Flow, Opening, Output, Request, Role, Setup, Sink};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat, Size};
+
+pub use x11::check as check_x11;
 
 const LARGEST_AT_START: Size = Size { width: 1920, height: 1080 };
 const TITLE_PERIOD: Duration = Duration::from_millis(500);
@@ -20,6 +23,18 @@ pub fn display_is_set() -> bool {
     ["DISPLAY", "WAYLAND_DISPLAY"]
         .iter()
         .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
+/// Makes minifb use X11 where there is a server that works. Under Wayland minifb leaves the window's frame to the
+/// compositor, and GNOME draws none. minifb tries Wayland first, and has no setting for that but the environment.
+///
+/// # Safety
+/// The process must have no other thread, because this changes the environment.
+pub unsafe fn prefer_x11() {
+    if std::env::var_os("WAYLAND_DISPLAY").is_some() && x11::check().is_ok() {
+        // SAFETY: the caller has no other thread.
+        unsafe { std::env::remove_var("WAYLAND_DISPLAY") };
+    }
 }
 
 fn failure(error: impl std::fmt::Display) -> Error {
@@ -74,13 +89,18 @@ pub fn output(setup: &Setup) -> Result<Output> {
         let room = Layout::untagged(window_size.lock().unwrap_or(at_start), PixelFormat::Bgra);
         Ok(Layout { size: picture.fitted_into(room), ..room })
     };
-    let open = move |layout: Layout, _, _: &_| -> Result<Box<dyn Sink>> {
+    let open = move |Opening { layout, .. }| -> Result<Box<dyn Sink>> {
         let to_supervisor = requests.clone();
         x11::survive_errors(move || to_supervisor(Request::DisplayLost));
         let options =
             WindowOptions { resize: true, scale_mode: ScaleMode::Center, ..WindowOptions::default() };
-        let mut window = minifb::Window::new("softlens", layout.size.width, layout.size.height, options)
+        let mut window = minifb::Window::new(identity::NAME, layout.size.width, layout.size.height, options)
             .map_err(failure)?;
+        if let Some(id) = x11::window_id(&window)
+            && let Err(error) = identity::announce(id)
+        {
+            log::warn!("the window has no icon: {error}");
+        }
         // Otherwise it sleeps after every frame.
         window.set_target_fps(0);
         let (sender, keys) = crossbeam_channel::unbounded();
@@ -96,7 +116,7 @@ pub fn output(setup: &Setup) -> Result<Output> {
             titled_at: Instant::now(),
         }))
     };
-    Ok(Output { name: "window".into(), role: Role::Display, fit: Box::new(fit), open: Box::new(open) })
+    Ok(Output::new("window".into(), Role::Display, fit, open))
 }
 
 impl Window {

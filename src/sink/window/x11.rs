@@ -20,6 +20,25 @@ use crate::frame::Size;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// Whether there is a server, and the libraries that minifb needs for it.
+pub fn check() -> crate::Result<()> {
+    x11rb::connect(None).map_err(|error| {
+        crate::Error::new(format!("cannot connect: {error}")).remedy("check DISPLAY and XAUTHORITY")
+    })?;
+    x11_dl::xcursor::Xcursor::open().map_err(|error| {
+        crate::Error::new(error.to_string()).remedy("sudo apt-get install libx11-6 libxcursor1")
+    })?;
+    Ok(())
+}
+
+/// `None` under Wayland.
+pub fn window_id(window: &minifb::Window) -> Option<u32> {
+    match window.window_handle().ok()?.as_raw() {
+        RawWindowHandle::Xlib(handle) => Some(handle.window as u32),
+        _ => None,
+    }
+}
+
 /// Keeps Xlib from ending the process on an error. When the server is lost Xlib may not be returned to,
 /// so `lost` is called and the thread sleeps for good.
 pub fn survive_errors(lost: impl Fn() + Send + Sync + 'static) {
@@ -57,8 +76,8 @@ pub struct Canvas {
 impl Canvas {
     /// `None` under Wayland, and where the server shares no memory with us.
     pub fn new(window: &minifb::Window) -> Option<Self> {
-        let RawWindowHandle::Xlib(handle) = window.window_handle().ok()?.as_raw() else { return None };
-        let (connection, window) = (x11rb::connect(None).ok()?.0, handle.window as u32);
+        let window = window_id(window)?;
+        let (connection, _) = x11rb::connect(None).ok()?;
         // Only a local socket can pass the memory's descriptor.
         let address = rustix::net::getsockname(connection.stream()).ok()?;
         (address.address_family() == rustix::net::AddressFamily::UNIX).then_some(())?;

@@ -1,6 +1,7 @@
 //! Decoding one JPEG frame into the planes that it was compressed from.
 
 mod restart;
+pub(super) mod walk;
 
 use std::cell::RefCell;
 
@@ -60,7 +61,14 @@ fn layout(jpeg: &[u8]) -> Result<Layout, Fault> {
 /// A compressed frame as a source hands it on.
 pub(super) fn wrap(jpeg: &[u8], packets: &Packets, wanted: &Wanted) -> Next {
     match layout(jpeg) {
-        Ok(layout) => Payload::Jpeg(packets.copy_of(jpeg), wanted.retag(layout)).into(),
+        Ok(layout) => {
+            let mut packet = packets.copy_of(jpeg);
+            // Some cameras leave the marker out. The decoder tells whether all the blocks are there.
+            if !jpeg.ends_with(&walk::END) {
+                packet.append(&walk::END);
+            }
+            Payload::Jpeg(packet, wanted.retag(layout)).into()
+        }
         Err(fault) => Next::Damaged(fault),
     }
 }

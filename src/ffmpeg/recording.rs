@@ -1,0 +1,106 @@
+//! A file or pipe that ffmpeg decodes, and what the outputs need to know of it.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::packets::{Hidden, Packet, Spacing, TrackPackets};
+use super::probe::{Probe, Track};
+use crate::error::{Error, Result};
+use crate::frame::Rate;
+
+/// The most packets of all tracks that lie beside one frame, in any ordinary file.
+const PACKETS_PER_FRAME: u64 = 20;
+
+#[derive(Debug)]
+pub struct Recording {
+    pub name: String,
+    /// `None` for a pipe, which can be read only once.
+    pub path: Option<PathBuf>,
+    pub probe: Probe,
+    /// The track that is filtered.
+    pub video: Track,
+    /// How much later each pass of a loop comes than the one before. It is known when the first has ended.
+    pub loop_period: OnceLock<Duration>,
+    /// Those of a large file, which are listed only if they are needed.
+    packets: OnceLock<Option<Vec<Packet>>>,
+}
+
+impl Recording {
+    pub fn new(name: String, path: Option<PathBuf>, probe: Probe) -> Result<Self> {
+        let video = probe.video().ok_or_else(|| Error::new(format!("{name} holds no video")))?.clone();
+        Ok(Self { name, path, probe, video, loop_period: OnceLock::new(), packets: OnceLock::new() })
+    }
+
+    fn list_packets(&self, limit: Option<u64>) -> Option<Vec<Packet>> {
+        Probe::list_packets(self.path.as_deref()?, &self.name, limit).ok()
+    }
+
+    fn all_packets(&self) -> Option<&[Packet]> {
+        self.probe
+            .packets
+            .as_deref()
+            .or_else(|| self.packets.get_or_init(|| self.list_packets(None)).as_deref())
+    }
+
+    /// How many frames a decoder should give. `None` if that cannot be told.
+    pub fn frame_count(&self) -> Option<u64> {
+        if self.is_interlaced() {
+            return None;
+        }
+        Some(packets_of(&self.video, self.all_packets()?).frame_count())
+    }
+
+    /// Then a packet may hold one field, and not a frame.
+    fn is_interlaced(&self) -> bool {
+        ["tt", "tb", "bb", "bt"].contains(&self.video.field_order.as_str())
+    }
+
+    pub(super) fn hidden_part_of(&self, track: &Track) -> Hidden {
+        // Only this family has edit lists.
+        if !self.probe.format.is_one_of(&["mov"]) {
+            return Hidden::Nowhere;
+        }
+        self.all_packets().map_or(Hidden::Nowhere, |packets| packets_of(track, packets).hidden())
+    }
+
+    /// The rate at which the first `limit` frames, evenly spaced, take as long as they do in the file.
+    pub fn mean_rate(&self, nominal: Rate, limit: Option<u64>) -> Rate {
+        // MP4 states the true mean, which saves reading a large file twice.
+        let is_known_even =
+            self.probe.format.is_one_of(&["mov"]) && self.video.avg_frame_rate == Some(nominal);
+        if is_known_even || self.is_interlaced() {
+            return nominal;
+        }
+        let spacing = |packets: &[Packet]| {
+            packets_of(&self.video, packets).spacing(limit, self.probe.format.may_jump())
+        };
+        let measured = match limit.filter(|_| self.probe.packets.is_none()) {
+            Some(frames) => {
+                self.list_packets(Some(frames.saturating_mul(PACKETS_PER_FRAME))).as_deref().and_then(spacing)
+            }
+            None => self.all_packets().and_then(spacing),
+        };
+        match measured {
+            Some(spacing) => mean_rate(spacing, nominal),
+            None if self.probe.format.is_one_of(&["mov"]) => self.video.avg_frame_rate.unwrap_or(nominal),
+            None => nominal,
+        }
+    }
+}
+
+fn packets_of(track: &Track, all: &[Packet]) -> TrackPackets {
+    let packets = all.iter().filter(|packet| packet.stream_index == track.index).copied().collect();
+    TrackPackets { packets, tick_seconds: track.tick_seconds() }
+}
+
+fn mean_rate(spacing: Spacing, nominal: Rate) -> Rate {
+    if spacing.frames < 2 {
+        return nominal;
+    }
+    let steps = (spacing.frames - 1) as f64;
+    // The last frame lasts at least as long as the others do on average.
+    let seconds = spacing.span_seconds + spacing.last_frame_seconds.max(spacing.span_seconds / steps);
+    let is_even = (seconds * nominal.per_second() - spacing.frames as f64).abs() < 0.5;
+    if is_even { nominal } else { Rate::from_decimal(spacing.frames as f64 / seconds).unwrap_or(nominal) }
+}

@@ -1,0 +1,219 @@
+//! From HDR to ordinary video. The transfer functions are those of ITU-R BT.2100 and BT.1886.
+//!
+//! Light is measured so that 1 is the white of paper in an HDR picture, which BT.2408 puts at 203 cd/m².
+
+use crate::frame::{Frame, Layout, Matrix};
+
+const REFERENCE_WHITE_NITS: f64 = 203.0;
+/// HLG is rendered as for a display with this peak, whose system gamma is 1.2.
+const HLG_PEAK_NITS: f64 = 1000.0;
+/// Light up to this level stays as it is. All above it is squeezed into what is left below 1.
+const KNEE: f32 = 0.65;
+const DISPLAY_GAMMA: f64 = 2.4;
+/// The entries of each table.
+const STEPS: usize = 4096;
+
+/// Linear light with BT.2020's primaries to the same with BT.709's.
+const NARROW_GAMUT: [[f32; 3]; 3] =
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]];
+const SAME_GAMUT: [[f32; 3]; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+const BT2020_LUMINANCE: [f32; 3] = [0.2627, 0.678, 0.0593];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    Hlg,
+    Pq,
+}
+
+impl Transfer {
+    /// From ffmpeg's name. `None` if it is not HDR.
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "arib-std-b67" => Some(Self::Hlg),
+            "smpte2084" => Some(Self::Pq),
+            _ => None,
+        }
+    }
+
+    /// For HLG the light in the scene, from 0 to 1. For PQ the light on the display.
+    fn light(self, signal: f64) -> f64 {
+        match self {
+            Self::Hlg if signal <= 0.5 => signal * signal / 3.0,
+            Self::Hlg => (((signal - 0.559_910_73) / 0.178_832_77).exp() + 0.284_668_92) / 12.0,
+            Self::Pq => {
+                let root = signal.powf(1.0 / 78.843_75);
+                let ratio = (root - 0.835_937_5).max(0.0) / (18.851_562_5 - 18.687_5 * root);
+                10_000.0 * ratio.powf(1.0 / 0.159_301_757_812_5) / REFERENCE_WHITE_NITS
+            }
+        }
+    }
+
+    /// What the result of `light` is multiplied by, in a pixel of that luminance.
+    fn gain(self, luminance: f64) -> f64 {
+        match self {
+            Self::Hlg => HLG_PEAK_NITS / REFERENCE_WHITE_NITS * luminance.powf(0.2),
+            Self::Pq => 1.0,
+        }
+    }
+}
+
+/// A function from 0 to 1, as a table.
+struct Table(Box<[f32; STEPS]>);
+
+impl Table {
+    fn new(function: impl Fn(f64) -> f64) -> Self {
+        Self(Box::new(std::array::from_fn(|step| function(step as f64 / (STEPS - 1) as f64) as f32)))
+    }
+
+    #[inline(always)]
+    fn at(&self, value: f32) -> f32 {
+        self.0[((value * (STEPS - 1) as f32 + 0.5) as usize).min(STEPS - 1)]
+    }
+}
+
+#[inline(always)]
+fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+pub struct ToneMap {
+    /// Of the input.
+    matrix: Matrix,
+    gamut: [[f32; 3]; 3],
+    light: Table,
+    /// These two are indexed by a square root, which gives the shadows enough entries.
+    gain: Table,
+    signal: Table,
+}
+
+impl ToneMap {
+    pub fn new(transfer: Transfer, matrix: Matrix, is_wide_gamut: bool) -> Self {
+        Self {
+            matrix,
+            gamut: if is_wide_gamut { NARROW_GAMUT } else { SAME_GAMUT },
+            light: Table::new(|signal| transfer.light(signal)),
+            gain: Table::new(|root| transfer.gain(root * root)),
+            signal: Table::new(|root| 255.0 * (root * root).powf(1.0 / DISPLAY_GAMMA)),
+        }
+    }
+
+    /// From HDR's red, green and blue signals, from 0 to 1, to ordinary levels from 0 to 255.
+    #[inline(always)]
+    fn map(&self, signals: [f32; 3]) -> [f32; 3] {
+        let light = signals.map(|signal| self.light.at(signal));
+        let gain = self.gain.at(dot(light, BT2020_LUMINANCE).sqrt());
+        let light = self.gamut.map(|row| (gain * dot(row, light)).max(0.0));
+
+        // All three are scaled alike, so that a highlight keeps its hue.
+        let brightest = light[0].max(light[1]).max(light[2]).max(KNEE);
+        let excess = brightest - KNEE;
+        let squeezed = KNEE + (1.0 - KNEE) * excess / (excess + 1.0 - KNEE);
+        let scale = squeezed / brightest;
+        light.map(|light| self.signal.at((light * scale).sqrt()))
+    }
+
+    /// `samples` has limited-range 4:2:0 planes of ten bits. `frame` is 4:2:0 of the same size.
+    pub fn apply(&self, samples: &[u16], frame: &mut Frame) {
+        let layout = frame.layout();
+        let chroma = layout.component_size(1);
+        let (luma_samples, chroma_samples) = samples.split_at(layout.size.pixels());
+        let (u_samples, v_samples) = chroma_samples.split_at(chroma.pixels());
+        let mut planes = frame.planes_mut();
+        let mut next_plane = || planes.next().expect("4:2:0 has three planes");
+        let (luma_shape, luma_plane) = next_plane();
+        let (chroma_shape, u_plane) = next_plane();
+        let (_, v_plane) = next_plane();
+
+        let block = Block::new(self, layout);
+        let width = layout.size.width;
+        for y in 0..chroma.height {
+            // An odd side repeats its last pixel.
+            let rows = [2 * y, (2 * y + 1).min(layout.size.height - 1)];
+            for x in 0..chroma.width {
+                let columns = [2 * x, (2 * x + 1).min(width - 1)];
+                let places = [0, 1, 2, 3].map(|corner| (rows[corner / 2], columns[corner % 2]));
+                let lumas = places.map(|(row, column)| luma_samples[row * width + column]);
+                let at = y * chroma.width + x;
+                let (lumas, [u, v]) = block.map(lumas, u_samples[at], v_samples[at]);
+                for ((row, column), luma) in places.into_iter().zip(lumas) {
+                    luma_plane[row * luma_shape.stride_bytes + column] = luma;
+                }
+                u_plane[y * chroma_shape.stride_bytes + x] = u;
+                v_plane[y * chroma_shape.stride_bytes + x] = v;
+            }
+        }
+    }
+}
+
+/// Maps four pixels that share their chroma.
+struct Block<'a> {
+    tone_map: &'a ToneMap,
+    /// What U and V add to the red, green and blue signals.
+    chroma_weights: [[f32; 2]; 3],
+    /// For the result's Y, U and V, the weights of red, green and blue, and what is added.
+    result: [([f32; 3], f32); 3],
+}
+
+impl<'a> Block<'a> {
+    fn new(tone_map: &'a ToneMap, result: Layout) -> Self {
+        let (red, blue) = tone_map.matrix.red_and_blue();
+        let green = 1.0 - red - blue;
+        let u_span = 2.0 * (1.0 - blue);
+        let v_span = 2.0 * (1.0 - red);
+        let chroma_weights = [[0.0, v_span], [-u_span * blue / green, -v_span * red / green], [u_span, 0.0]];
+        Self {
+            tone_map,
+            chroma_weights: chroma_weights.map(|row| row.map(|weight| weight as f32)),
+            result: result
+                .levels_from_rgb()
+                .map(|[r, g, b, added]| ([r as f32, g as f32, b as f32], added as f32)),
+        }
+    }
+
+    #[inline(always)]
+    fn map(&self, lumas: [u16; 4], u: u16, v: u16) -> ([u8; 4], [u8; 2]) {
+        let [u, v] = [u, v].map(|sample| (f32::from(sample) - 512.0) / 896.0);
+        let from_chroma = self.chroma_weights.map(|[of_u, of_v]| of_u * u + of_v * v);
+        let pixels = lumas.map(|sample| {
+            let luma = (f32::from(sample) - 64.0) / 876.0;
+            self.tone_map.map(from_chroma.map(|part| luma + part))
+        });
+        let mean = [0, 1, 2].map(|colour| pixels.iter().map(|pixel| pixel[colour]).sum::<f32>() / 4.0);
+        let sample = |component: usize, rgb: [f32; 3]| {
+            let (weights, added) = self.result[component];
+            (dot(weights, rgb) + added + 0.5) as u8
+        };
+        (pixels.map(|pixel| sample(0, pixel)), [sample(1, mean), sample(2, mean)])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gray_level(transfer: Transfer, signal: f32) -> f32 {
+        let [red, green, blue] = ToneMap::new(transfer, Matrix::Bt2020, true).map([signal; 3]);
+        assert!((red - green).abs() < 0.5 && (blue - green).abs() < 0.5);
+        green
+    }
+
+    /// The signals are BT.2408's, for a gray card of 26 cd/m² and for white paper.
+    #[test]
+    fn gray_and_white_come_out_alike_from_both_kinds() {
+        for (transfer, gray, white) in [(Transfer::Hlg, 0.38, 0.75), (Transfer::Pq, 0.38, 0.58)] {
+            assert!((gray_level(transfer, gray) - 108.0).abs() < 2.0);
+            assert!((gray_level(transfer, white) - 235.0).abs() < 2.0);
+        }
+    }
+
+    #[test]
+    fn highlights_keep_their_order_and_do_not_clip() {
+        for transfer in [Transfer::Hlg, Transfer::Pq] {
+            let levels = [0.0, 0.1, 0.5, 0.7, 0.8, 0.9, 1.0].map(|signal| gray_level(transfer, signal));
+            assert!(
+                levels[0] == 0.0 && levels[6] <= 255.0 && levels.is_sorted_by(|a, b| a < b),
+                "{levels:?}"
+            );
+        }
+    }
+}
