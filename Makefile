@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES = gcc libc6-dev linux-libc-dev libclang-dev pkg-config
 WINDOW_PACKAGES = libx11-6 libxcursor1 libxkbcommon0
-TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps time \
+TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps x11-utils weston time \
 	gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
 VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg
 
@@ -11,7 +11,7 @@ IN_CAMERA_VM = $(CARGO_TEST) --config 'target."cfg(unix)".runner = "tests/in-cam
 PYTHON = target/python/bin
 MODEL = target/model/selfie_segmentation_landscape.tflite
 
-.PHONY: build run test lint test-host test-kernels test-camera test-loopbacks test-browser \
+.PHONY: build run test lint test-host test-recordings test-ffmpegs test-kernels test-camera test-loopbacks test-browser \
 	test-memory test-arm test-installs soak fuzz deb bench
 
 build:
@@ -21,7 +21,7 @@ build:
 run: build
 	target/release/softlens $(ARGS)
 
-test: lint test-host test-kernels test-camera test-browser
+test: lint test-host test-recordings test-kernels test-camera test-browser
 
 $(PYTHON)/ruff: benches/requirements.txt
 	@tools/need python3 python3-venv
@@ -52,6 +52,21 @@ lint: $(PYTHON)/ruff
 test-host: build $(MODEL)
 	@tools/need $(TEST_PACKAGES)
 	$(CARGO_TEST)
+
+test-recordings: build
+	@tools/need $(TEST_PACKAGES)
+	$(CARGO_TEST) --test recordings
+
+# The same with other versions of ffmpeg beside the system's, which is 5.1 on Debian 12.
+FFMPEG_VERSIONS = 4.4 8
+test-ffmpegs: test-recordings $(FFMPEG_VERSIONS:%=target/ffmpeg-%/bin/ffmpeg)
+	for version in $(FFMPEG_VERSIONS); do \
+		FFMPEG_UNDER_TEST=$(CURDIR)/target/ffmpeg-$$version/bin $(CARGO_TEST) --test recordings || exit; \
+	done
+
+target/ffmpeg-%/bin/ffmpeg:
+	@command -v micromamba >/dev/null || { echo "Other versions of ffmpeg come from conda-forge: install micromamba." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/target/ffmpeg-$* --channel conda-forge ffmpeg=$*
 
 # Oclgrind logs races and out-of-bounds access, but does not fail on them. Its library stands in for the
 # OpenCL loader, which softlens opens by name. It cannot run two tests at once.

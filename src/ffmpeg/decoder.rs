@@ -24,11 +24,11 @@ const PICTURE_STREAM: usize = 2;
 
 /// The samples that ffmpeg is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Samples {
+enum Samples {
     /// As they are decoded.
     Plain,
     /// Converted to that format. YUV keeps its range.
-    Converted { format: PixelFormat, is_full_range: bool },
+    Converted(PixelFormat),
     /// Limited-range 4:2:0 with ten bits in two bytes.
     TenBits,
 }
@@ -36,7 +36,9 @@ pub enum Samples {
 /// How a recording is decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decoding {
-    pub samples: Samples,
+    samples: Samples,
+    /// Of the video, if it is converted. The frames of some codecs do not say so themselves.
+    is_full_range: bool,
     /// In place of ffmpeg's own.
     library: Option<&'static str>,
     clock_track: Option<usize>,
@@ -45,10 +47,16 @@ pub struct Decoding {
 
 impl Decoding {
     /// What most files need, so that decoding can start while ffprobe is still at work.
-    pub const USUAL: Self =
-        Self { samples: Samples::Plain, library: None, clock_track: None, passthrough: Passthrough::Vsync };
+    pub const USUAL: Self = Self {
+        samples: Samples::Plain,
+        is_full_range: false,
+        library: None,
+        clock_track: None,
+        passthrough: Passthrough::Vsync,
+    };
 
-    pub fn of(video: &Track, probe: &Probe) -> Self {
+    /// With `needs_ten_bits` the samples are limited-range 4:2:0, with two bytes each.
+    pub fn of(video: &Track, probe: &Probe, needs_ten_bits: bool) -> Self {
         // WebM keeps alpha beside the frames, where only libvpx looks for it.
         let library = match (video.codec_name.as_str(), video.tags.get("alpha_mode")) {
             ("vp8", Some("1")) => Some("libvpx"),
@@ -56,29 +64,32 @@ impl Decoding {
             _ => None,
         };
         let is_plain = PLAIN_FORMATS.split('|').any(|name| name == video.pix_fmt);
-        let samples = match probe.pixels_of(video) {
-            _ if library.is_some() => Samples::Converted { format: PixelFormat::Rgba, is_full_range: true },
-            Some(pixels) if !is_plain => {
-                let format = nearest_format(pixels);
-                let is_full_range = video.color_range == "pc" || format.model() != Model::Yuv;
-                Samples::Converted { format, is_full_range }
-            }
+        let pixels = probe.pixels_of(video);
+        let samples = match pixels {
+            _ if needs_ten_bits => Samples::TenBits,
+            _ if library.is_some() => Samples::Converted(PixelFormat::Rgba),
+            Some(pixels) if !is_plain => Samples::Converted(nearest_format(pixels)),
             _ => Samples::Plain,
         };
+        let is_yuv = pixels.is_none_or(|pixels| pixels.flags.rgb == 0 && pixels.nb_components > 2);
+        let is_full_range = samples != Samples::Plain && (video.color_range == "pc" || !is_yuv);
         let clock_track = probe.clock_track().filter(|&track| track != video.index);
-        Self { samples, library, clock_track, passthrough: probe.passthrough() }
+        Self { samples, is_full_range, library, clock_track, passthrough: probe.passthrough() }
     }
 
     fn arguments(self, path: Option<&Path>) -> Arguments {
+        let range = if self.is_full_range { "pc" } else { "tv" };
         let convert = match self.samples {
             Samples::Plain => format!("format={PLAIN_FORMATS}"),
-            Samples::Converted { format, is_full_range } => {
-                format!("scale=out_range={},format={format}", if is_full_range { "pc" } else { "tv" })
+            Samples::Converted(format) if format.model() == Model::Yuv => {
+                format!("scale=in_range={range}:out_range={range},format={format}")
             }
-            Samples::TenBits => "scale=out_range=tv,format=yuv420p10le".into(),
+            Samples::Converted(format) => format!("scale=in_range={range}:out_range=pc,format={format}"),
+            Samples::TenBits => format!("scale=in_range={range}:out_range=tv,format=yuv420p10le"),
         };
-        let measure =
-            |length: &str| format!("crop=iw:1:0:0:exact=1,scale='{length}':1:flags=neighbor,format=gray");
+        let measure = |length: &str| {
+            format!("crop=iw:1:0:0:exact=1,scale='{length}':1:flags=neighbor:eval=frame,format=gray")
+        };
         let graph = format!(
             "[0:V:0]{convert},split=3[a][b][picture];[a]{}[width];[b]{}[aspect]",
             measure("iw"),

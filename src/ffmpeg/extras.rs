@@ -107,14 +107,22 @@ impl Extras {
     }
 
     /// Adds the inputs after the video's, which is number 0. `playlist` is a file that holds a loop's list.
+    /// With one, ffmpeg no longer moves the start of any input to zero.
     ///
     /// Input 1 gives the sound, the chapters and the tags. Subtitles have an input of their own, since ffmpeg
     /// reads far ahead to find the next one, and would write all the sound on the way too early.
     pub fn add_inputs(&self, arguments: &mut Arguments, ending: Ending, playlist: Option<&Path>) -> Inputs {
         let mut count = 0;
+        let is_spliced = playlist.is_some();
         let mut add = |playlist: Option<&Path>| {
             if playlist.is_some() {
-                arguments.words("-f concat");
+                // The list's times are right as they are. ffmpeg would count from its first packet.
+                arguments.words("-copyts -f concat");
+            } else if is_spliced {
+                arguments.words(&format!(
+                    "-itsoffset {:.6}",
+                    -self.recording.probe.format.start_time.unwrap_or(0.0)
+                ));
             } else if ending == Ending::WithVideo && self.job.is_looping {
                 arguments.words("-stream_loop -1");
             }
@@ -202,7 +210,7 @@ fn add_track(arguments: &mut Arguments, track: &Track, way: Way, muxer: &Muxer, 
             // Gaps are filled with silence, and so is the time before the track where it cannot start late.
             let start = if muxer.is_untimed() { ":first_pts=0" } else { "" };
             let filters = format!(
-                "aresample=async=1:min_hard_comp=0.02{start},aformat=channel_layouts={CHANNEL_LAYOUTS}"
+                "aresample=async=1:min_hard_comp=0.01{start},aformat=channel_layouts={CHANNEL_LAYOUTS}"
             );
             // ffmpeg's own Opus encoder, which is the last resort, counts as experimental.
             format!("-c:{stream} {encoder} -filter:{stream} {filters} -strict:{stream} experimental")

@@ -7,6 +7,7 @@ mod child;
 mod decoder;
 mod encoder;
 mod extras;
+mod fields;
 mod muxer;
 pub mod nut;
 mod origin;
@@ -17,7 +18,7 @@ pub mod structure;
 mod tracks;
 
 pub use child::{Arguments, Child};
-pub use decoder::{Decoder, Decoding, Samples};
+pub use decoder::{Decoder, Decoding};
 pub use encoder::{Video, VideoEncoder};
 pub use extras::{Ending, Extras};
 pub use muxer::Muxer;

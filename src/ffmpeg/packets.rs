@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer};
 
 /// An encoder's warm-up is hidden by an edit list too. It is silence, and shorter than this.
 const LONGEST_WARM_UP_SECONDS: f64 = 0.07;
+const LONGEST_UNNOTICED_GAP_SECONDS: f64 = 0.005;
 /// A longer step between two frames is a break in the clock, as where two broadcasts were joined.
 const LONGEST_STEP_SECONDS: f64 = 10.0;
 
@@ -85,6 +86,16 @@ impl TrackPackets {
         } else {
             Hidden::Nowhere
         }
+    }
+
+    /// Whether the packets would drift from their times if they were played one after another.
+    pub fn has_gaps(&self) -> bool {
+        let mut gaps = self
+            .packets
+            .windows(2)
+            .filter_map(|pair| Some(pair[1].time()? - pair[0].time()? - pair[0].duration));
+        // Times that are rounded to ticks are off by one.
+        gaps.any(|gap| gap > 1 && self.seconds(gap) > LONGEST_UNNOTICED_GAP_SECONDS)
     }
 
     /// The packets that give a frame: those that are not hidden, from the first key frame's time on.

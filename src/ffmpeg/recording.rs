@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use super::fields;
 use super::packets::{Hidden, Packet, Spacing, TrackPackets};
 use super::probe::{Probe, Track};
 use crate::error::{Error, Result};
-use crate::frame::Rate;
+use crate::frame::{Fields, Rate};
 
 /// The most packets of all tracks that lie beside one frame, in any ordinary file.
 const PACKETS_PER_FRAME: u64 = 20;
@@ -20,6 +21,7 @@ pub struct Recording {
     pub probe: Probe,
     /// The track that is filtered.
     pub video: Track,
+    pub fields: Fields,
     /// How much later each pass of a loop comes than the one before. It is known when the first has ended.
     pub loop_period: OnceLock<Duration>,
     /// Those of a large file, which are listed only if they are needed.
@@ -27,9 +29,11 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(name: String, path: Option<PathBuf>, probe: Probe) -> Result<Self> {
+    /// For a pipe, `start` is what ffprobe was given of it.
+    pub fn new(name: String, path: Option<PathBuf>, probe: Probe, start: &[u8]) -> Result<Self> {
         let video = probe.video().ok_or_else(|| Error::new(format!("{name} holds no video")))?.clone();
-        Ok(Self { name, path, probe, video, loop_period: OnceLock::new(), packets: OnceLock::new() })
+        let fields = fields::of(&video, path.as_deref(), start);
+        Ok(Self { name, path, probe, video, fields, loop_period: OnceLock::new(), packets: OnceLock::new() })
     }
 
     fn list_packets(&self, limit: Option<u64>) -> Option<Vec<Packet>> {
@@ -53,7 +57,7 @@ impl Recording {
 
     /// Then a packet may hold one field, and not a frame.
     fn is_interlaced(&self) -> bool {
-        ["tt", "tb", "bb", "bt"].contains(&self.video.field_order.as_str())
+        self.fields != Fields::Progressive
     }
 
     pub(super) fn hidden_part_of(&self, track: &Track) -> Hidden {
@@ -62,6 +66,10 @@ impl Recording {
             return Hidden::Nowhere;
         }
         self.all_packets().map_or(Hidden::Nowhere, |packets| packets_of(track, packets).hidden())
+    }
+
+    pub(super) fn has_gaps(&self, track: &Track) -> bool {
+        self.all_packets().is_some_and(|packets| packets_of(track, packets).has_gaps())
     }
 
     /// The rate at which the first `limit` frames, evenly spaced, take as long as they do in the file.

@@ -138,11 +138,11 @@ fn video_ways(track: &Track, muxer: &Muxer, job: Job) -> Ways {
 fn audio_ways(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> Vec<Way> {
     let delay =
         track.start_time.zip(recording.probe.format.start_time).map_or(0.0, |(own, first)| own - first);
-    let needs_silence_first = muxer.is_untimed() && delay > UNNOTICED_SECONDS;
+    let needs_silence = muxer.is_untimed() && (delay > UNNOTICED_SECONDS || recording.has_gaps(track));
     // The passes of a loop do not meet at the end of a packet.
     let needs_splicing = job.is_looping && !job.is_streamed;
     let copy = match recording.hidden_part_of(track) {
-        _ if needs_silence_first || needs_splicing || !muxer.audio.include(&track.codec_name) => None,
+        _ if needs_silence || needs_splicing || !muxer.audio.include(&track.codec_name) => None,
         Hidden::Nowhere => Some(Way::Copy),
         Hidden::AtStart => Some(Way::CopyFromStart),
         Hidden::Elsewhere => None,
@@ -177,11 +177,12 @@ mod tests {
     /// A Matroska file with a video, and then `track`.
     fn ways(track: &str, extension: &str, job: Job) -> Ways {
         let json = format!(
-            r#"{{"format": {{"format_name": "matroska,webm", "start_time": "0.0"}},
-                "streams": [{{"index": 0, "codec_type": "video"}}, {{"index": 1, {track}}}]}}"#
+            r#"{{"format": {{"format_name": "matroska,webm", "start_time": "0.0"}}, "packets": [],
+                "streams": [{{"index": 0, "codec_type": "video", "field_order": "progressive"}},  {{"index": 1, {track}}}]}}"#
         );
         let recording =
-            Recording::new("in".into(), Some("in".into()), Probe::parse(json.as_bytes()).unwrap()).unwrap();
+            Recording::new("in".into(), Some("in".into()), Probe::parse(json.as_bytes()).unwrap(), &[])
+                .unwrap();
         ways_for(&recording.probe.tracks[1], &recording, Muxer::for_extension(extension).unwrap(), job)
     }
 

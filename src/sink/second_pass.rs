@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::Target;
 use crate::error::{Error, Result};
-use crate::ffmpeg::{Arguments, Child, Ending, Extras, Muxer};
+use crate::ffmpeg::{Arguments, Child, Ending, Extras, Muxer, Probe};
 
 /// A loop's list for ffmpeg, in a folder with a link to the recording.
 struct Playlist {
@@ -45,10 +45,12 @@ pub fn add_extras(
     let playlist = playlist.transpose().map_err(|error| Error::io(&action, error))?;
     let target = Target::at(video, true)?;
 
+    let mut offset = span.start.as_secs_f64();
+    if playlist.is_some() {
+        offset -= Probe::of_file(video, name)?.format.start_time.unwrap_or(0.0);
+    }
     let mut arguments = Arguments::default();
-    arguments
-        .words(&format!("-y -itsoffset {:.6} -f {}", span.start.as_secs_f64(), muxer.name))
-        .input(Some(video));
+    arguments.words(&format!("-y -itsoffset {offset:.6} -f {}", muxer.name)).input(Some(video));
     let inputs = extras.add_inputs(&mut arguments, ending, playlist.as_ref().map(|playlist| &*playlist.path));
     arguments.words("-map 0:v -c:0 copy");
     extras.add_options(&mut arguments, inputs, ending);

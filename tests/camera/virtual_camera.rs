@@ -187,3 +187,61 @@ fn the_room_is_covered_from_camera_to_virtual_camera_also_after_a_fault() {
     assert!(rows().all(|row| row.windows(3).step_by(2).all(|pair| pair[0].abs_diff(pair[2]) < 12)));
     assert!(rows().any(|row| row[0].abs_diff(row[638]) > 100));
 }
+
+#[test]
+fn with_a_virtual_camera_the_room_is_hidden_by_default() {
+    let folder = crate::fresh();
+    let _run = start(&folder, "--size 320x180 -o virtual");
+    assert_eq!(folder.status()["filter"], "background=blur");
+}
+
+#[test]
+fn the_camera_is_off_until_a_fifo_has_a_reader_and_after_that_has_left() {
+    let folder = crate::fresh();
+    folder.shell("mkfifo frames").ok();
+    let run = start(&folder, "--size 320x180 --fps 10 -f none -o virtual -o frames");
+    folder.wait_for_status("state", "idle");
+    assert!(!has_camera_open(&run));
+    let fifo_reader = folder.start_shell("exec cat frames >/dev/null");
+    folder.wait_for_status("state", "running");
+    drop(fifo_reader);
+    folder.wait_for_status("state", "idle");
+    assert!(!has_camera_open(&run));
+    let _reader = reader(&folder);
+    folder.wait_for_status("state", "running");
+}
+
+#[test]
+fn the_camera_goes_off_when_the_only_other_output_ends() {
+    let folder = crate::fresh();
+    let mut run =
+        folder.start("--size 320x180 --fps 10 -f none -o virtual -o - > >(head -c 300000 >/dev/null)");
+    run.wait_to_say("the camera is off");
+    assert!(!has_camera_open(&run) && counts(&folder.status())[1] > 0);
+}
+
+#[test]
+fn its_size_follows_the_configured_chain_and_not_a_passing_change() {
+    let folder = crate::fresh();
+    let has_size = |size: &str| folder.shell("v4l2-ctl -d10 --get-fmt-video").text().contains(size);
+    let service = "--daemon --size 320x180 --fps 10 -o /dev/video10";
+    folder.write("softlens/config.toml", "filter = 'none'");
+    let run = start(&folder, service);
+    folder.run("ctl set crop=160x90").ok();
+    run.stop(Signal::TERM).ok();
+    let mut run = start(&folder, service);
+    assert!(folder.status()["filter"] == "crop=160x90" && has_size("320/180"));
+
+    // An application that has the camera keeps its size.
+    let call = reader(&folder);
+    folder.wait_for_status("state", "running");
+    folder.write("softlens/config.toml", "filter = 'scale=640x360'");
+    folder.wait_for_status("filter", "scale=640x360");
+    sleep(Duration::from_secs(2));
+    assert!(has_size("320/180"));
+    drop(call);
+    run.wait_to_say("the virtual camera is now 640x360");
+    assert_eq!(read(&folder, "--stream-skip 8 --stream-count 1").len(), 640 * 360 * 2);
+    let to_rgb = "ff -f rawvideo -s 640x360 -pix_fmt yuyv422 -i frames -pix_fmt rgb24 -f rawvideo -";
+    assert_bars(&folder.shell(to_rgb).ok().stdout, 640, 360, None);
+}

@@ -2,6 +2,7 @@
 
 mod background;
 mod bad_input;
+mod colours;
 mod commands;
 mod compare;
 mod containers;
@@ -11,6 +12,7 @@ mod device_faults;
 mod files;
 mod geometry;
 mod interruptions;
+mod kept_files;
 mod kernels;
 mod latency;
 mod limits;
@@ -18,7 +20,10 @@ mod live;
 mod manual;
 mod mjpeg;
 mod model;
+mod photos;
 mod pictures;
+mod room;
 #[path = "../support/mod.rs"]
 mod support;
+mod weston;
 mod window;

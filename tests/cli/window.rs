@@ -69,3 +69,45 @@ fn a_hidden_closed_or_lost_window_stops_no_other_output() {
         run.stop(Signal::TERM).ok();
     }
 }
+
+#[test]
+fn the_window_has_a_class_and_an_icon() {
+    let (folder, _screen) = with_screen();
+    let _run = folder.start("-i in.y4m -f none");
+    let window = Window::find(&folder);
+    window.wait_to_show(&[((2, 2), RED)]);
+    let properties = folder.shell(&format!("xprop -id {} WM_CLASS _NET_WM_ICON", window.id)).ok().text();
+    assert!(properties.contains(r#""softlens", "softlens""#) && properties.contains("Icon (128 x 128)"));
+}
+
+#[test]
+fn the_last_frame_stays_and_answers_keys_while_files_are_finished() {
+    let (folder, _screen) = with_screen();
+    folder.shell("ff -i in.y4m -q 1 -pix_fmt yuvj444p in.jpg").ok();
+    for input in ["in.y4m", "in.jpg"] {
+        folder.write("out.png", "old");
+        let run = folder.start(&format!("-i {input} -f gray -o window -yo out.png"));
+        let window = Window::find(&folder);
+        wait_until("the file", || folder.length("out.png") > 3);
+        window.wait_to_show(&[((2, 2), [76; 3])]);
+        window.press("space");
+        window.wait_to_show(&[((2, 2), RED)]);
+        window.act("windowsize", "320 240");
+        window.wait_to_show(&[((310, 230), BLUE)]);
+        window.press("q");
+        run.wait().ok();
+    }
+    folder.run("-i in.y4m --frames 1").ok();
+}
+
+#[test]
+fn the_status_shows_the_strength_that_the_keys_chose() {
+    let (folder, _screen) = with_screen();
+    let _run = folder.start("-i pattern --size 160x120 -f blur=4 -o window -o null");
+    let window = Window::find(&folder);
+    window.press("plus");
+    folder.wait_for_status("filter", "blur=6");
+    window.press("minus minus");
+    folder.wait_for_status("window_filter", "blur=3");
+    assert!(folder.run("ctl status").text().contains("filter:   blur=4\nwindow:   blur=3"));
+}

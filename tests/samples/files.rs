@@ -116,3 +116,23 @@ fn real_footage_gives_the_same_bytes_on_both_back_ends() {
         }
     }
 }
+
+#[test]
+fn the_readmes_recipes_work_on_an_iphone_recording() {
+    let folder = with_samples();
+    let input = "samples/containers/iphone_dolby_vision.mov";
+    folder.shell(&format!("cp {input} talk.mp4")).ok();
+    let frames = folder.probe(input, "nb_read_frames");
+    let recipes = crate::support::manual::commands("sh").concat();
+    let recipe = recipes.iter().find(|line| line.starts_with("softlens -i talk.mp4")).unwrap();
+    folder.shell(recipe).exits(0, "data track 2 (mebx)");
+    assert_eq!(folder.probe("out.mp4", "width,height,color_transfer"), "720,1280,arib-std-b67");
+    let about = folder.shell("ffprobe out.mp4 2>&1").text();
+    assert!(about.contains("Audio: aac") && about.contains("iPhone 14 Pro"), "{about}");
+    for extension in ["mp4", "mov", "mkv", "webm", "avi", "ts", "y4m"] {
+        let name = format!("out.{extension}");
+        folder.run(&format!("-i {input} -f none -yo {name}")).ok();
+        let written = folder.probe(&name, "nb_read_frames");
+        assert_eq!(written.lines().next(), frames.split(',').next(), "{name}");
+    }
+}

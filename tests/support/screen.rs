@@ -33,7 +33,7 @@ impl Drop for Screen {
 
 pub struct Window<'a> {
     folder: &'a Folder,
-    id: String,
+    pub id: String,
 }
 
 impl<'a> Window<'a> {

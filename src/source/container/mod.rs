@@ -15,7 +15,7 @@ use super::bytes::{self, Bytes};
 use super::{Next, Payload, Shot, Source, Stream, Wanted};
 use crate::error::{Error, Result};
 use crate::ffmpeg::structure::{self, Structure};
-use crate::ffmpeg::{Decoder, Decoding, Origin, Probe, Recording, Samples};
+use crate::ffmpeg::{Decoder, Decoding, Origin, Probe, Recording};
 use crate::frame::{Pool, Rate};
 use picture::Picture;
 use pipe::Pipe;
@@ -55,13 +55,11 @@ pub fn open(input: Bytes, start: &[u8], path: Option<&Path>, wanted: &Wanted) ->
         }
         None => pipe.insert(Pipe::new(input, start)).probe(&name)?,
     };
-    let recording = Arc::new(Recording::new(name.clone(), path.map(Into::into), probe)?);
+    let probed = pipe.as_ref().map_or(&[][..], |pipe| &pipe.probed);
+    let recording = Arc::new(Recording::new(name.clone(), path.map(Into::into), probe, probed)?);
 
     let picture = Picture::new(&recording, wanted);
-    let mut decoding = Decoding::of(&recording.video, &recording.probe);
-    if picture.tone_map.is_some() {
-        decoding.samples = Samples::TenBits;
-    }
+    let decoding = Decoding::of(&recording.video, &recording.probe, picture.tone_map.is_some());
     let mut decoder = match early_decoder.filter(|_| decoding == Decoding::USUAL) {
         Some(decoder) => decoder,
         None => Decoder::start(decoding, path, &name)?,

@@ -12,6 +12,7 @@ const DOLBY_VISION_ONLY_PROFILE: u8 = 5;
 
 pub struct Picture {
     video: Track,
+    fields: Fields,
     wanted: Wanted,
     /// For HDR that goes to an output which cannot be tagged.
     pub tone_map: Option<ToneMap>,
@@ -36,17 +37,12 @@ impl Picture {
                 video.color_primaries != "bt709",
             )
         });
-        Self { video, wanted: wanted.clone(), tone_map }
+        Self { video, fields: recording.fields, wanted: wanted.clone(), tone_map }
     }
 
     /// Gives a frame's layout the tags that NUT does not carry.
     pub fn tag(&self, mut layout: Layout) -> Layout {
-        // ffmpeg's encoders write "tb" and "bt" with the field that is shown first in front.
-        layout.fields = match self.video.field_order.as_str() {
-            "tt" | "tb" => Fields::TopFirst,
-            "bb" | "bt" => Fields::BottomFirst,
-            _ => Fields::Progressive,
-        };
+        layout.fields = self.fields;
         if layout.format.model() == Model::Rgb {
             return layout;
         }

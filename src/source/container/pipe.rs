@@ -17,7 +17,7 @@ const WAITING_CHUNKS: usize = 4;
 
 pub struct Pipe {
     /// What ffprobe has been given.
-    probed: Vec<u8>,
+    pub probed: Vec<u8>,
     chunks: Receiver<Vec<u8>>,
     /// It is sent before `chunks` closes.
     structure: Receiver<io::Result<Structure>>,
