@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES = gcc libc6-dev linux-libc-dev libclang-dev pkg-config
 WINDOW_PACKAGES = libx11-6 libxcursor1 libxkbcommon0
-TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps x11-utils weston time \
+TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps x11-utils weston xwayland time \
 	gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
 VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg
 

@@ -100,6 +100,7 @@ fn the_documented_config_is_noticed_and_an_emptied_one_changes_nothing() {
     let mut run = folder.start(DAEMON);
     folder.status();
     folder.write("softlens/config.toml", "preset = \"call\"");
+    run.wait_to_say("reloaded");
     folder.wait_for_status("filter", "background=blur");
     folder.write("softlens/config.toml", "");
     run.wait_to_say("missing or empty");

@@ -1,49 +1,83 @@
-//! The window on a Wayland desktop, with X11 beside it and without.
+//! The window on a Wayland desktop. Like GNOME, Weston draws a frame for X11 windows and for no others.
 
 use rustix::process::Signal;
 
-use crate::support::screen::{Screen, Window};
+use crate::support::screen::Screen;
 use crate::support::video::Y4m;
-use crate::support::{Folder, Running, wait_until};
+use crate::support::{Folder, Running, wait_for, wait_until};
 
 const WAYLAND: &str = "WAYLAND_DISPLAY=wayland-test";
+const PICTURE_PIXELS: usize = 160 * 120;
 
-/// A Weston with no screen, and in.y4m: one frame of pure green.
-fn start_weston(folder: &Folder) -> Running {
-    let green = [145, 54, 34].map(|level| vec![level; 160 * 120]).concat();
-    folder.write("in.y4m", Y4m { tags: "W160 H120 F30:1 C444".into(), frames: vec![green] }.bytes());
-    let options = "--backend=headless-backend.so --use-pixman --debug --no-config --width=640 --height=480";
-    let weston = folder.start_shell(&format!("exec weston {options} --socket=wayland-test"));
-    wait_until("Weston", || folder.path("wayland-test").exists());
-    weston
+/// Weston runs in a window of a virtual screen, because without one it has no seat, and minifb needs one.
+struct Desktop {
+    folder: Folder,
+    weston: Running,
+    /// That of its own X server.
+    display: String,
+    _screen: Screen,
 }
 
-fn green_pixels_on_weston(folder: &Folder) -> usize {
-    if folder.shell(&format!("rm -f wayland-screenshot*; {WAYLAND} weston-screenshooter")).status != 0 {
-        return 0;
+impl Desktop {
+    /// The folder has in.y4m, which is one frame of pure green.
+    fn start() -> Self {
+        let mut folder = Folder::new();
+        let screen = Screen::start(&mut folder);
+        let green = [145, 54, 34].map(|level| vec![level; PICTURE_PIXELS]).concat();
+        folder.write("in.y4m", Y4m { tags: "W160 H120 F30:1 C444".into(), frames: vec![green] }.bytes());
+        let options =
+            "--backend=x11-backend.so --use-pixman --xwayland --debug --no-config --width=640 --height=480";
+        let weston = folder.start_shell(&format!("exec weston {options} --socket=wayland-test"));
+        let display = wait_for("Weston", || {
+            let said = weston.said();
+            Some(said.split_once("listening on display ")?.1.split_once('\n')?.0.to_owned())
+        });
+        Self { folder, weston, display, _screen: screen }
     }
-    let screen = folder.decode("wayland-screenshot*.png", "rgb24");
-    screen.chunks(3).filter(|pixel| pixel[0] < 4 && pixel[1] > 251 && pixel[2] < 4).count()
+
+    /// How many pixels of the screen have that red, green and blue.
+    fn count(&self, colour: [u8; 3]) -> usize {
+        if self.folder.shell(&format!("rm -f wayland-screenshot*; {WAYLAND} weston-screenshooter")).status
+            != 0
+        {
+            return 0;
+        }
+        let screen = self.folder.decode("wayland-screenshot*.png", "rgb24");
+        screen.chunks(3).filter(|pixel| (0..3).all(|i| pixel[i].abs_diff(colour[i]) < 4)).count()
+    }
+
+    fn show_picture(&self, display: &str) -> Running {
+        let run =
+            self.folder.start_shell(&format!("{WAYLAND} DISPLAY={display} exec softlens -i in.y4m -f none"));
+        wait_until("the picture", || self.count([0, 255, 0]) == PICTURE_PIXELS);
+        run
+    }
+}
+
+impl Drop for Desktop {
+    fn drop(&mut self) {
+        // Asked nicely, it ends its X server and removes the lock file.
+        self.weston.signal(Signal::TERM);
+        let _ = self.weston.child.wait();
+    }
 }
 
 #[test]
 fn a_still_picture_is_shown_through_wayland_where_x11_does_not_work() {
-    let folder = Folder::new();
-    let _weston = start_weston(&folder);
+    let desktop = Desktop::start();
     for display in ["", ":9999"] {
-        let run = folder.start_shell(&format!("{WAYLAND} DISPLAY={display} exec softlens -i in.y4m -f none"));
-        wait_until("the picture", || green_pixels_on_weston(&folder) == 160 * 120);
-        run.stop(Signal::INT).ok();
-        wait_until("the window to go", || green_pixels_on_weston(&folder) == 0);
+        desktop.show_picture(display).stop(Signal::INT).ok();
+        wait_until("the window to go", || desktop.count([0, 255, 0]) == 0);
     }
 }
 
 #[test]
-fn x11_is_preferred_because_its_windows_get_a_frame() {
-    let mut folder = Folder::new();
-    let _screen = Screen::start(&mut folder);
-    let _weston = start_weston(&folder);
-    let _run = folder.start_shell(&format!("{WAYLAND} exec softlens -i in.y4m -f none"));
-    Window::find(&folder).wait_to_show(&[((80, 60), [0, 255, 0])]);
-    assert_eq!(green_pixels_on_weston(&folder), 0);
+fn x11_is_preferred_and_gives_the_window_a_frame() {
+    let desktop = Desktop::start();
+    let _run = desktop.show_picture(&desktop.display);
+    let ask =
+        |line: &str| desktop.folder.shell(&format!("export DISPLAY={}; {line}", desktop.display)).text();
+    assert!(ask("xwininfo -root -tree").contains(r#"("softlens" "softlens")"#));
+    // The title bar is white.
+    wait_until("the frame", || desktop.count([255; 3]) > 1000);
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::{Choice, Recalled};
+use super::{Choice, FULL_COVER, Recalled};
 use crate::config::{Audience, ChainSettings, Named};
 use crate::filter::Recipe;
 
@@ -19,7 +19,7 @@ fn recipe(text: &str) -> Recipe {
 }
 
 fn hides(recipe: &Recipe) -> bool {
-    HIDING.contains(&recipe.text.as_str())
+    HIDING.contains(&recipe.text.as_str()) || recipe.text == FULL_COVER
 }
 
 fn any_chain(random: &mut Rng) -> Recipe {

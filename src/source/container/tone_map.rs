@@ -7,8 +7,11 @@ use crate::frame::{Frame, Layout, Matrix};
 const REFERENCE_WHITE_NITS: f64 = 203.0;
 /// HLG is rendered as for a display with this peak, whose system gamma is 1.2.
 const HLG_PEAK_NITS: f64 = 1000.0;
-/// Light up to this level stays as it is. All above it is squeezed into what is left below 1.
-const KNEE: f32 = 0.65;
+/// PQ reaches 10,000, but little is mastered above this.
+const PQ_PEAK_NITS: f64 = 4000.0;
+/// Light up to this level stays as it is. All from there to the peak is squeezed into what is left below 1.
+/// Phones put much of a picture above the white of paper, so the squeezing starts early.
+const KNEE: f32 = 0.3;
 const DISPLAY_GAMMA: f64 = 2.4;
 /// The entries of each table.
 const STEPS: usize = 4096;
@@ -48,6 +51,11 @@ impl Transfer {
         }
     }
 
+    fn peak(self) -> f32 {
+        let nits = if self == Self::Hlg { HLG_PEAK_NITS } else { PQ_PEAK_NITS };
+        (nits / REFERENCE_WHITE_NITS) as f32
+    }
+
     /// What the result of `light` is multiplied by, in a pixel of that luminance.
     fn gain(self, luminance: f64) -> f64 {
         match self {
@@ -80,6 +88,8 @@ pub struct ToneMap {
     /// Of the input.
     matrix: Matrix,
     gamut: [[f32; 3]; 3],
+    /// The weight with which the curve reaches 1 at the peak.
+    shoulder: f32,
     light: Table,
     /// These two are indexed by a square root, which gives the shadows enough entries.
     gain: Table,
@@ -91,6 +101,7 @@ impl ToneMap {
         Self {
             matrix,
             gamut: if is_wide_gamut { NARROW_GAMUT } else { SAME_GAMUT },
+            shoulder: ((1.0 - KNEE) / (transfer.peak() - KNEE)).powi(2),
             light: Table::new(|signal| transfer.light(signal)),
             gain: Table::new(|root| transfer.gain(root * root)),
             signal: Table::new(|root| 255.0 * (root * root).powf(1.0 / DISPLAY_GAMMA)),
@@ -106,9 +117,10 @@ impl ToneMap {
 
         // All three are scaled alike, so that a highlight keeps its hue.
         let brightest = light[0].max(light[1]).max(light[2]).max(KNEE);
-        let excess = brightest - KNEE;
-        let squeezed = KNEE + (1.0 - KNEE) * excess / (excess + 1.0 - KNEE);
-        let scale = squeezed / brightest;
+        let excess = (brightest - KNEE) / (1.0 - KNEE);
+        // Reinhard's curve.
+        let squeezed = KNEE + (1.0 - KNEE) * excess * (1.0 + self.shoulder * excess) / (1.0 + excess);
+        let scale = squeezed.min(1.0) / brightest;
         light.map(|light| self.signal.at((light * scale).sqrt()))
     }
 
@@ -202,14 +214,14 @@ mod tests {
     fn gray_and_white_come_out_alike_from_both_kinds() {
         for (transfer, gray, white) in [(Transfer::Hlg, 0.38, 0.75), (Transfer::Pq, 0.38, 0.58)] {
             assert!((gray_level(transfer, gray) - 108.0).abs() < 2.0);
-            assert!((gray_level(transfer, white) - 235.0).abs() < 2.0);
+            assert!((gray_level(transfer, white) - 214.0).abs() < 2.0);
         }
     }
 
     #[test]
     fn highlights_keep_their_order_and_do_not_clip() {
         for transfer in [Transfer::Hlg, Transfer::Pq] {
-            let levels = [0.0, 0.1, 0.5, 0.7, 0.8, 0.9, 1.0].map(|signal| gray_level(transfer, signal));
+            let levels = [0.0, 0.1, 0.5, 0.6, 0.7, 0.8, 0.9].map(|signal| gray_level(transfer, signal));
             assert!(
                 levels[0] == 0.0 && levels[6] <= 255.0 && levels.is_sorted_by(|a, b| a < b),
                 "{levels:?}"
