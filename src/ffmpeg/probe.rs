@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::frame::Rate;
 
 const DESCRIPTION: &str = "-show_format -show_streams -show_chapters -show_library_versions -show_entries \
-    pixel_format=name,nb_components,log2_chroma_w,log2_chroma_h:pixel_format_flags=rgb,alpha:component=bit_depth";
+    pixel_format=name,nb_components,log2_chroma_w,log2_chroma_h:pixel_format_flags=rgb,alpha:pixel_format_components";
 const PACKETS: &str = "-show_entries packet=stream_index,pts,dts,duration,flags";
 /// Up to this size, listing a file's packets at once takes less time than starting ffprobe again for them.
 const SMALL_FILE_BYTES: u64 = 64 << 20;

@@ -105,7 +105,7 @@ impl Container {
     fn read(&mut self, pool: &Pool) -> io::Result<Option<Shot>> {
         let Some(announced) = self.decoder.next_frame()? else { return Ok(None) };
         let mut frame = pool.try_take(self.picture.tag(announced.layout)).map_err(io::Error::other)?;
-        match &self.picture.tone_map {
+        match &mut self.picture.tone_map {
             None => frame.read_from(&mut self.decoder.samples())?,
             Some(tone_map) => {
                 self.deep_samples.resize(frame.layout().frame_bytes(), 0);

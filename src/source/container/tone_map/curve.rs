@@ -1,8 +1,6 @@
-//! From HDR to ordinary video. The transfer functions are those of ITU-R BT.2100 and BT.1886.
+//! From an HDR colour to an ordinary one. The transfer functions are those of ITU-R BT.2100 and BT.1886.
 //!
 //! Light is measured so that 1 is the white of paper in an HDR picture, which BT.2408 puts at 203 cd/m².
-
-use crate::frame::{Frame, Layout, Matrix};
 
 const REFERENCE_WHITE_NITS: f64 = 203.0;
 /// HLG is rendered as for a display with this peak, whose system gamma is 1.2.
@@ -73,20 +71,16 @@ impl Table {
         Self(Box::new(std::array::from_fn(|step| function(step as f64 / (STEPS - 1) as f64) as f32)))
     }
 
-    #[inline(always)]
     fn at(&self, value: f32) -> f32 {
         self.0[((value * (STEPS - 1) as f32 + 0.5) as usize).min(STEPS - 1)]
     }
 }
 
-#[inline(always)]
 fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-pub struct ToneMap {
-    /// Of the input.
-    matrix: Matrix,
+pub struct Curve {
     gamut: [[f32; 3]; 3],
     /// The weight with which the curve reaches 1 at the peak.
     shoulder: f32,
@@ -96,10 +90,9 @@ pub struct ToneMap {
     signal: Table,
 }
 
-impl ToneMap {
-    pub fn new(transfer: Transfer, matrix: Matrix, is_wide_gamut: bool) -> Self {
+impl Curve {
+    pub fn new(transfer: Transfer, is_wide_gamut: bool) -> Self {
         Self {
-            matrix,
             gamut: if is_wide_gamut { NARROW_GAMUT } else { SAME_GAMUT },
             shoulder: ((1.0 - KNEE) / (transfer.peak() - KNEE)).powi(2),
             light: Table::new(|signal| transfer.light(signal)),
@@ -109,8 +102,7 @@ impl ToneMap {
     }
 
     /// From HDR's red, green and blue signals, from 0 to 1, to ordinary levels from 0 to 255.
-    #[inline(always)]
-    fn map(&self, signals: [f32; 3]) -> [f32; 3] {
+    pub fn map(&self, signals: [f32; 3]) -> [f32; 3] {
         let light = signals.map(|signal| self.light.at(signal));
         let gain = self.gain.at(dot(light, BT2020_LUMINANCE).sqrt());
         let light = self.gamut.map(|row| (gain * dot(row, light)).max(0.0));
@@ -123,80 +115,6 @@ impl ToneMap {
         let scale = squeezed.min(1.0) / brightest;
         light.map(|light| self.signal.at((light * scale).sqrt()))
     }
-
-    /// `samples` has limited-range 4:2:0 planes of ten bits. `frame` is 4:2:0 of the same size.
-    pub fn apply(&self, samples: &[u16], frame: &mut Frame) {
-        let layout = frame.layout();
-        let chroma = layout.component_size(1);
-        let (luma_samples, chroma_samples) = samples.split_at(layout.size.pixels());
-        let (u_samples, v_samples) = chroma_samples.split_at(chroma.pixels());
-        let mut planes = frame.planes_mut();
-        let mut next_plane = || planes.next().expect("4:2:0 has three planes");
-        let (luma_shape, luma_plane) = next_plane();
-        let (chroma_shape, u_plane) = next_plane();
-        let (_, v_plane) = next_plane();
-
-        let block = Block::new(self, layout);
-        let width = layout.size.width;
-        for y in 0..chroma.height {
-            // An odd side repeats its last pixel.
-            let rows = [2 * y, (2 * y + 1).min(layout.size.height - 1)];
-            for x in 0..chroma.width {
-                let columns = [2 * x, (2 * x + 1).min(width - 1)];
-                let places = [0, 1, 2, 3].map(|corner| (rows[corner / 2], columns[corner % 2]));
-                let lumas = places.map(|(row, column)| luma_samples[row * width + column]);
-                let at = y * chroma.width + x;
-                let (lumas, [u, v]) = block.map(lumas, u_samples[at], v_samples[at]);
-                for ((row, column), luma) in places.into_iter().zip(lumas) {
-                    luma_plane[row * luma_shape.stride_bytes + column] = luma;
-                }
-                u_plane[y * chroma_shape.stride_bytes + x] = u;
-                v_plane[y * chroma_shape.stride_bytes + x] = v;
-            }
-        }
-    }
-}
-
-/// Maps four pixels that share their chroma.
-struct Block<'a> {
-    tone_map: &'a ToneMap,
-    /// What U and V add to the red, green and blue signals.
-    chroma_weights: [[f32; 2]; 3],
-    /// For the result's Y, U and V, the weights of red, green and blue, and what is added.
-    result: [([f32; 3], f32); 3],
-}
-
-impl<'a> Block<'a> {
-    fn new(tone_map: &'a ToneMap, result: Layout) -> Self {
-        let (red, blue) = tone_map.matrix.red_and_blue();
-        let green = 1.0 - red - blue;
-        let u_span = 2.0 * (1.0 - blue);
-        let v_span = 2.0 * (1.0 - red);
-        let chroma_weights = [[0.0, v_span], [-u_span * blue / green, -v_span * red / green], [u_span, 0.0]];
-        Self {
-            tone_map,
-            chroma_weights: chroma_weights.map(|row| row.map(|weight| weight as f32)),
-            result: result
-                .levels_from_rgb()
-                .map(|[r, g, b, added]| ([r as f32, g as f32, b as f32], added as f32)),
-        }
-    }
-
-    #[inline(always)]
-    fn map(&self, lumas: [u16; 4], u: u16, v: u16) -> ([u8; 4], [u8; 2]) {
-        let [u, v] = [u, v].map(|sample| (f32::from(sample) - 512.0) / 896.0);
-        let from_chroma = self.chroma_weights.map(|[of_u, of_v]| of_u * u + of_v * v);
-        let pixels = lumas.map(|sample| {
-            let luma = (f32::from(sample) - 64.0) / 876.0;
-            self.tone_map.map(from_chroma.map(|part| luma + part))
-        });
-        let mean = [0, 1, 2].map(|colour| pixels.iter().map(|pixel| pixel[colour]).sum::<f32>() / 4.0);
-        let sample = |component: usize, rgb: [f32; 3]| {
-            let (weights, added) = self.result[component];
-            (dot(weights, rgb) + added + 0.5) as u8
-        };
-        (pixels.map(|pixel| sample(0, pixel)), [sample(1, mean), sample(2, mean)])
-    }
 }
 
 #[cfg(test)]
@@ -204,7 +122,7 @@ mod tests {
     use super::*;
 
     fn gray_level(transfer: Transfer, signal: f32) -> f32 {
-        let [red, green, blue] = ToneMap::new(transfer, Matrix::Bt2020, true).map([signal; 3]);
+        let [red, green, blue] = Curve::new(transfer, true).map([signal; 3]);
         assert!((red - green).abs() < 0.5 && (blue - green).abs() < 0.5);
         green
     }

@@ -1,0 +1,155 @@
+//! From HDR frames to ordinary ones.
+//!
+//! The curve is too slow to run on every pixel. A video has few different chromas, so the curve is run once for each,
+//! over the whole range of luma, and a pixel only interpolates in that ramp.
+
+mod curve;
+
+pub use curve::Transfer;
+
+use crate::frame::{Frame, Layout, Matrix};
+use curve::Curve;
+
+/// A ramp has a point for every so many of the 1024 lumas.
+const LUMA_STEP: usize = 16;
+const POINTS: usize = 1024 / LUMA_STEP + 1;
+/// Two neighbours among the 1024 values of U, or of V, share a ramp.
+const CHROMA_STEP: usize = 2;
+const CHROMAS: usize = 1024 / CHROMA_STEP;
+/// Past this many, the ramps are forgotten between two frames. They take 390 bytes each.
+const MAX_RAMPS: usize = 100_000;
+/// A ramp's samples have so many parts to a level.
+const PARTS: usize = 64;
+
+/// For one chroma: the result's Y, U and V at each point of luma.
+type Ramp = [[u16; POINTS]; 3];
+
+pub struct ToneMap {
+    curve: Curve,
+    /// Of the input.
+    matrix: Matrix,
+    /// The matrix of the results that the ramps hold.
+    result_matrix: Option<Matrix>,
+    ramps: Vec<Ramp>,
+    /// For each chroma, one more than the index of its ramp. Zero if it has none yet.
+    places: Vec<u32>,
+}
+
+#[inline(always)]
+fn interpolate(points: &[u16; POINTS], luma: u16) -> u8 {
+    let luma = usize::from(luma).min(1023);
+    let share = luma % LUMA_STEP;
+    let below = usize::from(points[luma / LUMA_STEP]);
+    let above = usize::from(points[luma / LUMA_STEP + 1]);
+    let sum = below * (LUMA_STEP - share) + above * share;
+    ((sum + LUMA_STEP * PARTS / 2) / (LUMA_STEP * PARTS)) as u8
+}
+
+impl ToneMap {
+    pub fn new(transfer: Transfer, matrix: Matrix, is_wide_gamut: bool) -> Self {
+        let curve = Curve::new(transfer, is_wide_gamut);
+        Self { curve, matrix, result_matrix: None, ramps: Vec::new(), places: Vec::new() }
+    }
+
+    /// The result's Y, U and V for ten-bit limited-range samples.
+    fn map_exactly(&self, [luma, u, v]: [f64; 3], result: Layout) -> [f64; 3] {
+        let (red_share, blue_share) = self.matrix.red_and_blue();
+        let luma = (luma - 64.0) / 876.0;
+        let red = luma + 2.0 * (1.0 - red_share) * (v - 512.0) / 896.0;
+        let blue = luma + 2.0 * (1.0 - blue_share) * (u - 512.0) / 896.0;
+        let green = (luma - red_share * red - blue_share * blue) / (1.0 - red_share - blue_share);
+        let [red, green, blue] = self.curve.map([red as f32, green as f32, blue as f32]).map(f64::from);
+        result
+            .levels_from_rgb()
+            .map(|weights| weights[0] * red + weights[1] * green + weights[2] * blue + weights[3])
+    }
+
+    #[cold]
+    fn add_ramp(&mut self, u: usize, v: usize, result: Layout) {
+        let mut ramp = [[0; POINTS]; 3];
+        for point in 0..POINTS {
+            let samples = [point * LUMA_STEP, u * CHROMA_STEP, v * CHROMA_STEP].map(|sample| sample as f64);
+            for (points, level) in ramp.iter_mut().zip(self.map_exactly(samples, result)) {
+                points[point] = (level * PARTS as f64 + 0.5) as u16;
+            }
+        }
+        self.ramps.push(ramp);
+        self.places[v * CHROMAS + u] = self.ramps.len() as u32;
+    }
+
+    #[inline(always)]
+    fn ramp(&mut self, u: u16, v: u16, result: Layout) -> &Ramp {
+        let [u, v] = [u, v].map(|sample| (usize::from(sample) / CHROMA_STEP).min(CHROMAS - 1));
+        if self.places[v * CHROMAS + u] == 0 {
+            self.add_ramp(u, v, result);
+        }
+        &self.ramps[self.places[v * CHROMAS + u] as usize - 1]
+    }
+
+    /// `samples` has limited-range 4:2:0 planes of ten bits. `frame` is 4:2:0 of the same size.
+    pub fn apply(&mut self, samples: &[u16], frame: &mut Frame) {
+        let layout = frame.layout();
+        if self.result_matrix != Some(layout.matrix) || self.ramps.len() > MAX_RAMPS {
+            self.result_matrix = Some(layout.matrix);
+            self.ramps.clear();
+            self.places = vec![0; CHROMAS * CHROMAS];
+        }
+        let width = layout.size.width;
+        let chroma = layout.component_size(1);
+        let (luma_samples, chroma_samples) = samples.split_at(layout.size.pixels());
+        let (u_samples, v_samples) = chroma_samples.split_at(chroma.pixels());
+        let mut planes = frame.planes_mut();
+        let mut next_plane = || planes.next().expect("4:2:0 has three planes");
+        let (luma_shape, luma_plane) = next_plane();
+        let (chroma_shape, u_plane) = next_plane();
+        let (_, v_plane) = next_plane();
+
+        for y in 0..chroma.height {
+            // An odd side repeats its last pixel.
+            let top = 2 * y;
+            let bottom = (top + 1).min(layout.size.height - 1);
+            for x in 0..chroma.width {
+                let left = 2 * x;
+                let right = (left + 1).min(width - 1);
+                let at = y * chroma.width + x;
+                let [lumas, us, vs] = self.ramp(u_samples[at], v_samples[at], layout);
+                let mut luma_sum = 0u16;
+                for (row, column) in [(top, left), (top, right), (bottom, left), (bottom, right)] {
+                    let luma = luma_samples[row * width + column];
+                    luma_plane[row * luma_shape.stride_bytes + column] = interpolate(lumas, luma);
+                    luma_sum = luma_sum.wrapping_add(luma);
+                }
+                u_plane[y * chroma_shape.stride_bytes + x] = interpolate(us, luma_sum / 4);
+                v_plane[y * chroma_shape.stride_bytes + x] = interpolate(vs, luma_sum / 4);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frame::{PixelFormat, Size};
+
+    #[test]
+    fn the_ramps_stay_close_to_the_curve() {
+        let layout = Layout::untagged(Size { width: 1, height: 1 }, PixelFormat::Yuv420p);
+        let mut random = fastrand::Rng::with_seed(1);
+        for transfer in [Transfer::Hlg, Transfer::Pq] {
+            let mut tone_map = ToneMap::new(transfer, Matrix::Bt2020, true);
+            let mut frame = Frame::new(layout);
+            let mut errors = Vec::new();
+            for _ in 0..3000 {
+                let samples = [random.u16(64..=940), random.u16(412..612), random.u16(412..612)];
+                tone_map.apply(&samples, &mut frame);
+                let exact = tone_map.map_exactly(samples.map(f64::from), layout);
+                errors.extend(
+                    frame.to_vec().iter().zip(exact).map(|(&level, exact)| (f64::from(level) - exact).abs()),
+                );
+            }
+            errors.sort_by(f64::total_cmp);
+            // The rest lie at the edge of the gamut, where the curve has a corner.
+            assert!(errors[errors.len() * 95 / 100] < 1.0, "{transfer:?}: {:?}", errors.last());
+        }
+    }
+}
