@@ -11,6 +11,11 @@ from program import FILE_HEAD, GRAY_BLUR, TO_Y4M, against_ffmpeg, clip, usage
 
 RELAY = f"{sys.executable} {Path(__file__).parent.parent / 'tests/relay.py'}"
 H264 = "-c:v libx264 -crf 18 -preset veryfast"
+HLG = "-pix_fmt yuv420p10le -color_trc arib-std-b67 -color_primaries bt2020 -colorspace bt2020nc"
+TONE_MAP = (
+    "zscale=t=linear:p=bt709:npl=203,format=gbrpf32le,tonemap=reinhard:desat=0,"
+    "zscale=t=bt709:m=bt709:r=tv,format=yuv420p"
+)
 VP9 = "-c:v libvpx-vp9 -crf 24 -b:v 0 -deadline realtime -cpu-used 7 -row-mt 1"
 
 
@@ -38,6 +43,7 @@ def features() -> None:
             ("10-bit Y4M", converted("deep.y4m", "-pix_fmt yuv420p10 -strict -1"), f"format=yuv420p,{blur}"),
             ("MP4", converted("in.mp4", H264), blur),
             ("WebM", converted("in.webm", VP9), blur),
+            ("HDR MP4", converted("hdr.mp4", f"{H264} {HLG}"), f"{TONE_MAP},{blur}"),
             ("one PNG", converted("in.png", "-frames 1"), f"format=yuv444p,{blur}"),
         ]:
             yield against_ffmpeg(
