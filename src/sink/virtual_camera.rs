@@ -27,12 +27,13 @@ struct Sizing {
 }
 
 struct VirtualCamera {
-    device: Arc<Loopback>,
+    device: Loopback,
     format: PixelFormat,
     sizing: Arc<Mutex<Option<Sizing>>>,
     layout: Layout,
     resize_tried_at: Instant,
     is_read: Arc<AtomicBool>,
+    report_readers: Arc<dyn Fn(bool) + Send + Sync>,
     requests: Arc<dyn Fn(Request) + Send + Sync>,
     /// Whether the driver may still hold a picture, which it would give to the next reader.
     holds_picture: bool,
@@ -63,7 +64,7 @@ fn first_free(setup: &Setup) -> Result<Loopback> {
 
 /// No path means the first free device.
 pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
-    let device = Arc::new(path.map_or_else(|| first_free(setup), Loopback::claim)?);
+    let device = path.map_or_else(|| first_free(setup), Loopback::claim)?;
     let (node, format) = (device.node(), setup.format.unwrap_or(PixelFormat::Yuyv422));
     let name = node.path.display().to_string();
     if setup.camera.as_ref() == Some(&node.path) {
@@ -71,16 +72,22 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
             .remedy("read from another camera"));
     }
 
+    // The first fit sets the device's format. Opening the output, which comes after it, takes the device.
+    let unopened = Arc::new(Mutex::new(Some(device)));
     let sizing = Arc::new(Mutex::new(None::<Sizing>));
     let fit = {
-        let device = device.clone();
+        let unopened = unopened.clone();
         let sizing = sizing.clone();
         move |picture: Layout, rate| {
             let size = size_for(picture);
             let mut sizing = sizing.lock();
             let (asked, layout) = match *sizing {
                 Some(known) => (known.asked, known.layout),
-                None => (size, device.set_format(size, format, rate)?),
+                None => {
+                    let unopened = unopened.lock();
+                    let device = unopened.as_ref().expect("an output is fitted before it is opened");
+                    (size, device.set_format(size, format, rate)?)
+                }
             };
             *sizing = Some(Sizing { wanted: (size, rate), asked, layout });
             Ok(layout)
@@ -88,6 +95,7 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
     };
     let requests = setup.requests.clone();
     let open = move |Opening { layout, report_readers, .. }| -> Result<Box<dyn Sink>> {
+        let device = unopened.lock().take().expect("an output is opened once");
         device.start()?;
         let mut camera = VirtualCamera {
             device,
@@ -96,6 +104,7 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
             layout,
             resize_tried_at: Instant::now(),
             is_read: Arc::default(),
+            report_readers: report_readers.into(),
             requests,
             holds_picture: true,
             packed: Vec::new(),
@@ -107,18 +116,23 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
         {
             warn!("browsers will not list {}\n  {}", node.path.display(), v4l2::reload_module());
         }
-        let is_read = camera.is_read.clone();
-        camera.device.watch_readers(move |has_reader| {
-            is_read.store(has_reader, SeqCst);
-            report_readers(has_reader);
-        })?;
         info!("virtual camera {} ({}): {layout}", node.path.display(), node.identity.name);
+        camera.watch_readers()?;
         Ok(Box::new(camera))
     };
     Ok(Output::new(name, Role::VirtualCamera, fit, open))
 }
 
 impl VirtualCamera {
+    fn watch_readers(&mut self) -> Result<()> {
+        let is_read = self.is_read.clone();
+        let report_readers = self.report_readers.clone();
+        self.device.watch_readers(move |has_reader| {
+            is_read.store(has_reader, SeqCst);
+            report_readers(has_reader);
+        })
+    }
+
     /// Gives the device the size that is wanted, if it has another and is free.
     fn resize_if_free(&mut self) -> Result<()> {
         let Some(Sizing { wanted: (size, rate), asked, .. }) = *self.sizing.lock() else { return Ok(()) };
@@ -130,7 +144,11 @@ impl VirtualCamera {
             return Ok(());
         }
 
-        self.device.stop();
+        self.device.reopen()?;
+        // The new watch starts from no readers, whatever the old one said last.
+        if self.is_read.swap(false, SeqCst) {
+            (self.report_readers)(false);
+        }
         // An application may open the device at this very moment, and then the old size has to stay.
         let set = |size| self.device.set_format(size, self.format, rate).map(|layout| (size, layout));
         let (asked, layout) = set(size).or_else(|_| set(asked))?;
@@ -145,7 +163,8 @@ impl VirtualCamera {
         self.layout = layout;
         (self.requests)(Request::Refit);
         self.holds_picture = true;
-        self.wipe()
+        self.wipe()?;
+        self.watch_readers()
     }
 
     fn put(&mut self, frame: &Frame) -> Result<Flow> {

@@ -1,5 +1,6 @@
 //! Writing to a v4l2loopback device, on versions 0.12, 0.13 and 0.15 of the module.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,7 +38,10 @@ pub fn is_our_output(path: &Path) -> bool {
 }
 
 /// A device that no other program writes to.
-pub struct Loopback(Arc<Node>);
+pub struct Loopback {
+    node: Arc<Node>,
+    watch: Option<readers::Watch>,
+}
 
 impl Node {
     /// Whether applications see it as a camera and an output at once, which browsers refuse.
@@ -102,16 +106,16 @@ impl Loopback {
             .remedy(reload_module()));
         }
         OURS.lock().push(node.path.clone());
-        Ok(Self(Arc::new(node)))
+        Ok(Self { node: Arc::new(node), watch: None })
     }
 
     pub fn node(&self) -> &Node {
-        &self.0
+        &self.node
     }
 
     /// How many frames the driver keeps, and could hand to a later reader.
     pub fn buffers(&self) -> u32 {
-        self.0.buffers()
+        self.node.buffers()
     }
 
     /// Asks for a format, and gives the layout that the driver answers.
@@ -124,31 +128,31 @@ impl Loopback {
             request.colour.quantization = v4l2_quantization_V4L2_QUANTIZATION_LIM_RANGE;
         }
         let stated =
-            self.request_format(&request).map_err(|error| self.0.failure("set the format of", error))?;
+            self.request_format(&request).map_err(|error| self.node.failure("set the format of", error))?;
         // Frames are written as they are, so a format that orders its samples in another way will not do.
         let answer = stated
             .interpret(Scan::Progressive)
             .filter(|answer| answer.encoding.fourcc() == stated.code)
-            .ok_or_else(|| self.0.unusable(&stated))?;
+            .ok_or_else(|| self.node.unusable(&stated))?;
         // The module counts all of a planar format's bits in the length of a row.
         let is_padded = matches!(answer.planes[..], [only] if only.stride_bytes != only.row_bytes);
         if answer.encoding == Encoding::Mjpeg || is_padded {
             return Err(Error::new(format!(
                 "{} is fixed at a compressed or padded format",
-                self.0.path.display()
+                self.node.path.display()
             ))
             .remedy("close the programs that use it, or reload v4l2loopback"));
         }
-        self.0.set_rate(OUTPUT, rate);
+        self.node.set_rate(OUTPUT, rate);
         Ok(answer.layout)
     }
 
     fn request_format(&self, request: &DriverFormat) -> io::Result<DriverFormat> {
         let request = request.to_kernel(OUTPUT);
-        let answer = match ioctl(&self.0.file, VIDIOC_S_FMT, request) {
+        let answer = match ioctl(&self.node.file, VIDIOC_S_FMT, request) {
             // A device that is fixed at another format may refuse, and not answer with that one.
             Err(error) if error.raw_os_error() == Some(libc::EBUSY) => {
-                ioctl(&self.0.file, VIDIOC_G_FMT, request).or(Err(error))
+                ioctl(&self.node.file, VIDIOC_G_FMT, request).or(Err(error))
             }
             answer => answer,
         };
@@ -157,7 +161,7 @@ impl Loopback {
 
     /// Without this, 0.12 refuses every later writer. Newer modules start at the first write, and may refuse it.
     pub fn start(&self) -> Result<()> {
-        match ioctl(&self.0.file, VIDIOC_STREAMON, OUTPUT as i32) {
+        match ioctl(&self.node.file, VIDIOC_STREAMON, OUTPUT as i32) {
             Err(error) if error.raw_os_error() != Some(libc::EINVAL) => Err(self.failure(error)),
             _ => Ok(()),
         }
@@ -165,37 +169,36 @@ impl Loopback {
 
     /// Whether any other program has the device open.
     pub fn is_held(&self) -> bool {
-        !holders::names(&self.0.path).is_empty()
+        !holders::names(&self.node.path).is_empty()
     }
 
-    /// Undoes `start`, so that the format can be set again. Each version of the module needs one of these two calls,
-    /// and may refuse the other.
-    pub fn stop(&self) {
-        let _ = ioctl(&self.0.file, VIDIOC_STREAMOFF, OUTPUT as i32);
-        let no_buffers = v4l2_requestbuffers {
-            count: 0,
-            type_: OUTPUT,
-            memory: v4l2_memory_V4L2_MEMORY_MMAP,
-            ..Plain::zeroed()
-        };
-        let _ = ioctl(&self.0.file, VIDIOC_REQBUFS, no_buffers);
+    /// Closes the device and claims it again, which also ends `watch_readers`. Modules before 0.15 keep their format
+    /// until the last file is closed.
+    pub fn reopen(&mut self) -> Result<()> {
+        self.watch = None;
+        let node = Arc::get_mut(&mut self.node).expect("only the watch shares the node");
+        node.file = File::open("/dev/null").map_err(|error| node.failure("close", error))?;
+        OURS.lock().retain(|ours| *ours != node.path);
+        *self = Self::claim(&node.path)?;
+        Ok(())
     }
 
     /// The driver takes each call for a whole frame.
     pub fn write(&self, frame: &[u8]) -> Result<()> {
-        (&self.0.file).write(frame).map(drop).map_err(|error| self.failure(error))
+        (&self.node.file).write(frame).map(drop).map_err(|error| self.failure(error))
     }
 
     fn failure(&self, error: io::Error) -> Error {
         match error.raw_os_error() {
-            Some(libc::EBUSY | libc::EINVAL) => self.0.taken(),
-            _ => self.0.failure("write to", error).into(),
+            Some(libc::EBUSY | libc::EINVAL) => self.node.taken(),
+            _ => self.node.failure("write to", error).into(),
         }
     }
 
     /// Calls `tell` on another thread whenever the device gains its first reader or loses its last.
-    pub fn watch_readers(&self, tell: impl Fn(bool) + Send + 'static) -> Result<()> {
-        readers::watch(self.0.clone(), tell)
-            .map_err(|error| self.0.failure("watch for readers of", error).into())
+    pub fn watch_readers(&mut self, tell: impl Fn(bool) + Send + 'static) -> Result<()> {
+        let watch = readers::watch(self.node.clone(), tell);
+        self.watch = Some(watch.map_err(|error| self.node.failure("watch for readers of", error))?);
+        Ok(())
     }
 }

@@ -3,10 +3,11 @@
 mod open_files;
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::thread;
+use std::thread::{self, JoinHandle};
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 use rustix::ioctl::opcode;
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::_IOC_TYPE;
@@ -19,8 +20,25 @@ const VIDIOC_SUBSCRIBE_EVENT: _IOC_TYPE = opcode::write::<v4l2_event_subscriptio
 /// The module's own event, from 0.13 on. It carries the number of readers that are streaming.
 const CLIENT_USAGE: u32 = 0x10e0_0001;
 
+/// The thread that watches. Dropping this ends it.
+pub struct Watch {
+    /// Becomes readable when the thread should end.
+    stop: Arc<OwnedFd>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let was_told = rustix::io::write(&self.stop, &1u64.to_ne_bytes()).is_ok();
+        if let Some(thread) = self.thread.take().filter(|_| was_told) {
+            // A panic on that thread has been reported already.
+            let _ = thread.join();
+        }
+    }
+}
+
 /// Calls `tell` on another thread whenever the device gains its first reader or loses its last.
-pub fn watch(node: Arc<Node>, tell: impl Fn(bool) + Send + 'static) -> io::Result<()> {
+pub fn watch(node: Arc<Node>, tell: impl Fn(bool) + Send + 'static) -> io::Result<Watch> {
     let mut was_read = false;
     let tell_changes = move |is_read| {
         if is_read != was_read {
@@ -33,22 +51,28 @@ pub fn watch(node: Arc<Node>, tell: impl Fn(bool) + Send + 'static) -> io::Resul
         flags: V4L2_EVENT_SUB_FL_SEND_INITIAL,
         ..Plain::zeroed()
     };
-    let thread = thread::Builder::new().name("readers".into());
-    if ioctl(&node.file, VIDIOC_SUBSCRIBE_EVENT, subscription).is_ok() {
-        thread.spawn(move || follow_events(&node, tell_changes))?;
+    let stop = Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?);
+    let stop_seen_by_thread = stop.clone();
+    let builder = thread::Builder::new().name("readers".into());
+    let thread = if ioctl(&node.file, VIDIOC_SUBSCRIBE_EVENT, subscription).is_ok() {
+        builder.spawn(move || follow_events(&node, &stop_seen_by_thread, tell_changes))?
     } else {
-        let watcher = open_files::Watcher::new(&node.path)?;
-        thread.spawn(move || watcher.run(tell_changes))?;
-    }
-    Ok(())
+        let watcher = open_files::Watcher::new(&node.path, stop_seen_by_thread)?;
+        builder.spawn(move || watcher.run(tell_changes))?
+    };
+    Ok(Watch { stop, thread: Some(thread) })
 }
 
-fn follow_events(node: &Node, mut tell: impl FnMut(bool)) {
+fn follow_events(node: &Node, stop: &OwnedFd, mut tell: impl FnMut(bool)) {
     loop {
-        let mut waiting = [PollFd::new(&node.file, PollFlags::PRI)];
-        if poll(&mut waiting, None).is_ok()
-            && waiting[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
-        {
+        let mut waiting = [PollFd::new(&node.file, PollFlags::PRI), PollFd::new(stop, PollFlags::IN)];
+        // After an interruption nothing is marked, and the loop waits again.
+        let _ = poll(&mut waiting, None);
+        let [device, stop] = waiting.map(|polled| polled.revents());
+        if !stop.is_empty() {
+            return;
+        }
+        if device.intersects(PollFlags::ERR | PollFlags::HUP) {
             // The device is gone, and its readers with it.
             tell(false);
             return;

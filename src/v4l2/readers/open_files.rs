@@ -6,8 +6,10 @@
 
 use std::collections::HashSet;
 use std::mem::MaybeUninit;
+use std::ops::ControlFlow;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
@@ -115,16 +117,18 @@ pub struct Watcher {
     events: OwnedFd,
     /// Marks the events of the node itself.
     node_watch: i32,
+    /// Becomes readable when `run` should return.
+    stop: Arc<OwnedFd>,
 }
 
 impl Watcher {
-    pub fn new(node: &Path) -> io::Result<Self> {
+    pub fn new(node: &Path, stop: Arc<OwnedFd>) -> io::Result<Self> {
         let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
         let flags = WatchFlags::OPEN | WatchFlags::CLOSE_WRITE | WatchFlags::CLOSE_NOWRITE;
         // The kernel merges equal events in a row. The folder's own event comes between two of the node's.
         inotify::add_watch(&events, node.with_file_name(""), flags)?;
         let node_watch = inotify::add_watch(&events, node, flags)?;
-        Ok(Self { node: node.into(), events, node_watch })
+        Ok(Self { node: node.into(), events, node_watch, stop })
     }
 
     pub fn run(&self, mut tell: impl FnMut(bool)) {
@@ -134,19 +138,26 @@ impl Watcher {
             readers.weigh(Evidence::gather(&self.node), now);
             tell(readers.state == State::Read);
             let deadline = readers.timeout(now).map(|timeout| now + timeout);
-            self.wait_for_events(deadline, &mut readers);
+            if self.wait_for_events(deadline, &mut readers).is_break() {
+                return;
+            }
         }
     }
 
     /// Returns after the node's next events, or at `deadline`. Those of the rest of /dev are passed over.
-    fn wait_for_events(&self, deadline: Option<Instant>, readers: &mut Readers) {
+    fn wait_for_events(&self, deadline: Option<Instant>, readers: &mut Readers) -> ControlFlow<()> {
         loop {
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+            let mut waiting =
+                [PollFd::new(&self.stop, PollFlags::IN), PollFd::new(&self.events, PollFlags::IN)];
             // After an interruption the loop waits again.
-            let _ = poll(&mut [PollFd::new(&self.events, PollFlags::IN)], timeout.as_ref());
+            let _ = poll(&mut waiting, timeout.as_ref());
+            if !waiting[0].revents().is_empty() {
+                return ControlFlow::Break(());
+            }
             if self.read_events(readers) || left == Some(Duration::ZERO) {
-                return;
+                return ControlFlow::Continue(());
             }
         }
     }
