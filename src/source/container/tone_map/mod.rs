@@ -13,9 +13,8 @@ use curve::Curve;
 /// A ramp has a point for every so many of the 1024 lumas.
 const LUMA_STEP: usize = 16;
 const POINTS: usize = 1024 / LUMA_STEP + 1;
-/// Two neighbours among the 1024 values of U, or of V, share a ramp.
-const CHROMA_STEP: usize = 2;
-const CHROMAS: usize = 1024 / CHROMA_STEP;
+/// The values of U, and of V. Each pair has a ramp of its own.
+const CHROMAS: usize = 1024;
 /// Past this many, the ramps are forgotten between two frames. They take 390 bytes each.
 const MAX_RAMPS: usize = 100_000;
 /// A ramp's samples have so many parts to a level.
@@ -68,7 +67,7 @@ impl ToneMap {
     fn add_ramp(&mut self, u: usize, v: usize, result: Layout) {
         let mut ramp = [[0; POINTS]; 3];
         for point in 0..POINTS {
-            let samples = [point * LUMA_STEP, u * CHROMA_STEP, v * CHROMA_STEP].map(|sample| sample as f64);
+            let samples = [point * LUMA_STEP, u, v].map(|sample| sample as f64);
             for (points, level) in ramp.iter_mut().zip(self.map_exactly(samples, result)) {
                 points[point] = (level * PARTS as f64 + 0.5) as u16;
             }
@@ -79,7 +78,7 @@ impl ToneMap {
 
     #[inline(always)]
     fn ramp(&mut self, u: u16, v: u16, result: Layout) -> &Ramp {
-        let [u, v] = [u, v].map(|sample| (usize::from(sample) / CHROMA_STEP).min(CHROMAS - 1));
+        let [u, v] = [u, v].map(|sample| usize::from(sample).min(CHROMAS - 1));
         if self.places[v * CHROMAS + u] == 0 {
             self.add_ramp(u, v, result);
         }
