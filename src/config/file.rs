@@ -23,8 +23,7 @@ pub struct Config {
     pub filter: Option<Recipe>,
     /// By their names in lower case.
     pub presets: BTreeMap<String, Recipe>,
-    /// Whether it holds anything but white space.
-    pub has_text: bool,
+    pub text: String,
 }
 
 pub fn parser() -> Command {
@@ -133,8 +132,7 @@ impl Config {
             recipe.map_err(|error| error.about(key.get_ref())).map_err(blame(key))
         };
 
-        let has_text = !text.trim_start_matches('\u{feff}').trim().is_empty();
-        let mut config = Self { has_text, ..Self::default() };
+        let mut config = Self { text: text.into(), ..Self::default() };
         let keys = keys();
         for (key, value) in document.get_ref() {
             let twice = || blame(key)(Error::usage(format!("{key} is set twice, in two spellings")));

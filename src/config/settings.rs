@@ -41,6 +41,8 @@ pub struct Settings {
     pub max_latency_ms: Option<f64>,
     /// The config file, if there is one.
     pub config: Option<PathBuf>,
+    /// What it held when it was read.
+    pub config_text: String,
     /// What the user should know of the defaults that were taken.
     pub notes: Vec<&'static str>,
 }
@@ -98,7 +100,7 @@ fn chain_settings(options: &Options, config: &Config) -> Result<ChainSettings> {
         named,
         named_in: options.config.clone().filter(|_| is_named_in_file),
         presets: config.presets.clone(),
-        file_is_blank: !config.has_text,
+        file_is_blank: config.text.trim_start_matches('\u{feff}').trim().is_empty(),
     })
 }
 
@@ -199,6 +201,7 @@ impl Settings {
             records: Files { frame_log: options.frame_log, trace: options.trace, plot: options.plot },
             max_latency_ms: options.max_latency,
             config: options.config,
+            config_text: config.text,
             notes,
         })
     }

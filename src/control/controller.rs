@@ -84,7 +84,12 @@ impl Controller {
         });
         if let Some(watcher) = watcher {
             let controller = controller.clone();
+            let config_text = settings.config_text.clone();
             thread::spawn(move || {
+                // A save while the first chain was loading came before the watch.
+                if watcher.config_text() != config_text {
+                    let _ = controller.reload();
+                }
                 loop {
                     watcher.wait();
                     // A failure is logged, and shown in the status.

@@ -13,6 +13,7 @@ use crate::config::Settings;
 use crate::error::Result;
 use crate::filter::{Chain, LoadNotes, Resources};
 use crate::model::Store;
+use crate::sink::Destination;
 
 pub struct Start {
     pub chain: Chain,
@@ -39,7 +40,11 @@ fn recall(state_file: &StateFile) -> Recalled {
 
 impl Start {
     pub fn load(settings: &Settings, socket: Option<&Path>, accelerator: &Accelerator) -> Result<Self> {
-        let model = Store::new(settings.model.clone(), settings.feed.timing.is_live());
+        // A picture in the window is filtered once, so it has to wait for the model.
+        let is_shown_once = settings.outputs == [Destination::Window]
+            && settings.feed.input.is_file()
+            && !settings.feed.looping;
+        let model = Store::new(settings.model.clone(), settings.feed.timing.is_live() && !is_shown_once);
         let resources = Resources { compiler: Arc::new(accelerator.clone()), model };
         let state_file = socket.filter(|_| settings.daemon).map(StateFile::new);
         let recalled = state_file.as_ref().map_or(Recalled::Nothing, recall);
@@ -66,12 +71,6 @@ impl Start {
                 FULL_COVER.parse()?
             }
         };
-        if let Some(state_file) = &state_file
-            && choice.to_remember().is_none()
-            && let Err(error) = state_file.write(None)
-        {
-            warn!("{error}");
-        }
         resources.model.go_live();
         let rehearsal =
             Rehearsal { accelerator: accelerator.clone(), threads: settings.backend.thread_count() };

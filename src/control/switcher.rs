@@ -85,7 +85,7 @@ impl Switcher {
         info!("the chain is now {}", recipe.text);
 
         let configured = state.choice.configured();
-        if self.state_file.is_some() && !recipe.hides_as_much_as(configured) {
+        if self.state_file.is_some() && configured.is_safer_than(recipe) {
             warnings
                 .push(format!("this chain is not remembered: a restart goes back to {}", configured.text));
         }

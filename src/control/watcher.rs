@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 
 /// Editors save in several steps. The file is read when they have been quiet for this long.
 const SETTLING: Duration = Duration::from_millis(20);
@@ -21,6 +21,8 @@ pub struct Watcher {
     config: Option<PathBuf>,
     /// Each file's name, with the watch on its folder. A watch on the file would end with a rename.
     files: Mutex<Vec<(i32, OsString)>>,
+    /// What `watch` was last given.
+    paths: Mutex<Vec<PathBuf>>,
 }
 
 impl Watcher {
@@ -29,6 +31,7 @@ impl Watcher {
             config,
             events: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?,
             files: Mutex::default(),
+            paths: Mutex::default(),
         })
     }
 
@@ -38,12 +41,15 @@ impl Watcher {
             let watch = inotify::add_watch(
                 &self.events,
                 path.parent()?,
-                WatchFlags::CLOSE_WRITE | WatchFlags::MOVED_TO,
+                WatchFlags::CLOSE_WRITE | WatchFlags::MOVED_TO | WatchFlags::CREATE,
             );
             Some((watch.ok()?, path.file_name()?.to_owned()))
         };
         let mut files = self.files.lock();
-        let paths = paths.iter().chain(&self.config);
+        *self.paths.lock() = paths.into();
+        // The config file's folder may be made anew, and the watch on the old one would not notice.
+        let config_folder = self.config.as_deref().and_then(|config| Some(config.parent()?.to_owned()));
+        let paths = paths.iter().chain(&self.config).chain(&config_folder);
         let paths = paths.flat_map(|path| [std::path::absolute(path), fs::canonicalize(path)]).flatten();
         for (old, _) in std::mem::replace(&mut *files, paths.filter_map(watch).collect()) {
             if files.iter().all(|(new, _)| *new != old) {
@@ -52,11 +58,20 @@ impl Watcher {
         }
     }
 
+    /// What the config file holds now. It is empty if there is none.
+    pub fn config_text(&self) -> String {
+        self.config.as_deref().and_then(|path| crate::user_files::read_text(path).ok()).unwrap_or_default()
+    }
+
     /// Whether one of the files was saved since the last call.
     fn saw_one(&self) -> bool {
         let (mut buffer, mut saw) = ([MaybeUninit::uninit(); 4096], false);
         let mut reader = inotify::Reader::new(&self.events, &mut buffer);
         while let Ok(event) = reader.next() {
+            // A file that has only been created is not saved yet.
+            if event.events() == ReadFlags::CREATE {
+                continue;
+            }
             let name = event.file_name().map(|name| name.to_bytes());
             saw |= self
                 .files
@@ -75,7 +90,8 @@ impl Watcher {
         loop {
             std::thread::sleep(SETTLING);
             if !self.saw_one() {
-                return;
+                let paths = self.paths.lock().clone();
+                return self.watch(&paths);
             }
         }
     }

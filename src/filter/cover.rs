@@ -57,14 +57,17 @@ impl Cover {
 
     /// Whether this shows nothing that `other` hides.
     pub fn includes(&self, other: &Self) -> bool {
-        if other.hides_person() {
+        if self.hides_person() || other.hides_person() {
             return self.hides_person();
         }
-        if self.hides_room() {
-            return true;
-        }
-        let blurs_enough = other.room_sigma <= READABLE_SIGMA.max(self.room_sigma);
+        let blurs_enough = self.hides_room() || other.room_sigma <= READABLE_SIGMA.max(self.room_sigma);
         blurs_enough && self.unknown.is_superset(&other.unknown)
+    }
+
+    /// Whether this is sure to hide more than `other`. Of two different kernels, neither is.
+    pub fn is_safer_than(&self, other: &Self) -> bool {
+        let alone_hides_room = self.hides_room() && !other.hides_room();
+        alone_hides_room || (self.includes(other) && !other.includes(self))
     }
 }
 
@@ -87,6 +90,7 @@ mod tests {
             ("background=blur", "blur=60"),
             ("blur=4", "blur=6"),
             ("mirror", "crop=640x480"),
+            ("background=blur", "crop=640x480,background=blur"),
             ("crop=640x480+0+0", "crop=640x480"),
             ("gray", "kernel=pixelate.cl"),
             ("none", "scale=32x18,scale=1280x720"),
@@ -105,7 +109,7 @@ mod tests {
             ("mirror,background=blur", "background=image:beach.jpg"),
             ("blur=20", "background=blur"),
             ("blur=8,blur=8", "background=blur"),
-            ("background=blur", "crop=640x480"),
+            ("blur=20", "crop=640x480"),
             ("kernel=pixelate.cl:across=9", "kernel=pixelate.cl"),
         ] {
             assert!(!shows_more(new, old), "{old} to {new}");

@@ -50,6 +50,10 @@ impl Recipe {
         self.cover().includes(&other.cover())
     }
 
+    pub fn is_safer_than(&self, other: &Self) -> bool {
+        self.cover().is_safer_than(&other.cover())
+    }
+
     /// Names the recipe's file and line in an error, if it has them.
     pub fn blame(&self, error: Error) -> Error {
         self.place.iter().fold(error, Error::about)

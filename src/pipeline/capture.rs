@@ -187,6 +187,9 @@ impl Feed {
             wait_from_now();
         }
         *shared.waiting_since.lock() = None;
+        if count >= limit {
+            source.stop_early()?;
+        }
         shared.mark_complete(Stage::Capture);
         Ok(())
     }

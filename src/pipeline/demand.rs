@@ -52,6 +52,10 @@ impl Demand {
         self.set_watching(viewer, false);
     }
 
+    pub(super) fn is_gone(&self, viewer: Viewer) -> bool {
+        self.viewers.lock().gone.contains(&viewer)
+    }
+
     pub(super) fn exists(&self) -> bool {
         let viewers = self.viewers.lock();
         !viewers.watching.is_empty() || viewers.last_left_at.is_some_and(|left| left.elapsed() < LINGER)

@@ -11,7 +11,7 @@ use super::channel::Outlet;
 use super::output::Filtered;
 use super::planner::Course;
 use super::watchdog::Watched;
-use super::{Planner, Shared};
+use super::{Planner, Shared, Viewer};
 use crate::backend::{Engine, Finished};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Pool, Rate};
@@ -237,7 +237,10 @@ impl<'a> Stage<'a> {
         let ledger = &self.shared.ledger;
         for (&index, frame) in outputs.iter().zip(frames) {
             let Some(outlet) = &self.work.outlets[index] else { continue };
-            if let Some(Filtered(_, lost)) = outlet.send(Filtered(frame, tag), &self.shared.halt) {
+            let is_read = || !self.shared.demand.is_gone(Viewer::Output(index));
+            if let Some(Filtered(_, lost)) =
+                outlet.send_while(Filtered(frame, tag), &self.shared.halt, is_read)
+            {
                 lost.settle(ledger, Some(index), Fate::Dropped("the output was busy"));
             }
         }

@@ -116,3 +116,20 @@ fn a_video_as_the_backdrop_is_named_as_still() {
         .run(&format!("-i beach.png -o null --model {MODEL} -f background=image:beach.mp4"))
         .exits(0, "only its first frame");
 }
+
+#[test]
+fn a_stream_with_exif_in_its_first_frame_keeps_the_others() {
+    let folder = Folder::new();
+    let frame = jpeg(&folder, "64x32");
+    let frames = [with_orientation(&frame, 1), frame.clone(), frame];
+    folder.write("in.mjpeg", frames.join(&b"\r\n--frame\r\n\r\n"[..]));
+    assert_eq!(Y4m::parse(&folder.run("-i in.mjpeg -o -").ok().stdout).frames.len(), 3);
+}
+
+#[test]
+fn fill_bytes_do_not_hide_the_orientation() {
+    let folder = Folder::new();
+    let photo = with_orientation(&jpeg(&folder, "64x32"), 6);
+    folder.write("in.jpg", [&photo[..2], &[0xff, 0xff], &photo[2..]].concat());
+    assert!(Y4m::parse(&folder.run("-i in.jpg -o -").ok().stdout).tags.starts_with("W32 H64"));
+}

@@ -52,6 +52,8 @@ fn a_chain_that_shows_more_than_the_configured_one_is_not_remembered() {
         ("background=blur", "none", "background=blur"),
         ("blur=60", "background=blur", "blur=60"),
         ("crop=32x18", "gray", "crop=32x18"),
+        ("crop=32x18,background=blur", "background=blur", "crop=32x18,background=blur"),
+        ("crop=48x36", "background=blur:8", "background=blur:8"),
         ("background=blur", "background=color:102030", "background=color:102030"),
     ] {
         let run = folder.start(&format!("{DAEMON} -f {configured}"));
@@ -135,4 +137,35 @@ fn a_slow_set_does_not_undo_a_later_save_that_hides_the_room() {
     drop(file);
     slow.wait().exits(1, "another chain was set");
     assert_eq!(folder.status()["filter"], "background=blur");
+}
+
+#[test]
+fn a_save_is_noticed_during_the_start_and_in_a_folder_that_was_made_anew() {
+    let folder = Folder::new();
+    folder.write(CONFIG, "filter = 'kernel=slow.cl'");
+    folder.shell("mkfifo softlens/slow.cl").ok();
+    let _run = folder.start(LIVE);
+    let mut file = std::fs::File::create(folder.path("softlens/slow.cl")).unwrap();
+    folder.write(CONFIG, "preset = 'call'");
+    std::io::Write::write_all(&mut file, include_bytes!("../../kernels/examples/edges.cl")).unwrap();
+    drop(file);
+    folder.wait_for_status("filter", "background=blur");
+
+    for (replace, chain) in [("rm -r softlens", "blur=40"), ("mv softlens old", "blur=50")] {
+        folder.shell(replace).ok();
+        folder.write(CONFIG, format!("filter = '{chain}'"));
+        folder.wait_for_status("filter", chain);
+    }
+}
+
+#[test]
+fn a_start_with_other_flags_does_not_erase_the_remembered_chain() {
+    let folder = Folder::new();
+    folder.write(CONFIG, "filter = 'mirror'");
+    let run = folder.start(DAEMON);
+    folder.status();
+    folder.run("ctl set blur=40").ok();
+    run.stop(Signal::TERM).ok();
+    folder.run(&format!("{DAEMON} --preset call -o nowhere/out.y4m")).exits(1, "nowhere");
+    folder.run(&format!("{DAEMON} --frames 1")).exits(0, "blur=40 on");
 }

@@ -111,3 +111,17 @@ fn the_status_shows_the_strength_that_the_keys_chose() {
     folder.wait_for_status("window_filter", "blur=3");
     assert!(folder.run("ctl status").text().contains("filter:   blur=4\nwindow:   blur=3"));
 }
+
+#[test]
+fn a_file_job_goes_on_when_the_display_is_lost() {
+    let (folder, screen) = with_screen();
+    let run = folder.start("-i in.y4m --loop -f crop=8x8 -o window -o out.y4m");
+    Window::find(&folder);
+    // The window's queue fills up while its server is stopped.
+    screen.server.signal(Signal::STOP);
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    screen.server.signal(Signal::KILL);
+    let length = folder.length("out.y4m");
+    wait_until("more frames", || folder.length("out.y4m") > length + 100_000);
+    run.stop(Signal::TERM).exits(143, "");
+}

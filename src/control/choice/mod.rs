@@ -114,7 +114,7 @@ impl Choice {
     /// The chain that `ctl` chose, if it is the one in force.
     pub fn set_in_force(&self) -> Option<&Recipe> {
         let set = self.set.as_ref()?;
-        (set.may_uncover || set.recipe.hides_as_much_as(&self.configured)).then_some(&set.recipe)
+        (set.may_uncover || !self.configured.is_safer_than(&set.recipe)).then_some(&set.recipe)
     }
 
     pub fn in_force(&self) -> &Recipe {
