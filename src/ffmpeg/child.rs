@@ -111,7 +111,9 @@ fn last_lines(messages: ChildStderr) -> String {
 impl Child {
     /// `action` says what it is for, as in "write out.mp4".
     pub fn ffmpeg(arguments: &Arguments, action: &str) -> Result<Self> {
-        Self::spawn("ffmpeg", &["-nostdin", "-nostats"], arguments, action)
+        // In MPEG-TS ffmpeg takes a pause of 10 s in one track for a jump of the clock, and closes it. The decoder and
+        // the encoder read different tracks, so they would disagree.
+        Self::spawn("ffmpeg", &["-nostdin", "-nostats", "-dts_delta_threshold", "600"], arguments, action)
     }
 
     pub fn ffprobe(arguments: &Arguments, action: &str) -> Result<Self> {
@@ -159,6 +161,12 @@ impl Child {
         } else {
             Err(self.failure(&format!(" ({status})"), &complaints))
         }
+    }
+
+    /// Ends it, and gives the errors that it has printed.
+    pub fn interrupt(&mut self) -> String {
+        let _ = self.process.kill();
+        self.listener.take().and_then(|listener| listener.join().ok()).unwrap_or_default()
     }
 
     /// As `finish`, for an ffmpeg that writes a file.

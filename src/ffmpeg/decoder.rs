@@ -211,6 +211,11 @@ impl Decoder {
         Ok(layout)
     }
 
+    /// Ends ffmpeg, and gives the errors that it has printed.
+    pub fn interrupt(&mut self) -> String {
+        self.ffmpeg.interrupt()
+    }
+
     /// Waits for ffmpeg's end, and gives the errors that it printed though it succeeded.
     pub fn finish(&mut self) -> Result<String> {
         self.ffmpeg.finish()

@@ -1,5 +1,6 @@
 //! The tracks, chapters and tags that go from a recording into a container, as ffmpeg's arguments.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,8 +15,14 @@ use super::tracks::{self, HOUSEKEEPING_TAGS, Job, Way};
 
 /// Every encoder that is used takes these, and every player knows them.
 const CHANNEL_LAYOUTS: &str = "7.1|5.1|stereo|mono";
+/// Sound that ends with the picture may still stop a packet short of it.
+const LAST_PACKET_SECONDS: f64 = 0.02;
 /// Audio that any ffmpeg can copy from MP4 or Matroska into each container that lists it.
 const RELIABLE_AUDIO: [&str; 5] = ["aac", "mp3", "ac3", "opus", "vorbis"];
+
+/// The starts of the keys of a video track's tags that describe its old frames.
+const STALE_VIDEO_TAGS: [&str; 8] =
+    ["rotate", "alpha_mode", "encoder", "duration", "bps", "number_of_", "_statistics_", "vendor_id"];
 
 /// Where the tracks end.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +60,7 @@ impl Extras {
             losses.add("the chapters".into(), reason);
             has_chapters = false;
         }
-        let (lost_tags, reason) = tracks::lost_tags(recording, muxer);
+        let (lost_tags, reason) = tracks::lost_tags(recording, muxer, has_cover_art(&kept));
         if !lost_tags.is_empty() {
             losses.add(format!("the tags {}", lost_tags.join(", ")), reason);
         }
@@ -82,6 +89,11 @@ impl Extras {
     /// Whether anything is kept that must stay in step with the video.
     pub fn has_times(&self) -> bool {
         self.has_chapters || self.tracks.iter().any(|(track, _)| track.is_timed())
+    }
+
+    /// Whether MP4's or MOV's timecode track is written.
+    pub fn has_timecode_track(&self) -> bool {
+        ["mp4", "mov"].contains(&self.muxer.name) && self.recording.video.tags.get("timecode").is_some()
     }
 
     /// How many passes of a loop it takes to reach the ending.
@@ -126,7 +138,7 @@ impl Extras {
             } else if ending == Ending::WithVideo && self.job.is_looping {
                 arguments.words("-stream_loop -1");
             }
-            arguments.input(Some(playlist.unwrap_or(&self.path)));
+            arguments.words(self.recording.probe.input_options).input(Some(playlist.unwrap_or(&self.path)));
             count += 1;
             count
         };
@@ -169,9 +181,13 @@ impl Extras {
     }
 
     fn sound_lasts_to_the_end(&self) -> bool {
-        let end = |track: &Track| Some(track.start_time? + track.duration?);
+        let end = |track: &Track| self.recording.end_seconds(track);
         let video_end = end(&self.recording.video);
-        video_end.is_some() && self.tracks.iter().all(|(track, _)| end(track) >= video_end)
+        video_end.is_some()
+            && self
+                .tracks
+                .iter()
+                .all(|(track, _)| end(track).map(|end| end + LAST_PACKET_SECONDS) >= video_end)
     }
 
     fn add_tags(&self, arguments: &mut Arguments, input: usize) {
@@ -180,12 +196,15 @@ impl Extras {
             arguments.words(&format!("-metadata {key}="));
         }
         if let TagSupport::Usual(usual) = self.muxer.tags
+            && !has_cover_art(&self.tracks)
             && tracks::own_tags(&self.recording).iter().any(|key| !usual.contains(&key.as_str()))
         {
             arguments.words("-movflags use_metadata_tags");
         }
-        for key in ["title", "language", "timecode"] {
-            if let Some(value) = self.recording.video.tags.get(key) {
+        let video = &self.recording.video;
+        arguments.words(&format!("-disposition:0 {}", video.flags()));
+        for (key, value) in video.tags.pairs() {
+            if !STALE_VIDEO_TAGS.iter().any(|start| key.to_lowercase().starts_with(start)) {
                 arguments.words("-metadata:s:0").one(format!("{key}={value}"));
             }
         }
@@ -200,9 +219,13 @@ pub struct Inputs {
     subtitles: usize,
 }
 
+fn has_cover_art(tracks: &[(Track, Way)]) -> bool {
+    tracks.iter().any(|(track, _)| track.is_cover_art())
+}
+
 /// Makes `track` of that input the output's stream number `stream`.
 fn add_track(arguments: &mut Arguments, track: &Track, way: Way, muxer: &Muxer, input: usize, stream: usize) {
-    arguments.words(&format!("-map {input}:{}", track.index));
+    arguments.words(&format!("-map {input}:{} -disposition:{stream} {}", track.index, track.flags()));
     let options = match way {
         Way::Copy => format!("-c:{stream} copy"),
         Way::CopyFromStart => format!("-c:{stream} copy -copypriorss:{stream} 0"),
@@ -231,19 +254,23 @@ fn choose_way(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> 
     };
     let works = |way: &Way| match way {
         Way::Copy | Way::CopyFromStart if is_reliable_copy => true,
-        _ => rehearse(track, *way, recording, muxer),
+        _ => rehearse(track, *way, recording, muxer, job),
     };
     let ways = tracks::ways_for(track, recording, muxer, job)?;
     ways.into_iter().find(works).ok_or_else(|| "ffmpeg can neither copy nor convert it".into())
 }
 
 /// Whether ffmpeg can write the start of the track in that way.
-fn rehearse(track: &Track, way: Way, recording: &Recording, muxer: &Muxer) -> bool {
+fn rehearse(track: &Track, way: Way, recording: &Recording, muxer: &Muxer, job: Job) -> bool {
     let mut arguments = Arguments::default();
-    arguments.words("-y").input(recording.path.as_deref());
+    arguments.words("-y").words(recording.probe.input_options).input(recording.path.as_deref());
     add_track(&mut arguments, track, way, muxer, 0, 0);
-    arguments.words(&format!("-map_chapters -1 -frames:0 3 -f {}", muxer.name)).file(Path::new("/dev/null"));
-    Child::ffmpeg(&arguments, "try a track").and_then(|mut ffmpeg| ffmpeg.finish()).is_ok()
+    arguments.words(&format!("-map_chapters -1 -frames:0 3 -f {}", muxer.name));
+    // Some tracks can be written only where the muxer may go back.
+    arguments.words(if job.is_streamed { "pipe:1" } else { "file:/dev/null" });
+    let Ok(mut ffmpeg) = Child::ffmpeg(&arguments, "try a track") else { return false };
+    let _ = io::copy(&mut ffmpeg.output(), &mut io::sink());
+    ffmpeg.finish().is_ok()
 }
 
 /// What is left out, grouped by the reason.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 const LONGEST_WARM_UP_SECONDS: f64 = 0.07;
 const LONGEST_UNNOTICED_GAP_SECONDS: f64 = 0.005;
 /// A longer step between two frames is a break in the clock, as where two broadcasts were joined.
-const LONGEST_STEP_SECONDS: f64 = 10.0;
+const LONGEST_STEP_SECONDS: f64 = 600.0;
 
 /// One packet as ffprobe lists it. Times are in its track's ticks.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -86,6 +86,15 @@ impl TrackPackets {
         } else {
             Hidden::Nowhere
         }
+    }
+
+    /// When the last packet is over.
+    pub fn end_seconds(&self) -> Option<f64> {
+        self.packets
+            .iter()
+            .filter_map(|packet| Some(packet.time()? + packet.duration))
+            .max()
+            .map(|end| self.seconds(end))
     }
 
     /// Whether the packets would drift from their times if they were played one after another.

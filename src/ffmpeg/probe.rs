@@ -17,6 +17,8 @@ use crate::frame::Rate;
 const DESCRIPTION: &str = "-show_format -show_streams -show_chapters -show_library_versions -show_entries \
     pixel_format=name,nb_components,log2_chroma_w,log2_chroma_h:pixel_format_flags=rgb,alpha:pixel_format_components";
 const PACKETS: &str = "-show_entries packet=stream_index,pts,dts,duration,flags";
+/// Ten minutes, in up to 500 MB.
+const LOOK_FURTHER: &str = "-analyzeduration 600M -probesize 500M";
 /// Up to this size, listing a file's packets at once takes less time than starting ffprobe again for them.
 const SMALL_FILE_BYTES: u64 = 64 << 20;
 /// That of ffmpeg 8, the last that is known to have `-vsync`.
@@ -36,6 +38,10 @@ impl Tags {
         self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value.as_str())
     }
 
+    pub fn pairs(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
     /// In lower case.
     pub fn keys(&self) -> impl Iterator<Item = String> {
         self.0.keys().map(|key| key.to_lowercase())
@@ -52,12 +58,6 @@ pub enum Kind {
     #[default]
     #[serde(other)]
     Data,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Disposition {
-    attached_pic: u8,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -82,6 +82,8 @@ pub struct Track {
     pub duration: Option<f64>,
     #[serde(deserialize_with = "number")]
     pub avg_frame_rate: Option<Rate>,
+    #[serde(deserialize_with = "number")]
+    pub nb_frames: Option<u64>,
     pub pix_fmt: String,
     pub color_range: String,
     pub color_space: String,
@@ -93,14 +95,26 @@ pub struct Track {
     #[serde(deserialize_with = "number")]
     pub sample_rate: Option<u32>,
     pub channels: u32,
-    disposition: Disposition,
+    /// Flags such as "default" and "forced", each 0 or 1.
+    disposition: BTreeMap<String, u8>,
     pub tags: Tags,
     pub side_data_list: Vec<SideData>,
 }
 
 impl Track {
     pub fn is_cover_art(&self) -> bool {
-        self.disposition.attached_pic != 0
+        self.disposition.get("attached_pic") == Some(&1)
+    }
+
+    /// The flags that are set, as ffmpeg's `-disposition` takes them.
+    pub fn flags(&self) -> String {
+        let set: Vec<&str> = self
+            .disposition
+            .iter()
+            .filter(|(_, value)| **value != 0)
+            .map(|(name, _)| name.as_str())
+            .collect();
+        if set.is_empty() { "0".into() } else { set.join("+") }
     }
 
     /// Whether it has packets that are spread over time.
@@ -201,17 +215,30 @@ pub struct Probe {
     pub packets: Option<Vec<Packet>>,
     pixel_formats: Vec<Pixels>,
     library_versions: Vec<Library>,
+    /// Options that ffmpeg needs before the file, to find all its tracks as ffprobe did.
+    #[serde(skip)]
+    pub input_options: &'static str,
 }
 
 impl Probe {
     /// `name` is the file's name for the user.
     pub fn of_file(path: &Path, name: &str) -> Result<Self> {
-        let mut arguments = Arguments::default();
-        arguments.words(DESCRIPTION);
-        if path.metadata().is_ok_and(|file| file.len() <= SMALL_FILE_BYTES) {
-            arguments.words(PACKETS);
+        let with_options = |input_options| {
+            let mut arguments = Arguments::default();
+            arguments.words(input_options).words(DESCRIPTION);
+            if path.metadata().is_ok_and(|file| file.len() <= SMALL_FILE_BYTES) {
+                arguments.words(PACKETS);
+            }
+            Self::run(arguments.input(Some(path)), name).map(|probe| Self { input_options, ..probe })
+        };
+        let probe = with_options("")?;
+        // A broadcast has no header. Its sound is known only once it starts, which may be late.
+        let is_late = |track: &Track| track.codec_type == Kind::Audio && !track.is_understood();
+        if probe.format.may_jump() && probe.tracks.iter().any(is_late) {
+            with_options(LOOK_FURTHER)
+        } else {
+            Ok(probe)
         }
-        Self::run(arguments.input(Some(path)), name)
     }
 
     /// The packets of every track, up to a number of them.

@@ -47,12 +47,29 @@ impl Recording {
             .or_else(|| self.packets.get_or_init(|| self.list_packets(None)).as_deref())
     }
 
-    /// How many frames a decoder should give. `None` if that cannot be told.
-    pub fn frame_count(&self) -> Option<u64> {
-        if self.is_interlaced() {
-            return None;
-        }
-        Some(packets_of(&self.video, self.all_packets()?).frame_count())
+    /// How many frames were lost, if a decoder gave so many in all. Zero if that cannot be told.
+    pub fn frames_lost(&self, decoded: u64) -> u64 {
+        let stated = self.video.nb_frames.filter(|_| self.probe.format.is_one_of(&["mov"]));
+        let counted = self.all_packets().map(|packets| packets_of(&self.video, packets).frame_count());
+        let packets = counted.or(stated).unwrap_or(0);
+        // The fields at either end may lack their partners.
+        let has_packet_per_field = self.is_interlaced() && packets.abs_diff(2 * decoded) <= 4;
+        if has_packet_per_field { 0 } else { packets.saturating_sub(decoded) }
+    }
+
+    /// Whether frames were lost, if a decoder's first so many took `span` from the first to the last.
+    pub fn has_lost_among_first(&self, decoded: u64, span: Duration) -> bool {
+        let packets = self.all_packets().filter(|_| !self.is_interlaced());
+        let spacing = packets.and_then(|packets| {
+            packets_of(&self.video, packets).spacing(Some(decoded), self.probe.format.may_jump())
+        });
+        spacing.is_some_and(|spacing| {
+            span.as_secs_f64() > spacing.span_seconds * (1.0 + 0.5 / decoded as f64) + 0.002
+        })
+    }
+
+    pub(super) fn end_seconds(&self, track: &Track) -> Option<f64> {
+        packets_of(track, self.all_packets()?).end_seconds()
     }
 
     /// Then a packet may hold one field, and not a frame.

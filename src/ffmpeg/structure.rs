@@ -15,6 +15,8 @@ pub enum Structure {
     CutOff,
     /// Something that is no part of the container lies in its middle.
     Broken,
+    /// Something follows that is not understood. It may be a trailer, or damage with more of the container after it.
+    Unclear,
 }
 
 /// Bytes that can be passed over.
@@ -44,6 +46,8 @@ impl<R: Read> Input for BufReader<R> {
 struct Walk<'a> {
     input: &'a mut dyn Input,
     position: u64,
+    /// Whether the walk ended at something that is not the next part.
+    has_lost_track: bool,
 }
 
 impl Walk<'_> {
@@ -87,11 +91,11 @@ pub fn of_pipe(start: &[u8], pipe: impl Read) -> io::Result<Structure> {
 }
 
 fn examine(start: &[u8], input: &mut dyn Input) -> io::Result<Structure> {
-    let walk = &mut Walk { input, position: 0 };
+    let walk = &mut Walk { input, position: 0, has_lost_track: false };
     let walked = match start {
         [0x1a, 0x45, 0xdf, 0xa3, ..] => return matroska(walk).or_else(cut_off),
         [_, _, _, _, kind @ ..] if MP4_BOXES.iter().any(|known| kind.starts_with(*known)) => mp4(walk),
-        [b'R', b'I', b'F', b'F', ..] => riff(walk),
+        [b'R', b'I', b'F', b'F', ..] => return riff(walk).or_else(cut_off),
         [b'F', b'L', b'V', ..] => flv(walk),
         [b'O', b'g', b'g', b'S', ..] => ogg(walk),
         [b'G', b'I', b'F', b'8', ..] => gif(walk),
@@ -100,9 +104,14 @@ fn examine(start: &[u8], input: &mut dyn Input) -> io::Result<Structure> {
         [0, 0, 1, 0xba, ..] => program_stream(walk),
         [TS_SYNC, ..] => transport_stream(walk, 0),
         [_, _, _, _, TS_SYNC, ..] => transport_stream(walk, 4),
-        _ => Ok(()),
+        _ => return Ok(Structure::Whole),
     };
-    walked.map(|()| Structure::Whole).or_else(cut_off)
+    match walked {
+        // These have no header that states their length, and ffmpeg finds its way back after damage.
+        Ok(()) if walk.has_lost_track && walk.has_more()? => Ok(Structure::Unclear),
+        Ok(()) => Ok(Structure::Whole),
+        Err(error) => cut_off(error),
+    }
 }
 
 fn cut_off(error: io::Error) -> io::Result<Structure> {
@@ -129,15 +138,34 @@ fn mp4(walk: &mut Walk) -> io::Result<()> {
 }
 
 /// AVI, and WebP. A large AVI has several RIFF chunks.
-fn riff(walk: &mut Walk) -> io::Result<()> {
+fn riff(walk: &mut Walk) -> io::Result<Structure> {
     while let Some([b'R', b'I', b'F', b'F', length @ ..]) = walk.header::<8>() {
-        match u32::from_le_bytes(length) {
-            // It was written to a pipe.
-            0 | u32::MAX => break,
-            length => walk.pass(length.into())?,
+        // A file that was written to a pipe does not state its length.
+        let length = Some(u32::from_le_bytes(length)).filter(|length| ![0, u32::MAX].contains(length));
+        let end = length.map(|length| walk.position + u64::from(length));
+        walk.pass(4)?;
+        while match end {
+            Some(end) => walk.position + 8 <= end,
+            None => walk.has_more()?,
+        } {
+            let name = walk.bytes::<4>()?;
+            let length = u64::from(u32::from_le_bytes(walk.bytes()?));
+            if !name.iter().all(|letter| letter.is_ascii_alphanumeric() || *letter == b' ') {
+                return Ok(Structure::Broken);
+            }
+            // The frames lie in lists of these two kinds, which are entered.
+            match &name {
+                b"LIST" if matches!(&walk.bytes()?, b"movi" | b"rec ") => {}
+                b"LIST" => walk.pass(length.saturating_sub(4))?,
+                _ => walk.pass(length)?,
+            }
+            // Chunks start at even places. The last may lack its padding.
+            if walk.position % 2 == 1 {
+                walk.header::<1>();
+            }
         }
     }
-    Ok(())
+    Ok(Structure::Whole)
 }
 
 fn matroska(walk: &mut Walk) -> io::Result<Structure> {
@@ -183,6 +211,7 @@ fn flv(walk: &mut Walk) -> io::Result<()> {
         let data_bytes = walk.number(3)?;
         walk.pass(7 + data_bytes + 4)?;
     }
+    walk.has_lost_track = true;
     Ok(())
 }
 
@@ -193,6 +222,7 @@ fn ogg(walk: &mut Walk) -> io::Result<()> {
         let lengths: io::Result<u64> = (0..segments).map(|_| walk.number(1)).sum();
         walk.pass(lengths?)?;
     }
+    walk.has_lost_track = true;
     Ok(())
 }
 
@@ -250,6 +280,7 @@ fn program_stream(walk: &mut Walk) -> io::Result<()> {
         };
         walk.pass(rest)?;
     }
+    walk.has_lost_track = true;
     Ok(())
 }
 
@@ -274,8 +305,10 @@ fn transport_stream(walk: &mut Walk, prefix_bytes: u64) -> io::Result<()> {
         match packet() {
             Ok(true) => {}
             Err(error) if count >= CONVINCING_PACKETS => return Err(error),
-            Ok(false) | Err(_) => break,
+            Ok(false) if count >= CONVINCING_PACKETS => break,
+            Ok(false) | Err(_) => return Ok(()),
         }
     }
+    walk.has_lost_track = true;
     Ok(())
 }

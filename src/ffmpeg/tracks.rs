@@ -138,7 +138,10 @@ fn video_ways(track: &Track, muxer: &Muxer, job: Job) -> Ways {
 fn audio_ways(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> Vec<Way> {
     let delay =
         track.start_time.zip(recording.probe.format.start_time).map_or(0.0, |(own, first)| own - first);
-    let needs_silence = muxer.is_untimed() && (delay > UNNOTICED_SECONDS || recording.has_gaps(track));
+    // MOV stores plain samples one after another, as AVI does all sound.
+    let closes_gaps = muxer.is_untimed() || (muxer.name == "mov" && track.codec_name.starts_with("pcm_"));
+    let needs_silence =
+        (muxer.is_untimed() && delay > UNNOTICED_SECONDS) || (closes_gaps && recording.has_gaps(track));
     // The passes of a loop do not meet at the end of a packet.
     let needs_splicing = job.is_looping && !job.is_streamed;
     let copy = match recording.hidden_part_of(track) {
@@ -157,14 +160,16 @@ pub fn keep_chapters(recording: &Recording, muxer: &Muxer, job: Job) -> Result<(
 }
 
 /// The keys of the tags that are lost, and why.
-pub fn lost_tags(recording: &Recording, muxer: &Muxer) -> (Vec<String>, String) {
+pub fn lost_tags(recording: &Recording, muxer: &Muxer, has_cover_art: bool) -> (Vec<String>, String) {
     let mut keys = own_tags(recording);
     if let Err(reason) = obstacle(recording, Job::default()) {
         return (keys, reason);
     }
     match muxer.tags {
-        TagSupport::Any | TagSupport::Usual(_) => keys.clear(),
-        TagSupport::Only(held) => keys.retain(|key| !held.contains(&key.as_str())),
+        TagSupport::Any => keys.clear(),
+        // The form that holds any tag has no place for cover art.
+        TagSupport::Usual(_) if !has_cover_art => keys.clear(),
+        TagSupport::Usual(held) | TagSupport::Only(held) => keys.retain(|key| !held.contains(&key.as_str())),
     }
     (keys, cannot_hold(muxer))
 }

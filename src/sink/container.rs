@@ -103,7 +103,10 @@ impl Container {
     }
 
     fn needs_second_pass(&self) -> bool {
-        self.has_timed_extras() && self.job.may_end_early && !self.job.is_streamed
+        // ffmpeg 4.4 gives a timecode track a wrong length, unless the video is copied.
+        let has_timecode = self.extras.as_ref().is_some_and(Extras::has_timecode_track);
+        let needs_cutting = self.has_timed_extras() && self.job.may_end_early;
+        (needs_cutting || has_timecode) && !self.job.is_streamed
     }
 
     fn spawn(&self, encoder: VideoEncoder, first_time: Duration) -> Result<Child> {
@@ -171,9 +174,19 @@ impl Container {
         drop(frames);
         let mut complaints = ffmpeg.finish_writing()?;
         if let Some(extras) = self.extras.as_ref().filter(|_| self.needs_second_pass()) {
-            let end = last_time + self.rate.time_of(1);
-            complaints =
-                second_pass::add_extras(self.target.path(), first_time..end, extras, self.muxer, &self.name)?;
+            let ending = if self.job.may_end_early {
+                Ending::At(last_time + self.rate.time_of(1))
+            } else {
+                Ending::Own
+            };
+            complaints = second_pass::add_extras(
+                self.target.path(),
+                first_time,
+                ending,
+                extras,
+                self.muxer,
+                &self.name,
+            )?;
         }
         if !complaints.is_empty() {
             warn!("while writing {}, ffmpeg said:\n  {complaints}", self.name);

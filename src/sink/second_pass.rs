@@ -1,13 +1,11 @@
 //! Adds a recording's other tracks to a video that has been written, cut or repeated to that video's length.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use tempfile::TempDir;
 
-use super::Target;
 use crate::error::{Error, Result};
 use crate::ffmpeg::{Arguments, Child, Ending, Extras, Muxer, Probe};
 
@@ -20,8 +18,9 @@ struct Playlist {
 impl Playlist {
     const LINK_NAME: &str = "recording";
 
-    fn write(text: &str, recording: &Path) -> io::Result<Self> {
-        let folder = tempfile::tempdir()?;
+    /// The system's temporary folder comes first, because the output's disk may have no links.
+    fn write(text: &str, recording: &Path, other_folder: &Path) -> io::Result<Self> {
+        let folder = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(other_folder))?;
         std::os::unix::fs::symlink(std::path::absolute(recording)?, folder.path().join(Self::LINK_NAME))?;
         let path = folder.path().join("playlist");
         fs::write(&path, text)?;
@@ -29,23 +28,28 @@ impl Playlist {
     }
 }
 
-/// `span` is where the video lies in the recording's time. Gives the errors that ffmpeg printed though it succeeded.
+/// `start` is where the video starts in the recording's time. Gives the errors that ffmpeg printed though it succeeded.
 /// On failure the video stays as it is.
 pub fn add_extras(
     video: &Path,
-    span: Range<Duration>,
+    start: Duration,
+    ending: Ending,
     extras: &Extras,
     muxer: &Muxer,
     name: &str,
 ) -> Result<String> {
     let action = format!("add the other tracks to {name}");
-    let ending = Ending::At(span.end);
-    let playlist =
-        extras.playlist(ending, Playlist::LINK_NAME).map(|text| Playlist::write(&text, extras.path()));
-    let playlist = playlist.transpose().map_err(|error| Error::io(&action, error))?;
-    let target = Target::at(video, true)?;
+    let failure = |error| Error::io(&action, error);
+    // It lies beside the video, so that the result can be renamed.
+    let beside = std::path::absolute(video).map_err(failure)?.with_file_name("");
+    let folder = tempfile::Builder::new().prefix(".softlens").tempdir_in(beside).map_err(failure)?;
+    let result = folder.path().join("result");
+    let playlist = extras
+        .playlist(ending, Playlist::LINK_NAME)
+        .map(|text| Playlist::write(&text, extras.path(), folder.path()));
+    let playlist = playlist.transpose().map_err(failure)?;
 
-    let mut offset = span.start.as_secs_f64();
+    let mut offset = start.as_secs_f64();
     if playlist.is_some() {
         offset -= Probe::of_file(video, name)?.format.start_time.unwrap_or(0.0);
     }
@@ -54,14 +58,12 @@ pub fn add_extras(
     let inputs = extras.add_inputs(&mut arguments, ending, playlist.as_ref().map(|playlist| &*playlist.path));
     arguments.words("-map 0:v -c:0 copy");
     extras.add_options(&mut arguments, inputs, ending);
-    arguments.words(&format!("-f {}", muxer.name)).file(target.path());
+    arguments.words(&format!("-f {}", muxer.name)).file(&result);
     extras.add_clock(&mut arguments, inputs);
 
-    target.open().map_err(|error| Error::io(&action, error))?;
-    let written = Child::ffmpeg(&arguments, &action).and_then(|mut ffmpeg| ffmpeg.finish_writing());
-    match written {
-        Ok(_) => target.commit(true)?,
-        Err(_) => target.discard(),
-    }
-    written
+    let complaints = Child::ffmpeg(&arguments, &action)?.finish_writing()?;
+    // Some file systems have no permissions to set.
+    let _ = fs::metadata(video).and_then(|video| fs::set_permissions(&result, video.permissions()));
+    fs::rename(&result, video).map_err(failure)?;
+    Ok(complaints)
 }

@@ -124,6 +124,11 @@ pub trait Source {
     /// May block for as long as a pipe is silent.
     fn next(&mut self, pool: &Pool) -> Result<Next>;
 
+    /// Says that no more frames are wanted. It fails if some were lost before the last that was given.
+    fn stop_early(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// After the end, starts again from the first frame. False if the input has to be opened again for that.
     fn rewind(&mut self) -> Result<bool> {
         Ok(false)

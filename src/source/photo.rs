@@ -50,17 +50,19 @@ pub struct Metadata {
     appended: u32,
     /// Whether its XMP says that something is appended, such as the video of a motion photo.
     has_trailer: bool,
+    /// The height and the width, as they are stored.
+    size: Option<[u8; 4]>,
 }
 
 impl Metadata {
     pub fn of(jpeg: &[u8]) -> Self {
         let mut metadata = Self::default();
-        let mut rest = jpeg.get(2..).unwrap_or_default();
+        let mut rest = from_marker(jpeg.get(2..).unwrap_or_default());
         while let [0xff, marker @ (0xc0..=0xcf | 0xdb..=0xfe), high, low, after @ ..] = rest {
             let length = usize::from(u16::from_be_bytes([*high, *low])).saturating_sub(2);
             let Some((body, next)) = after.split_at_checked(length) else { break };
             metadata.read_segment(*marker, body);
-            rest = next;
+            rest = from_marker(next);
         }
         metadata
     }
@@ -68,7 +70,9 @@ impl Metadata {
     fn read_segment(&mut self, marker: u8, body: &[u8]) {
         const APP1: u8 = 0xe1;
         const APP2: u8 = 0xe2;
-        if let (APP1, Some(exif)) = (marker, body.strip_prefix(b"Exif\0\0")) {
+        if let (0xc0..=0xc2, [_, a, b, c, d, ..]) = (marker, body) {
+            self.size = Some([*a, *b, *c, *d]);
+        } else if let (APP1, Some(exif)) = (marker, body.strip_prefix(b"Exif\0\0")) {
             self.has_exif = true;
             self.turn = self.turn.or_else(|| turn_in(exif));
         } else if let (APP2, Some(index)) = (marker, body.strip_prefix(b"MPF\0")) {
@@ -86,6 +90,12 @@ impl Metadata {
     fn is_photo(&self) -> bool {
         self.has_exif || self.appended > 0 || self.has_trailer
     }
+}
+
+/// Any number of 0xff may come before a marker. This leaves one.
+fn from_marker(bytes: &[u8]) -> &[u8] {
+    let fill = bytes.iter().take_while(|&&byte| byte == 0xff).count();
+    &bytes[fill.saturating_sub(1)..]
 }
 
 /// Tells the JPEGs that are appended to a photo from the pictures that follow it in a stream.
@@ -112,8 +122,8 @@ impl Appendices {
             photo.appended -= 1;
             return true;
         }
-        // Makers wrap what they append in data of their own. A stream has Exif in every frame or in none.
-        self.is_in_trailer && !metadata.has_exif
+        // Makers wrap what they append in data of their own. A stream's further frames have the first one's size.
+        self.is_in_trailer && !metadata.has_exif && metadata.size != photo.size
     }
 
     /// Notes a picture of its own.

@@ -15,6 +15,7 @@ fn a_cut_off_file_fails_and_replaces_nothing() {
         ("a.mkv", ""),
         ("live.webm", "-live 1 -deadline realtime"),
         ("a.avi", ""),
+        ("piped.avi", "-seekable 0"),
         ("a.flv", ""),
         ("a.ts", ""),
         ("a.m2ts", ""),
@@ -42,14 +43,25 @@ fn a_cut_off_file_fails_and_replaces_nothing() {
 #[test]
 fn frames_that_are_lost_in_the_middle_fail_the_job() {
     let folder = Folder::new();
-    for name in ["in.mkv", "in.mp4"] {
-        folder.shell(&format!("ff {} -g 10 {name}", clip(4.0))).ok();
+    for (name, options) in [
+        ("in.mkv", ""),
+        ("in.avi", "-c:v mjpeg -c:a pcm_s16le"),
+        ("in.ts", ""),
+        ("in.flv", ""),
+        ("in.mpg", ""),
+        ("fields.mp4", "-vf setfield=tff -flags +ildct"),
+        ("in.mp4", "-movflags faststart"),
+    ] {
+        folder.shell(&format!("ff {} -g 10 {options} {name}", clip(4.0))).ok();
         let mut file = folder.read(name);
         let length = file.len();
         file[length / 3..length / 2].fill(0);
         folder.write(name, file);
         job(&folder, &format!("-i {name} -o null")).exits(1, "is damaged");
     }
+    folder.shell(&under_test("cat in.mp4 | softlens -i - -o null")).exits(1, "is damaged");
+    job(&folder, "-i in.mp4 --frames 60 -o null").exits(1, "is damaged");
+    job(&folder, "-i in.mp4 --frames 10 -o null").ok();
 }
 
 #[test]

@@ -82,6 +82,10 @@ fn sound_that_is_shorter_or_longer() {
 #[test]
 fn sound_with_a_gap() {
     check_made("in.mkv", &format!("{} -af \"aselect='not(between(t,0.7,1.1))'\" -c:a ac3", in_step(2.2)));
+    check_made(
+        "in.mkv",
+        &format!("{} -af \"aselect='not(between(t,0.7,1.1))'\" -c:a pcm_s16le", in_step(2.2)),
+    );
 }
 
 #[test]
@@ -152,4 +156,41 @@ fn a_named_pipe_gets_every_frame_and_its_sound() {
     job(&folder, "-i in.mp4 -f none --frames 50 -o pipe.mkv").ok();
     reader.wait().ok();
     assert_eq!(Timing::of(&folder, "out.mkv").fault(&Timing::of(&folder, "in.mp4").cut_to(50)), None);
+}
+
+#[test]
+fn a_long_pause_in_a_broadcast_is_no_jump_of_its_clock() {
+    let folder = Folder::new();
+    let pause = "-vf \"select='not(between(t,1,13))'\" -fps_mode passthrough -c:v libx264";
+    folder.shell(&format!("ff {} {pause} in.ts", in_step(15.2))).ok();
+    job(&folder, "-i in.ts -f none -o out.mp4").ok();
+    assert_eq!(Timing::of(&folder, "out.mp4").fault(&Timing::of(&folder, "in.ts")), None);
+    job(&folder, "-i in.ts -f none --frames 70 -o out.ts").ok();
+    assert_eq!(Timing::of(&folder, "out.ts").fault(&Timing::of(&folder, "in.ts").cut_to(70)), None);
+}
+
+#[test]
+fn sound_that_starts_long_after_a_broadcast_does_is_found() {
+    let folder = Folder::new();
+    folder.shell(&format!("ff {} -itsoffset 9 {} -c:a aac in.ts", flashes(11.0), beeps(2.0))).ok();
+    job(&folder, "-i in.ts -f none -o out.mkv").ok();
+    let timing = Timing::of(&folder, "out.mkv");
+    assert!(timing.beeps.len() == 2 && (timing.beeps[0] - timing.flashes[9]).abs() < 0.045, "{timing:?}");
+}
+
+#[test]
+fn a_named_pipe_gets_sound_that_ends_with_its_picture() {
+    let folder = Folder::new();
+    folder.shell("mkfifo pipe.mkv").ok();
+    for name in ["in.mkv", "in.ts"] {
+        folder.shell(&format!("ff {} {} -c:a aac {name}", flashes(3.0), beeps(3.1))).ok();
+        let reader = folder.start_shell("cat pipe.mkv >out.mkv");
+        job(&folder, &format!("-i {name} -f none --frames 25 -o pipe.mkv")).ok();
+        reader.wait().ok();
+        let timing = Timing::of(&folder, "out.mkv");
+        assert!(
+            timing.frames.len() == 25 && !timing.beeps.is_empty() && timing.sound_end < 2.5,
+            "{name}: {timing:?}"
+        );
+    }
 }

@@ -75,7 +75,8 @@ fn an_unfiltered_picture_is_never_kept_beside_one_that_hides_the_room() {
 
     folder.shell("ff -i in.mkv -frames:v 1 cover.jpg").ok();
     folder.shell("ff -i in.mkv -i cover.jpg -map 0:0 -map 1 -map_chapters -1 -c copy -disposition:1 attached_pic in.mp4").ok();
-    job(&folder, "-i in.mp4 -f gray -o gray.mp4").ok();
+    folder.shell("ff -i in.mp4 -map 0 -c copy -metadata show=Talks -metadata media_type=9 tagged.mp4").ok();
+    job(&folder, "-i tagged.mp4 -f gray -o gray.mp4").exits(0, "the tags media_type");
     job(&folder, "-i in.mp4 -f blur=30 -o blurred.mp4").exits(0, "cover art 1");
     assert_eq!(codecs(&folder, "gray.mp4"), ["h264", "mjpeg"]);
     assert_eq!(codecs(&folder, "blurred.mp4"), ["h264"]);
@@ -116,6 +117,7 @@ fn a_track_that_ffmpeg_cannot_read_does_not_fail_the_job() {
         assert_eq!(tracks.iter().filter(|track| track["codec_type"] == "audio").count(), 1);
     }
     assert_eq!(tag(&describe(&folder, "out.mov")["streams"][0], "timecode").unwrap(), "01:00:00:00");
+    assert!(describe(&folder, "out.mov")["format"]["duration"].as_str().unwrap().starts_with("1.0"));
 }
 
 #[test]
@@ -134,4 +136,25 @@ fn surround_sound_and_odd_rates_reach_every_container() {
             );
         }
     }
+}
+
+#[test]
+fn tracks_keep_their_flags_and_tags() {
+    let folder = with_everything();
+    folder.shell("ff -i in.mkv -map 0:0 -map 0:2 -map 0:2 -c copy -disposition:0 default -disposition:1 forced -disposition:2 default -metadata:s:0 lens=wide flags.mkv").ok();
+    job(&folder, "-i flags.mkv -o out.mkv").ok();
+    let [before, after] = ["flags.mkv", "out.mkv"].map(|name| describe(&folder, name)["streams"].clone());
+    assert!((0..3).all(|track| after[track]["disposition"] == before[track]["disposition"]));
+    assert_eq!(tag(&after[0], "lens").unwrap(), "wide");
+}
+
+#[test]
+fn a_second_pass_needs_no_longer_name_and_no_temporary_folder() {
+    let folder = with_everything();
+    let name = format!("{}.mp4", "n".repeat(250));
+    folder
+        .shell(&under_test(&format!("TMPDIR=/nowhere softlens -i in.mkv --loop --frames 40 -o {name}")))
+        .ok();
+    assert_eq!(codecs(&folder, &name)[..2], ["h264", "aac"]);
+    assert_eq!(folder.shell("ls -A | grep -c softlens").text(), "0");
 }

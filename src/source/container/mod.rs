@@ -39,6 +39,7 @@ struct Container {
     passes: u32,
     /// In this pass.
     frames_read: u64,
+    first_time: Option<Duration>,
     last_time: Duration,
 }
 
@@ -97,6 +98,7 @@ pub fn open(input: Bytes, start: &[u8], path: Option<&Path>, wanted: &Wanted) ->
         deep_samples: Vec::new(),
         passes: 0,
         frames_read: 0,
+        first_time: None,
         last_time: Duration::ZERO,
     }))
 }
@@ -114,6 +116,7 @@ impl Container {
             }
         }
         self.frames_read += 1;
+        self.first_time.get_or_insert(announced.time);
         self.last_time = announced.time;
 
         let pass_start =
@@ -157,17 +160,15 @@ impl Container {
             return Ok(());
         }
         // ffmpeg also complains of flaws that cost nothing, so the frames are counted.
-        match self.recording.frame_count() {
-            Some(count) if count > self.frames_read => {
-                let lost = count - self.frames_read;
-                Err(damaged(format!(
-                    "{lost} of its {count} frames do not decode; ffmpeg said:\n  {complaints}"
-                )))
+        match self.recording.frames_lost(self.frames_read) {
+            0 if structure == Structure::Unclear => {
+                Err(damaged(format!("a part of it is overwritten; ffmpeg said:\n  {complaints}")))
             }
-            _ => {
+            0 => {
                 warn!("{name} may be damaged; ffmpeg said:\n  {complaints}");
                 Ok(())
             }
+            lost => Err(damaged(format!("{lost} of its frames do not decode; ffmpeg said:\n  {complaints}"))),
         }
     }
 }
@@ -185,6 +186,18 @@ impl Source for Container {
             Err(error) => return Err(Error::io(format_args!("read {}", self.recording.name), error)),
         }
         Ok(Next::End)
+    }
+
+    fn stop_early(&mut self) -> Result<()> {
+        let complaints = self.decoder.interrupt();
+        let span = self.last_time.saturating_sub(self.first_time.unwrap_or_default());
+        if !complaints.is_empty() && self.recording.has_lost_among_first(self.frames_read, span) {
+            let name = &self.recording.name;
+            return Err(Error::new(format!(
+                "{name} is damaged: some of its frames do not decode; ffmpeg said:\n  {complaints}"
+            )));
+        }
+        Ok(())
     }
 
     fn rewind(&mut self) -> Result<bool> {
