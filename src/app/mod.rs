@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::latency::Figures;
 use crate::pipeline::Task;
 use crate::sink::{Destination, Protected};
-use crate::{bench, control, ruler};
+use crate::{bench, control, filter, ruler};
 
 const EXAMPLES: &str = "Examples:
   softlens                                         the camera, gray and blurred, in a window
@@ -31,6 +31,7 @@ const EXAMPLES: &str = "Examples:
 /// A fast, exact webcam and video filter for any GPU or none.
 #[derive(Parser)]
 #[command(name = "softlens", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+#[command(after_long_help = format!("{}\n{EXAMPLES}", filter::help()))]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,

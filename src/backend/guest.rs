@@ -7,6 +7,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use super::Accelerator;
+use super::job::Job;
 use super::opencl::{self, OpenCl};
 use crate::error::Result;
 use crate::frame::{Frame, Layout, PlanePools};
@@ -26,7 +27,9 @@ impl LoadedKernel {
 
     /// Fills `result` and gives it back.
     fn run(&mut self, input: &Arc<Frame>, frame_index: u32, result: Frame) -> Result<Frame> {
-        self.device.submit(&self.plan, input, frame_index, vec![result])?;
+        let job = Job::alone(self.plan.clone(), frame_index);
+        self.device
+            .submit(&job, input, vec![result], &mut |_, _, _, _| unreachable!("the plan is one kernel"))?;
         let (mut results, _) = self.device.wait()?;
         Ok(results.remove(0))
     }

@@ -4,7 +4,9 @@ mod accelerator;
 pub mod cpu;
 mod engine;
 mod guest;
+mod job;
 pub mod opencl;
+mod state;
 #[cfg(test)]
 mod tests;
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use super::sweep::{Sweep, SweepFigures};
 use crate::backend::Engine;
 
 use crate::backend::opencl::RoundTrip;
@@ -23,6 +24,7 @@ pub struct Case<'a> {
     pub output: Option<PixelFormat>,
     pub samples: &'a [u8],
     pub duration: Duration,
+    pub sweep: Option<&'a Sweep>,
 }
 
 #[derive(Serialize)]
@@ -36,6 +38,8 @@ pub struct Figures {
     /// Sustained, with every slot in use.
     pub fps: f64,
     pub floor_fps: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<SweepFigures>,
 }
 
 /// The bytes that must reach the back end, and those that must come back. A plan with no arithmetic is
@@ -50,7 +54,7 @@ fn traffic(plan: &Plan) -> (usize, usize) {
     if up * down == 0 { (plan.input.frame_bytes(), plan.input.frame_bytes()) } else { (up, down) }
 }
 
-fn median_ms(mut times: Vec<Duration>) -> Option<f64> {
+pub fn median_ms(mut times: Vec<Duration>) -> Option<f64> {
     times.sort();
     times.get(times.len() / 2).copied().map(milliseconds)
 }
@@ -87,7 +91,7 @@ impl Case<'_> {
         let mut in_model = Vec::new();
         *self.model.latest_run.lock() = None;
         let (ms, _) = self.time(|| {
-            engine.submit(&plan, frame.clone());
+            engine.submit(&plan, &plan.values, frame.clone());
             black_box(engine.finish()?);
             in_model.extend(*self.model.latest_run.lock());
             Ok(())
@@ -95,7 +99,7 @@ impl Case<'_> {
         let mut in_flight = 0;
         let (_, fps) = self.time(|| {
             while engine.has_room() {
-                engine.submit(&plan, frame.clone());
+                engine.submit(&plan, &plan.values, frame.clone());
                 in_flight += 1;
             }
             black_box(engine.finish()?);
@@ -103,10 +107,11 @@ impl Case<'_> {
             Ok(())
         })?;
         (0..in_flight).for_each(|_| drop(engine.finish()));
-        engine.submit(&plan, frame);
+        let sweep = self.sweep.map(|sweep| sweep.measure(engine, self.chain, &plan, &frame)).transpose()?;
+        engine.submit(&plan, &plan.values, frame);
         let result = engine.finish()?.frames[0].to_vec();
         let (floor_ms, floor_fps) = self.floor(engine, traffic(&plan))?;
-        Ok((Figures { ms, model_ms: median_ms(in_model), floor_ms, fps, floor_fps }, result))
+        Ok((Figures { ms, model_ms: median_ms(in_model), floor_ms, fps, floor_fps, sweep }, result))
     }
 
     fn floor(&self, engine: &Engine, (up, down): (usize, usize)) -> Result<(f64, f64)> {

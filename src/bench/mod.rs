@@ -1,6 +1,7 @@
 //! `softlens bench`: the filter stage on this machine's back ends, beside the copy or transfer floor.
 
 mod measure;
+mod sweep;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::filter::{Chain, Recipe, Resources};
 use crate::frame::{Layout, Memory, PixelFormat, Size};
 use crate::model::Store;
 use measure::{Case, Figures};
+use sweep::{Sweep, SweepFigures};
 
 #[derive(Args)]
 pub struct Options {
@@ -61,6 +63,10 @@ pub struct Options {
     /// The instruction set, such as AVX2 [default: the best]
     #[arg(long, value_name = "NAME")]
     simd: Option<String>,
+
+    /// Also time 300 frames over which a value of adjust or zoom changes, as in zoom=1:3 or adjust.exposure=-1:1
+    #[arg(long, value_name = "NAME=FROM:TO")]
+    sweep: Option<Sweep>,
 
     /// How long each figure is measured for
     #[arg(long, value_name = "MS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=60_000))]
@@ -139,6 +145,7 @@ pub fn run(options: &Options) -> Result<Vec<Row>> {
                     output: options.output_format,
                     samples: &samples,
                     duration,
+                    sweep: options.sweep.as_ref(),
                 };
                 let (backend, device) = engine.current();
                 let (figures, result) = engine.threads().install(|| case.measure(&mut engine))?;
@@ -176,8 +183,14 @@ pub fn table(rows: &[Row]) -> String {
         );
         let line = |Row { size, format, filter, figures, .. }: &Row| {
             let Figures { ms, floor_ms, fps, floor_fps, .. } = figures;
+            let sweep = match figures.sweep {
+                Some(SweepFigures { constant_ms, changing_ms }) => {
+                    format!("   sweep {changing_ms:.3} ms, constant {constant_ms:.3} ms")
+                }
+                None => String::new(),
+            };
             format!(
-                "\n{size:>10} {format:<8} {filter:<20}{ms:>9.3}{floor_ms:>10.3}{:>8.2}{fps:>9.0}{floor_fps:>11.0}",
+                "\n{size:>10} {format:<8} {filter:<20}{ms:>9.3}{floor_ms:>10.3}{:>8.2}{fps:>9.0}{floor_fps:>11.0}{sweep}",
                 ms / floor_ms
             )
         };

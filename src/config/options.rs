@@ -15,8 +15,7 @@ pub struct Options {
     #[arg(short, long, allow_hyphen_values = true)]
     pub input: Option<OsString>,
 
-    /// Filters joined by commas: none, gray, blur=SIGMA, convolve=A:B:A, mirror, rotate=90,
-    /// crop=WxH+X+Y, scale=WxH, kernel=FILE.cl, background=blur|image:FILE|color:RRGGBB
+    /// Filters joined by commas, or none; --help lists them
     /// [default: gray,blur=2; with --daemon or a virtual camera, the preset call]
     #[arg(short, long, value_name = "CHAIN")]
     pub filter: Option<String>,

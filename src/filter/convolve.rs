@@ -1,16 +1,32 @@
 //! `convolve=A:B:A`: the user's own symmetric taps along both axes.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
+use super::parameter::{Definition, Kind, Parameter};
 use super::{Cover, Filter};
 use crate::error::{Error, Result};
 use crate::plan::{Graph, Picture, Taps};
 
+pub(super) const DEFINITION: Definition = Definition {
+    name: "convolve",
+    aliases: &[],
+    syntax: "convolve=A:B:A",
+    summary: "Your own taps, along both axes",
+    parameters: &[Parameter {
+        name: "taps",
+        kind: Kind::Numbers,
+        help: "an odd number of them, symmetric and not negative",
+        example: "convolve=1:4:6:4:1",
+    }],
+    parse,
+};
+
+#[derive(Clone)]
 struct Convolve {
     taps: Vec<f64>,
 }
 
-pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     let refuse = |cause: String| Error::usage(cause).remedy("for example: convolve=1:4:6:4:1");
     let number = |text: &str| {
         let tap = text.trim().parse().ok().filter(|tap: &f64| tap.is_finite());
@@ -28,7 +44,7 @@ pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
     } else if !taps.iter().sum::<f64>().is_normal() {
         "the taps must not add up to zero or overflow".into()
     } else {
-        return Ok(Arc::new(Convolve { taps }));
+        return Ok(Box::new(Convolve { taps }));
     };
     Err(refuse(fault))
 }

@@ -1,25 +1,46 @@
 //! `crop=WxH[+X+Y]`: a part of the picture; its middle if no corner is given.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
+use super::parameter::{Definition, Kind, Parameter};
 use super::{Cover, Filter};
 use crate::error::{Error, Result};
 use crate::frame::{Fields, Size};
 use crate::plan::{Graph, Op, Picture, Remap};
 
+pub(super) const DEFINITION: Definition = Definition {
+    name: "crop",
+    aliases: &[],
+    syntax: "crop=WxH+X+Y",
+    summary: "A part of the picture",
+    parameters: &[
+        Parameter { name: "size", kind: Kind::Size, help: "in pixels", example: "crop=640x480" },
+        Parameter {
+            name: "corner",
+            kind: Kind::Word,
+            help: "the top left one; without it, the middle is taken",
+            example: "crop=640x480+100+0",
+        },
+    ],
+    parse,
+};
+
+#[derive(Clone)]
 struct Crop {
     size: Size,
     corner: Option<(u16, u16)>,
 }
 
-pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     let malformed = || Error::usage("it takes WxH or WxH+X+Y").remedy("for example: crop=640x480+100+0");
     let offset = |text: &str| text.trim().parse().map_err(|_| malformed());
-    Ok(Arc::new(match value.ok_or_else(malformed)?.split('+').collect::<Vec<_>>()[..] {
+    let parts: Vec<&str> = value.ok_or_else(malformed)?.split('+').collect();
+    let crop = match parts[..] {
         [size] => Crop { size: size.parse()?, corner: None },
         [size, x, y] => Crop { size: size.parse()?, corner: Some((offset(x)?, offset(y)?)) },
         _ => return Err(malformed()),
-    }))
+    };
+    Ok(Box::new(crop))
 }
 
 impl Filter for Crop {
@@ -32,7 +53,8 @@ impl Filter for Crop {
     }
 
     fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
-        let (whole, format) = (picture.layout.size, picture.layout.format);
+        let whole = picture.layout.size;
+        let format = picture.layout.format;
         let middle = |outer: usize, inner: usize, step: usize| outer.saturating_sub(inner) / 2 / step * step;
         let (across, down) = format.subsampling(1);
         let (left, top) = match self.corner {
@@ -51,7 +73,7 @@ impl Filter for Crop {
             same => same,
         };
         let layout = picture.layout;
-        Ok(picture.map(|component, plane| {
+        Ok(picture.map_moving(|component, plane| {
             let (across, down) = format.subsampling(component);
             let remap = Remap { origin: (left / across, top / down), ..Remap::default() };
             graph.transform(Op::Remap(remap), plane, layout.component_size(component))

@@ -1,17 +1,28 @@
 //! `gray`: takes the colour out and keeps the format.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use super::Filter;
+use super::parameter::Definition;
 use crate::error::Result;
 use crate::frame::Model;
 use crate::plan::{Graph, Picture};
 
+pub(super) const DEFINITION: Definition = Definition {
+    name: "gray",
+    aliases: &["grey", "grayscale", "greyscale"],
+    syntax: "gray",
+    summary: "No colour",
+    parameters: &[],
+    parse,
+};
+
+#[derive(Clone)]
 struct Gray;
 
-pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     super::no_value(value)?;
-    Ok(Arc::new(Gray))
+    Ok(Box::new(Gray))
 }
 
 impl Filter for Gray {

@@ -1,16 +1,27 @@
 //! `mirror`: swaps left and right.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use super::Filter;
+use super::parameter::Definition;
 use crate::error::Result;
 use crate::plan::{Graph, Picture, Turn};
 
+pub(super) const DEFINITION: Definition = Definition {
+    name: "mirror",
+    aliases: &[],
+    syntax: "mirror",
+    summary: "Left and right swapped",
+    parameters: &[],
+    parse,
+};
+
+#[derive(Clone)]
 struct Mirror;
 
-pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     super::no_value(value)?;
-    Ok(Arc::new(Mirror))
+    Ok(Box::new(Mirror))
 }
 
 impl Filter for Mirror {

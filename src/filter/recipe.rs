@@ -66,11 +66,9 @@ impl Recipe {
 
     /// As `load`. `notes` is filled in, also if it fails.
     pub fn load_noting(&self, resources: &Resources, notes: &mut LoadNotes) -> Result<Chain> {
-        let chain: Chain = self.text.parse()?;
+        let mut chain: Chain = self.text.parse()?;
         let mut loader = Loader { resources, folder: &self.folder, notes };
-        for filter in &chain.0 {
-            filter.load(&mut loader).map_err(|error| self.blame(error.about(filter)))?;
-        }
+        chain.load(&mut loader).map_err(|error| self.blame(error))?;
         Ok(chain)
     }
 }

@@ -1,18 +1,29 @@
 //! `scale=WxH`: antialiased bicubic resizing. The pixel aspect changes so that the picture keeps its shape.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use num_rational::Ratio;
 
+use super::parameter::{Definition, Kind, Parameter};
 use super::{Cover, Filter};
 use crate::error::Result;
 use crate::frame::{Fields, Layout, Matrix, Size};
 use crate::plan::{Graph, Picture};
 
+pub(super) const DEFINITION: Definition = Definition {
+    name: "scale",
+    aliases: &[],
+    syntax: "scale=WxH",
+    summary: "Another size",
+    parameters: &[Parameter { name: "size", kind: Kind::Size, help: "in pixels", example: "scale=640x360" }],
+    parse,
+};
+
+#[derive(Clone)]
 struct Scale(Size);
 
-pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
-    Ok(Arc::new(Scale(value.unwrap_or_default().parse()?)))
+fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
+    Ok(Box::new(Scale(value.unwrap_or_default().parse()?)))
 }
 
 impl Filter for Scale {

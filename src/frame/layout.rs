@@ -60,14 +60,14 @@ pub enum Range {
 
 impl Range {
     /// The level of black, and the spans of luma and of chroma.
-    pub fn levels(self) -> (f64, f64, f64) {
+    pub(crate) fn levels(self) -> (f64, f64, f64) {
         match self {
             Self::Limited => (16.0, 219.0, 224.0),
             Self::Full => (0.0, 255.0, 255.0),
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         if self == Self::Full { "full" } else { "limited" }
     }
 }
@@ -87,18 +87,21 @@ impl FromStr for Range {
 /// The weights that relate YUV to RGB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Matrix {
+    /// For standard definition, and most webcams.
     Bt601,
+    /// For high definition.
     Bt709,
+    /// For ultra high definition with a wide gamut.
     Bt2020,
 }
 
 impl Matrix {
     /// Starts our Y4M tag for a matrix that is not the usual one. Its number follows. It is short because
     /// GStreamer limits the header's length.
-    pub const Y4M_TAG: &str = "XYUV=";
+    pub(crate) const Y4M_TAG: &str = "XYUV=";
 
     /// The number of the ITU-R recommendation that defines it.
-    pub fn number(self) -> &'static str {
+    pub(crate) fn number(self) -> &'static str {
         match self {
             Self::Bt601 => "601",
             Self::Bt709 => "709",
@@ -106,17 +109,17 @@ impl Matrix {
         }
     }
 
-    pub fn from_number(number: &str) -> Option<Self> {
+    pub(crate) fn from_number(number: &str) -> Option<Self> {
         [Self::Bt601, Self::Bt709, Self::Bt2020].into_iter().find(|matrix| matrix.number() == number)
     }
 
     /// What players assume of video that does not say.
-    pub fn untagged(size: Size) -> Self {
+    pub(crate) fn untagged(size: Size) -> Self {
         if size.height >= 720 { Self::Bt709 } else { Self::Bt601 }
     }
 
     /// The shares of red and of blue in luma.
-    pub fn red_and_blue(self) -> (f64, f64) {
+    pub(crate) fn red_and_blue(self) -> (f64, f64) {
         match self {
             Self::Bt601 => (0.299, 0.114),
             Self::Bt709 => (0.2126, 0.0722),

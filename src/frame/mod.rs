@@ -4,6 +4,7 @@ mod arena;
 mod block;
 mod format;
 mod layout;
+mod plane;
 mod pool;
 mod rate;
 mod times;
@@ -14,6 +15,7 @@ pub use arena::{Reservation, place_in_arena};
 pub use block::{Block, heap_block, try_heap_block};
 pub use format::{Encoding, Model, PixelFormat};
 pub use layout::{Fields, Layout, Matrix, Range, Siting, Size};
+pub use plane::{PlaneMut, PlaneRef, copy_planes};
 pub use pool::{Lender, Memory, PlanePools, Pool, Refusal};
 pub use rate::Rate;
 pub use times::{DeviceSpan, DeviceWork, Times};
@@ -29,11 +31,16 @@ pub const PIPE_BYTES: usize = 1 << 20;
 pub struct PlaneShape {
     pub row_bytes: usize,
     pub rows: usize,
-    /// `row_bytes` rounded up to a whole OpenCL texel of four bytes.
+    /// In a frame of ours, `row_bytes` rounded up to a whole OpenCL texel of four bytes.
     pub stride_bytes: usize,
 }
 
 impl PlaneShape {
+    /// From the start of the first row to the end of the last.
+    pub fn span_bytes(self) -> usize {
+        (self.rows - 1) * self.stride_bytes + self.row_bytes
+    }
+
     /// Moves rows that lie end to end in `bytes` to their strides.
     pub fn spread_rows(self, bytes: &mut [u8]) {
         let Self { row_bytes, rows, stride_bytes } = self;
@@ -102,6 +109,23 @@ impl Frame {
 
     pub fn plane(&self, index: usize) -> (PlaneShape, &[u8]) {
         self.planes().nth(index).expect("the layout has that plane")
+    }
+
+    pub fn plane_refs(&self) -> impl Iterator<Item = PlaneRef<'_>> {
+        self.planes().map(|(shape, bytes)| PlaneRef { shape, bytes, tail_from_row: shape.rows, tail: &[] })
+    }
+
+    pub fn plane_ref(&self, index: usize) -> PlaneRef<'_> {
+        self.plane_refs().nth(index).expect("the layout has that plane")
+    }
+
+    pub fn plane_muts(&mut self) -> impl Iterator<Item = PlaneMut<'_>> {
+        self.planes_mut().map(|(shape, bytes)| PlaneMut { shape, bytes })
+    }
+
+    /// `source` has the same layout.
+    pub fn copy_from(&mut self, source: &Self) {
+        copy_planes(source.plane_refs(), self.plane_muts());
     }
 
     /// The mark that the last writer left. It survives the pool, and any write clears it.

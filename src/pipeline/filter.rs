@@ -200,8 +200,11 @@ impl<'a> Stage<'a> {
 
     fn submit(&mut self) {
         let job = &self.work.jobs[self.submitted];
-        let (plan, frame) = (job.course.plan.clone(), job.frame.clone());
-        self.work.call(&mut self.engine, &plan, |engine| engine.submit(&plan, frame));
+        let course = job.course.clone();
+        let frame = job.frame.clone();
+        self.work.call(&mut self.engine, &course.plan, |engine| {
+            engine.submit(&course.plan, &course.values, frame)
+        });
         self.submitted += 1;
     }
 

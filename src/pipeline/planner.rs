@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use crate::error::Result;
 use crate::filter::Chain;
 use crate::frame::{Frame, Layout, Rate};
-use crate::plan::{Graph, Plan};
+use crate::plan::{Graph, Plan, Values};
 use crate::sink::{Fit, Role, png};
 
 /// What the user wants of the picture.
@@ -52,6 +52,8 @@ pub struct ChainsInUse {
 /// A plan, and who gets its deliveries.
 pub struct Course {
     pub plan: Arc<Plan>,
+    /// They may be newer than the plan's own.
+    pub values: Values,
     /// The output that each delivery is for.
     pub outputs: Vec<usize>,
     /// Who gets the delivery after those, if there is one.
@@ -94,6 +96,8 @@ struct Desk {
     outputs: Vec<Needs>,
     /// Of the latest frame.
     input: Option<(Layout, Rate)>,
+    /// The one that was made last. It is kept while only values change, and so is all that the back end built for it.
+    plan: Option<Arc<Plan>>,
 }
 
 impl Desk {
@@ -115,8 +119,14 @@ impl Desk {
         if wishes.snapshot.is_some() {
             products.push(graph.deliver(&filtered, png::layout(filtered.layout, None)));
         }
+        let new_plan = graph.finish(&products);
+        let values = new_plan.values.clone();
+        let same_shape = self.plan.take().filter(|plan| plan.has_shape_of(&new_plan));
+        let plan = same_shape.unwrap_or_else(|| Arc::new(new_plan));
+        self.plan = Some(plan.clone());
         Ok(Arc::new(Course {
-            plan: Arc::new(graph.finish(&products)),
+            plan,
+            values,
             outputs: self.outputs.iter().map(|output| output.index).collect(),
             snapshot: wishes.snapshot.clone(),
         }))
@@ -135,7 +145,7 @@ impl Planner {
     pub(super) fn new(chain: Chain, configured: Chain, outputs: Vec<Needs>) -> Self {
         let wishes = Wishes { chain, configured, blur_steps: 0, shows_original: false, snapshot: None };
         let (announce_change, changes) = bounded(1);
-        let desk = Mutex::new(Desk { wishes, outputs, input: None });
+        let desk = Mutex::new(Desk { wishes, outputs, input: None, plan: None });
         Self { desk, current: Mutex::new(None), announce_change, changes }
     }
 
@@ -245,6 +255,20 @@ mod tests {
         with_window.remove_output(0);
         assert_eq!(course(&with_window).plan.nodes.len(), nodes_alone);
         assert_eq!(course(&with_window).outputs, [1]);
+    }
+
+    #[test]
+    fn a_chain_with_other_values_keeps_its_plan() {
+        let planner = planner("adjust,zoom=2,blur=3", "none", &[Role::Display, Role::Recording]);
+        let set = |chain: &str| {
+            planner.change(|wishes| wishes.chain = chain.parse().unwrap()).unwrap();
+            course(&planner)
+        };
+        let first = course(&planner);
+        let second = set("adjust=warmth=1,zoom=3:x=0,blur=3");
+        assert_eq!(second.plan.id, first.plan.id);
+        assert_ne!(second.values, first.values);
+        assert_ne!(set("adjust,zoom=2,blur=4").plan.id, first.plan.id);
     }
 
     #[test]

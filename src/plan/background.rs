@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::convert::to_rgb;
-use super::matte::{CELLS, Held, Refine, Segmenter};
-use super::{Axis, Depth, Graph, NodeId, Op, Picture, Product, Table, Taps};
+use super::matte::{CELLS, Held, NewObserver, Refine};
+use super::{Axis, Depth, FilterKey, Graph, NodeId, Op, Picture, Product, Table, Taps};
 use crate::frame::{Frame, Model, Size};
 
 /// The room is blurred at a size where its sigma is this many pixels.
@@ -15,9 +15,16 @@ const TAINT: f64 = 8.0;
 /// Smooths what the mask is refined along, or the sensor's noise would make the edge shimmer.
 const DENOISE: [f64; 3] = [0.3, 0.23, 0.12];
 
+/// One look of the scene at a picture.
+pub(super) struct Look {
+    filter: FilterKey,
+    matte: NodeId,
+    pub new_observer: Arc<NewObserver>,
+}
+
 impl Graph {
     /// The mean of what each result covers.
-    fn shrink(&mut self, plane: NodeId, to: Size) -> NodeId {
+    pub fn shrink(&mut self, plane: NodeId, to: Size) -> NodeId {
         let from = self.size(plane);
         let passes = [(Axis::Y, from.height, to.height), (Axis::X, from.width, to.width)];
         let pass = |(axis, from, to)| (from != to).then(|| (axis, Table::area(from, to)));
@@ -25,15 +32,28 @@ impl Graph {
     }
 
     /// A plane of the picture's size that is 255 on the person and 0 on the room.
-    pub fn opacity(&mut self, picture: &Picture, segmenter: Arc<dyn Segmenter>) -> NodeId {
+    ///
+    /// The first filter that asks has the scene look at its picture. The matte then travels with the picture, so
+    /// later filters share it.
+    pub fn matte(&mut self, picture: &mut Picture, new_observer: &Arc<NewObserver>) -> NodeId {
+        // A filter is lowered twice when the window's chain has another blur, which leaves the person in place.
+        let lowered_before = self.looks.iter().find(|look| look.filter == self.filter).map(|look| look.matte);
+        let matte = picture.matte.or(lowered_before).unwrap_or_else(|| {
+            let matte = self.look_at(picture);
+            self.looks.push(Look { filter: self.filter, matte, new_observer: new_observer.clone() });
+            matte
+        });
+        *picture.matte.insert(matte)
+    }
+
+    fn look_at(&mut self, picture: &Picture) -> NodeId {
         let layout = picture.layout;
         let components = [0, 1, 2]
             .map(|i| picture.components.get(i).copied().unwrap_or_else(|| self.flat(128, layout.size)));
         let [a, b, c] = components.map(|plane| self.shrink(plane, CELLS));
         let (size, unused) = (Size { width: 4 * CELLS.width, ..CELLS }, self.flat(0, CELLS));
         let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
-        let cells =
-            self.add(Op::Segment { segmenter: Held(segmenter), to_rgb: to_rgb(layout) }, &[sight], size);
+        let cells = self.add(Op::Scene { look: self.looks.len(), to_rgb: to_rgb(layout) }, &[sight], size);
 
         let (across, down) = layout.format.subsampling(1);
         let difference_shift = (layout.format.model() == Model::Rgb).into();

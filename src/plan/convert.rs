@@ -6,7 +6,8 @@ use crate::frame::{Layout, Model, PixelFormat, Siting, Size};
 /// Three values as weighted sums of three others; the fourth column is added.
 pub type Affine = [[f64; 4]; 3];
 
-fn compose(outer: Affine, inner: Affine) -> Affine {
+/// `outer` after `inner`.
+pub fn compose(outer: Affine, inner: Affine) -> Affine {
     outer.map(|row| {
         let through = |column: usize| (0..3).map(|k| row[k] * inner[k][column]).sum::<f64>();
         [through(0), through(1), through(2), through(3) + row[3]]
@@ -14,7 +15,7 @@ fn compose(outer: Affine, inner: Affine) -> Affine {
 }
 
 /// From a layout's samples to RGB levels.
-pub(super) fn to_rgb(layout: Layout) -> Affine {
+pub fn to_rgb(layout: Layout) -> Affine {
     if layout.format.model() == Model::Rgb {
         return layout.levels_from_rgb();
     }
@@ -30,13 +31,13 @@ pub(super) fn to_rgb(layout: Layout) -> Affine {
 
 /// Where a component's samples lie along one axis, as shares of the picture's extent.
 #[derive(Clone, Copy, PartialEq)]
-struct Grid {
+pub(super) struct Grid {
     samples: usize,
-    first: f64,
-    spacing: f64,
+    pub first: f64,
+    pub spacing: f64,
 }
 
-fn grid(layout: Layout, component: usize, axis: Axis) -> Grid {
+pub(super) fn grid(layout: Layout, component: usize, axis: Axis) -> Grid {
     let (across, down) = layout.format.subsampling(component);
     let (pixels, step, centred) = match axis {
         Axis::X => (layout.size.width, across, layout.siting == Siting::Centre),
@@ -94,7 +95,9 @@ impl Graph {
                 None => self.flat(255, to.size),
             },
         });
-        Picture { layout: to, components: components.collect() }
+        let components = components.collect();
+        let matte = picture.matte.map(|matte| self.regrid(matte, (from, 0), (to, 0)));
+        Picture { layout: to, components, matte }
     }
 
     /// Resamples a plane from where one layout's component lies to where another's does.

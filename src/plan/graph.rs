@@ -3,18 +3,42 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Axis, Depth, Mix, Node, NodeId, Op, Plan, Product, Table};
+use super::background::Look;
+use super::history::Remembered;
+use super::matte::Held;
+use super::{
+    Axis, Depth, FilterKey, FilterSlots, HistoryPlane, Mix, Node, NodeId, Op, Plan, Product, Table, Values,
+};
 use crate::frame::{Layout, Size};
 
 /// A plan under construction.
 pub struct Graph {
     input: Layout,
     nodes: Vec<Node>,
+    /// The filter that is adding its ops.
+    pub(super) filter: FilterKey,
+    pub(super) values: Values,
+    pub(super) filter_slots: Vec<FilterSlots>,
+    pub(super) history: Vec<Remembered>,
+    pub(super) looks: Vec<Look>,
 }
 
 impl Graph {
     pub fn new(input: Layout) -> Self {
-        Self { input, nodes: Vec::new() }
+        Self {
+            input,
+            nodes: Vec::new(),
+            filter: FilterKey::default(),
+            values: Values::default(),
+            filter_slots: Vec::new(),
+            history: Vec::new(),
+            looks: Vec::new(),
+        }
+    }
+
+    /// The values and the history that are added from now on belong to that filter.
+    pub fn begin_filter(&mut self, filter: FilterKey) {
+        self.filter = filter;
     }
 
     pub fn input(&self) -> Layout {
@@ -103,12 +127,12 @@ impl Graph {
                 varying.push((plane, weight));
             }
         }
-        let fixed = |value: f64| (value * f64::from(1 << Mix::SHIFT)).round() as i32;
+        let fixed = |value: f64| (value * f64::from(1 << Mix::FIXED_SHIFT)).round() as i32;
         varying.retain(|term| fixed(term.1) != 0);
         // The extra 0.0005 outweighs the rounding of the weights, so sums of thousandths round exactly.
         let bias = fixed(offset + 0.5005);
         let weights = [0, 1, 2].map(|i| varying.get(i).map_or(0, |term| fixed(term.1)));
-        let mix = Mix { weights, bias };
+        let mix = Mix { weights, bias, shift: Mix::FIXED_SHIFT };
         let inputs: Vec<NodeId> = varying.iter().map(|term| term.0).collect();
         match inputs[..] {
             [] => self.flat(mix.apply([0; 3]), size),
@@ -136,8 +160,25 @@ impl Graph {
         for plane in products.iter_mut().flat_map(|product| &mut product.planes) {
             *plane = kept.keep(&self.nodes, *plane);
         }
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Plan { id, input: self.input, nodes: kept.nodes, products, deliveries }
+        let history = kept.keep_history(&self.nodes, &self.history, &mut products);
+        let mut observers = Vec::new();
+        for node in &mut kept.nodes {
+            if let Op::Scene { look, .. } = &mut node.op {
+                observers.push(Held(self.looks[*look].new_observer.clone()));
+                *look = observers.len() - 1;
+            }
+        }
+        Plan {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            input: self.input,
+            nodes: kept.nodes,
+            products,
+            deliveries,
+            values: self.values,
+            filter_slots: self.filter_slots,
+            history,
+            observers,
+        }
     }
 }
 
@@ -148,6 +189,29 @@ struct Kept {
 }
 
 impl Kept {
+    /// Adds a product for each history plane that is read, and numbers those planes anew.
+    fn keep_history(
+        &mut self,
+        all: &[Node],
+        remembered: &[Remembered],
+        products: &mut Vec<Product>,
+    ) -> Vec<HistoryPlane> {
+        let mut history = Vec::new();
+        let mut waiting: Vec<&Remembered> = remembered.iter().collect();
+        // Making one history plane may read another.
+        while let Some(index) = waiting.iter().position(|plane| self.new_ids[plane.stored].is_some()) {
+            let plane = waiting.remove(index);
+            let stored = self.keep(all, plane.stored);
+            self.nodes[stored].op = Op::Stored(history.len());
+            history.push(HistoryPlane { key: plane.key, slot: plane.slot, product: products.len() });
+            products.push(Product {
+                layout: Layout::plane(plane.key.size),
+                planes: vec![self.keep(all, plane.next)],
+            });
+        }
+        history
+    }
+
     fn keep(&mut self, all: &[Node], id: NodeId) -> NodeId {
         self.new_ids[id].unwrap_or_else(|| {
             let inputs = all[id].inputs.iter().map(|&input| self.keep(all, input)).collect();

@@ -9,12 +9,15 @@ use crate::frame::{Frame, Size};
 /// The picture as the model sees it, whatever the frame's shape. One of its pixels is a cell.
 pub const CELLS: Size = Size { width: 256, height: 144 };
 
-/// What finds the person. It runs on the host, under every back end.
-pub trait Segmenter: Send + Sync {
+/// Watches the frames of one stream. It runs on the host, under every back end, and the engine owns it.
+pub trait Observer: Send {
     /// Both frames are one plane with four bytes for each cell: three components, which `to_rgb` turns into
     /// RGB levels, and a fourth. In `cells` that one is the person's probability, after `settle`.
-    fn segment(&self, sight: &Frame, to_rgb: &Affine, cells: &mut Frame);
+    fn observe(&mut self, sight: &Frame, to_rgb: &Affine, cells: &mut Frame);
 }
+
+/// Makes an observer that has seen nothing yet.
+pub type NewObserver = dyn Fn() -> Box<dyn Observer> + Send + Sync;
 
 /// Something that a plan holds. Two are equal if they are the same one.
 pub struct Held<T: ?Sized>(pub Arc<T>);

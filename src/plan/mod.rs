@@ -4,6 +4,7 @@ mod background;
 mod convert;
 mod gaussian;
 mod graph;
+mod history;
 mod kernel;
 pub mod matte;
 mod op;
@@ -13,21 +14,35 @@ pub mod reference;
 mod table;
 mod taps;
 mod turn;
+mod values;
+mod window;
 
 use std::ops::Range;
 
-pub use convert::Affine;
+pub use convert::{Affine, compose, to_rgb};
 #[cfg(test)]
 pub use gaussian::weights as gaussian_weights;
 pub use graph::Graph;
+pub use history::{HistoryKey, HistoryPlane};
 pub use kernel::{Argument, Compiler, KernelSource, ParameterType, Signature, UserKernel};
+use matte::{Held, NewObserver};
 pub use op::{Axis, Depth, Mix, Node, NodeId, Op, Remap};
 pub use picture::Picture;
 pub use table::Table;
 pub use taps::Taps;
 pub use turn::Turn;
+pub use values::{FilterSlots, Slot, Value, Values};
+pub use window::Window;
 
-use crate::frame::{Frame, Layout};
+use crate::frame::Layout;
+
+/// Tells a filter from the others of its chain, and finds it again in a later chain.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FilterKey {
+    pub name: &'static str,
+    /// How many filters of that name come before it.
+    pub occurrence: usize,
+}
 
 /// A frame that a plan makes.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +55,7 @@ pub struct Product {
 pub type Strip = Vec<(NodeId, Range<usize>)>;
 
 /// The ops that turn one input frame into a frame for each output.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Plan {
     /// Differs between any two plans.
     pub id: u64,
@@ -50,9 +65,25 @@ pub struct Plan {
     pub products: Vec<Product>,
     /// For each output, its product; `None` where it takes the input frame itself.
     pub deliveries: Vec<Option<usize>>,
+    /// Those that it was made with. Each frame may come with others.
+    pub values: Values,
+    pub filter_slots: Vec<FilterSlots>,
+    pub history: Vec<HistoryPlane>,
+    /// For each look at the scene.
+    pub observers: Vec<Held<NewObserver>>,
 }
 
 impl Plan {
+    /// Whether the two differ in nothing but their values, so that either can stand in for the other.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        self.input == other.input
+            && self.nodes == other.nodes
+            && self.products == other.products
+            && self.deliveries == other.deliveries
+            && self.filter_slots == other.filter_slots
+            && self.history == other.history
+    }
+
     /// Whether any output depends on more of the input than its first plane.
     pub fn needs_chroma(&self) -> bool {
         self.deliveries.contains(&None) || self.nodes.iter().any(|node| matches!(node.op, Op::Input(1..)))
@@ -129,18 +160,5 @@ impl Plan {
             }
         }
         needed
-    }
-
-    /// Writes the product planes that need no arithmetic: copies of the input, and flat ones. A frame
-    /// that this plan filled before, as `stamp` tells, still has its flat planes.
-    pub fn copy_and_fill(&self, product: usize, stamp: Option<u64>, input: &Frame, frame: &mut Frame) {
-        for (&node, (shape, bytes)) in self.products[product].planes.iter().zip(frame.planes_mut()) {
-            let bytes = &mut bytes[..shape.stride_bytes * shape.rows];
-            match self.nodes[node].op {
-                Op::Input(plane) => bytes.copy_from_slice(&input.plane(plane).1[..bytes.len()]),
-                Op::Flat(value) if stamp != Some(self.id) => bytes.fill(value),
-                _ => {}
-            }
-        }
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::matte::{Held, Refine, Segmenter};
-use super::{Affine, Table, Taps, UserKernel};
+use super::matte::{Held, Refine};
+use super::{Affine, Slot, Table, Taps, UserKernel};
 use crate::frame::{Frame, Size};
 
 /// A node's place in its graph or plan.
@@ -52,15 +52,26 @@ pub struct Mix {
     pub weights: [i32; 3],
     /// Includes the rounding.
     pub bias: i32,
+    /// The fractional bits of the weights and the bias.
+    pub shift: u32,
 }
 
 impl Mix {
-    pub const SHIFT: u32 = 20;
+    /// For weights that are fixed in the plan, which add up to less than 8.
+    pub const FIXED_SHIFT: u32 = 20;
+    /// Fewer bits leave room for the large weights that a frame's values may have.
+    const PER_FRAME_SHIFT: u32 = 14;
+
+    /// A mix that comes with a frame. The weights' magnitudes add up to less than 200.
+    pub fn per_frame(weights: [f64; 3], offset: f64) -> Self {
+        let fixed = |value: f64| (value * f64::from(1 << Self::PER_FRAME_SHIFT)).round() as i32;
+        Self { weights: weights.map(fixed), bias: fixed(offset + 0.5), shift: Self::PER_FRAME_SHIFT }
+    }
 
     #[inline(always)]
     pub fn apply(self, samples: [u8; 3]) -> u8 {
         let [a, b, c] = [0, 1, 2].map(|i| self.weights[i] * i32::from(samples[i]));
-        ((a + b + c + self.bias) >> Self::SHIFT).clamp(0, 255) as u8
+        ((a + b + c + self.bias) >> self.shift).clamp(0, 255) as u8
     }
 }
 
@@ -90,6 +101,8 @@ pub enum Op {
     Input(usize),
     /// That plane of a frame that is the same every time.
     Constant(Held<Frame>, usize),
+    /// That one of the plan's history planes, as the frame before left it.
+    Stored(usize),
     /// One value everywhere.
     Flat(u8),
     /// Every `step`th byte, from `offset` on.
@@ -100,6 +113,8 @@ pub enum Op {
     /// A byte from each input in turn. An input that runs out repeats its last.
     Interleave,
     Mix(Mix),
+    /// A mix whose weights come with the frame.
+    FrameMix(Slot),
     Remap(Remap),
     /// The input with its top left corner at `corner`, on a ground of `fill`.
     Pad {
@@ -110,16 +125,19 @@ pub enum Op {
     Convolve(Arc<Taps>),
     /// One pass of a long or a size-changing filter. Along a row, every first position is even.
     Resample(Axis, Arc<Table>),
+    /// One pass of enlarging a window that comes with the frame. Down the columns it may read any row.
+    Zoom(Axis, Slot),
     /// A user's kernel, over a plane whose pixels have one, two or four samples.
     Kernel {
         kernel: Arc<UserKernel>,
         channels: usize,
     },
-    Segment {
-        segmenter: Held<dyn Segmenter>,
+    /// The scene's cells, from the picture shrunk to as many. `look` numbers the plan's scenes.
+    Scene {
+        look: usize,
         to_rgb: Affine,
     },
-    /// From what `Segment` gave, and a picture's three components.
+    /// From what `Scene` gave, and a picture's three components.
     Refine(Refine),
     /// From samples and weights.
     Weigh,
@@ -143,12 +161,12 @@ pub struct Node {
 impl Node {
     /// Whether a back end has arithmetic to do for it.
     pub fn is_computed(&self) -> bool {
-        !matches!(self.op, Op::Input(_) | Op::Constant(..) | Op::Flat(_))
+        !matches!(self.op, Op::Input(_) | Op::Constant(..) | Op::Stored(_) | Op::Flat(_))
     }
 
     /// Whether it is made at once, from the whole of its one input.
     pub fn is_whole(&self) -> bool {
-        matches!(self.op, Op::Kernel { .. } | Op::Segment { .. })
+        matches!(self.op, Op::Kernel { .. } | Op::Scene { .. })
     }
 
     /// Whether it can be computed a few rows at a time.
@@ -167,6 +185,7 @@ impl Node {
             Op::Resample(Axis::Y, table) => {
                 (table.source(top, 0, height), table.source(bottom, table.count - 1, height))
             }
+            Op::Zoom(Axis::Y, _) => (0, height),
             Op::Remap(remap) => {
                 let (a, b) = (remap.source(0, top).1, remap.source(self.size.width - 1, bottom).1);
                 (a.min(b), a.max(b))

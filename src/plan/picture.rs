@@ -8,6 +8,8 @@ pub struct Picture {
     pub layout: Layout,
     /// Y, U, V; or R, G, B and perhaps alpha; or gray alone.
     pub components: Vec<NodeId>,
+    /// Where the person is, once a filter has asked. It has the size of the first component.
+    pub matte: Option<NodeId>,
 }
 
 impl Picture {
@@ -15,6 +17,12 @@ impl Picture {
     pub fn map(mut self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
         self.components.iter_mut().enumerate().for_each(|(index, plane)| *plane = change(index, *plane));
         self
+    }
+
+    /// As `map`, for a change that moves pixels. The matte moves with them, as the first component does.
+    pub fn map_moving(self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
+        let matte = self.matte.map(|matte| change(0, matte));
+        Self { matte, ..self.map(change) }
     }
 }
 
@@ -47,7 +55,7 @@ impl Graph {
                 };
             }
         }
-        Picture { layout: *layout, components }
+        Picture { layout: *layout, components, matte: None }
     }
 
     pub fn pack(&mut self, picture: &Picture) -> Product {

@@ -1,9 +1,10 @@
 //! The arithmetic of every op in its plainest form. Back ends must give these bytes.
 
-use super::matte::{self, CELLS, Refine};
-use super::{Axis, Depth, Node, Op, Plan, Taps};
+use super::matte::{self, CELLS, Observer, Refine};
+use super::{Axis, Depth, HistoryKey, HistoryPlane, Mix, Node, Op, Plan, Taps, Values, Window};
 use crate::frame::{Frame, Layout, Size};
 
+#[derive(Clone)]
 struct Plane {
     size: Size,
     depth: Depth,
@@ -65,7 +66,16 @@ fn opacity(refine: Refine, sources: &[&Plane], x: i32, y: i32) -> u8 {
     Refine::opacity(sum, weights)
 }
 
-fn compute(node: &Node, sources: &[&Plane], input: &Frame) -> Plane {
+/// What one frame is computed from.
+struct Given<'a> {
+    input: &'a Frame,
+    values: &'a Values,
+    /// For each of the plan's history planes, what the frame before left, if anything.
+    stored: Vec<Option<&'a Plane>>,
+    observers: &'a mut [Box<dyn Observer>],
+}
+
+fn compute(node: &Node, sources: &[&Plane], given: &mut Given) -> Plane {
     let each = |sample: &dyn Fn(i32, i32) -> i32| Plane::from_fn(node.size, node.depth, sample);
     let copy = |frame: &Frame, plane: usize| {
         let (shape, bytes) = frame.plane(plane);
@@ -73,16 +83,17 @@ fn compute(node: &Node, sources: &[&Plane], input: &Frame) -> Plane {
     };
     let count = sources.len() as i32;
     match &node.op {
-        Op::Input(plane) => copy(input, *plane),
+        Op::Input(plane) => copy(given.input, *plane),
+        Op::Stored(index) => each(&|x, y| given.stored[*index].map_or(0, |stored| stored.at(x, y))),
         Op::Constant(frame, plane) => copy(&frame.0, *plane),
-        Op::Segment { segmenter, to_rgb } => {
+        Op::Scene { look, to_rgb } => {
             let [mut sight, mut cells] = [(); 2].map(|()| Frame::new(Layout::plane(node.size)));
             sight
                 .read_from(
                     &mut &sources[0].samples.iter().map(|&sample| sample as u8).collect::<Vec<_>>()[..],
                 )
                 .unwrap();
-            segmenter.0.segment(&sight, to_rgb, &mut cells);
+            given.observers[*look].observe(&sight, to_rgb, &mut cells);
             copy(&cells, 0)
         }
         Op::Refine(refine) => each(&|x, y| opacity(*refine, sources, x, y).into()),
@@ -98,9 +109,8 @@ fn compute(node: &Node, sources: &[&Plane], input: &Frame) -> Plane {
         Op::Flat(value) => each(&|_, _| (*value).into()),
         Op::Extract { step, offset } => each(&|x, y| sources[0].at(x * *step as i32 + *offset as i32, y)),
         Op::Interleave => each(&|x, y| sources[(x % count) as usize].at(x / count, y)),
-        Op::Mix(mix) => {
-            each(&|x, y| mix.apply([0, 1, 2].map(|i| sources.get(i).map_or(0, |s| s.at(x, y) as u8))).into())
-        }
+        Op::Mix(weights) => each(&|x, y| mix(*weights, sources, x, y)),
+        Op::FrameMix(slot) => each(&|x, y| mix(given.values.mix(*slot), sources, x, y)),
         Op::Remap(remap) => each(&|x, y| {
             let (x, y) = remap.source(x as usize, y as usize);
             sources[0].at(x as i32, y as i32)
@@ -112,28 +122,77 @@ fn compute(node: &Node, sources: &[&Plane], input: &Frame) -> Plane {
         }),
         Op::Convolve(taps) => convolve(sources[0], taps),
         Op::Kernel { .. } => unreachable!("only OpenCL runs a user's kernel"),
-        Op::Resample(axis, table) => each(&|x, y| {
-            let result = if *axis == Axis::X { x } else { y } as usize;
-            let term = |(at, &tap)| {
-                i32::from(tap) * if *axis == Axis::X { sources[0].at(at, y) } else { sources[0].at(x, at) }
-            };
-            let sum: i32 = (table.first[result]..).zip(table.row(result)).map(term).sum();
+        Op::Resample(axis, table) => {
             let shift = table.shift(sources[0].depth, node.depth);
-            ((sum + (1 << (shift - 1))) >> shift).clamp(0, node.depth.max())
-        }),
+            resample(node, *axis, sources[0], shift, |result| (table.first[result], table.row(result)))
+        }
+        Op::Zoom(axis, slot) => {
+            let shift = Window::phases().shift(sources[0].depth, node.depth);
+            resample(node, *axis, sources[0], shift, |result| given.values.window(*slot).taps(result))
+        }
     }
 }
 
-/// The unpadded bytes of each output's frame.
-pub fn run(plan: &Plan, input: &Frame) -> Vec<Vec<u8>> {
-    let mut planes: Vec<Plane> = Vec::new();
-    for node in &plan.nodes {
-        let sources: Vec<&Plane> = node.inputs.iter().map(|&id| &planes[id]).collect();
-        planes.push(compute(node, &sources, input));
+fn mix(mix: Mix, sources: &[&Plane], x: i32, y: i32) -> i32 {
+    let sample = |index: usize| sources.get(index).map_or(0, |source| source.at(x, y) as u8);
+    mix.apply([0, 1, 2].map(sample)).into()
+}
+
+/// `taps_of` gives the position of a result's first tap, and its taps.
+fn resample<'a>(
+    node: &Node,
+    axis: Axis,
+    source: &Plane,
+    shift: u32,
+    taps_of: impl Fn(usize) -> (i32, &'a [i16]),
+) -> Plane {
+    Plane::from_fn(node.size, node.depth, |x, y| {
+        let (first, taps) = taps_of(if axis == Axis::X { x } else { y } as usize);
+        let sample = |at| if axis == Axis::X { source.at(at, y) } else { source.at(x, at) };
+        let sum: i32 = (first..).zip(taps).map(|(at, &tap)| i32::from(tap) * sample(at)).sum();
+        ((sum + (1 << (shift - 1))) >> shift).clamp(0, node.depth.max())
+    })
+}
+
+/// Runs frames one after another.
+#[derive(Default)]
+pub struct Stream {
+    history: Vec<(HistoryKey, Plane)>,
+    observers: Vec<Box<dyn Observer>>,
+}
+
+impl Stream {
+    /// The unpadded bytes of each output's frame.
+    pub fn run(&mut self, plan: &Plan, values: &Values, input: &Frame) -> Vec<Vec<u8>> {
+        self.observers.truncate(plan.observers.len());
+        let missing = &plan.observers[self.observers.len()..];
+        self.observers.extend(missing.iter().map(|new_observer| new_observer.0()));
+        let mut values = values.clone();
+        let mut stored = Vec::new();
+        for plane in &plan.history {
+            let found = self.history.iter().find(|(key, _)| *key == plane.key);
+            values.0[plane.slot] = HistoryPlane::choice(found.is_some());
+            stored.push(found.map(|(_, plane)| plane));
+        }
+
+        let mut given = Given { input, values: &values, stored, observers: &mut self.observers };
+        let mut planes: Vec<Plane> = Vec::new();
+        for node in &plan.nodes {
+            let sources: Vec<&Plane> = node.inputs.iter().map(|&id| &planes[id]).collect();
+            planes.push(compute(node, &sources, &mut given));
+        }
+
+        let kept = |plane: &HistoryPlane| (plane.key, planes[plan.products[plane.product].planes[0]].clone());
+        self.history = plan.history.iter().map(kept).collect();
+        let bytes = |product: usize| {
+            let samples = plan.products[product].planes.iter().flat_map(|&id| &planes[id].samples);
+            samples.map(|&sample| u8::try_from(sample).expect("results must fit a byte")).collect()
+        };
+        plan.deliveries.iter().map(|delivery| delivery.map_or_else(|| input.to_vec(), bytes)).collect()
     }
-    let bytes = |product: usize| {
-        let samples = plan.products[product].planes.iter().flat_map(|&id| &planes[id].samples);
-        samples.map(|&sample| u8::try_from(sample).expect("results must fit a byte")).collect()
-    };
-    plan.deliveries.iter().map(|delivery| delivery.map_or_else(|| input.to_vec(), bytes)).collect()
+}
+
+/// The first frame of a stream, with the plan's own values.
+pub fn run(plan: &Plan, input: &Frame) -> Vec<Vec<u8>> {
+    Stream::default().run(plan, &plan.values, input)
 }

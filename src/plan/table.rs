@@ -106,6 +106,11 @@ impl Table {
         }
     }
 
+    /// A table of zeros whose taps have the same scale as this one's.
+    pub fn blank_like(&self, results: usize, count: usize) -> Self {
+        Self { first: vec![0; results], count, taps: vec![0; results * count], bits: self.bits }
+    }
+
     pub fn results(&self) -> usize {
         self.first.len()
     }

@@ -28,7 +28,7 @@ impl Graph {
             fields: if transpose || flip_y { Fields::Progressive } else { picture.layout.fields },
             ..picture.layout
         };
-        let turned = picture.map(|_, plane| {
+        let turned = picture.map_moving(|_, plane| {
             let size = self.size(plane);
             let origin = (usize::from(flip_x) * (size.width - 1), usize::from(flip_y) * (size.height - 1));
             self.transform(Op::Remap(Remap { origin, flip_x, flip_y, transpose }), plane, turn_size(size))

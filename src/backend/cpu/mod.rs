@@ -1,7 +1,7 @@
 //! The CPU back end: SIMD chosen at run time, and a strip of the frame for each thread.
 
 mod convolve;
-mod given;
+
 mod matte;
 mod phase;
 mod pixels;
@@ -14,15 +14,18 @@ mod simd;
 mod transpose;
 mod view;
 mod worker;
+mod zoom_tables;
 
 use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::job::{Destination, Given, Job, destinations};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout, try_heap_block};
+use crate::frame::{Frame, Layout, copy_planes, try_heap_block};
 use crate::plan::{Graph, Picture, Plan};
-use prepared::{Prepared, RunKernel};
+pub use prepared::Helpers;
+use prepared::Prepared;
 use sequence::Sequence;
 pub use simd::{InstructionSet, instruction_sets};
 
@@ -38,14 +41,23 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn new(set: InstructionSet, threads: usize) -> Result<Self> {
-        let threads = ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .thread_name(|index| format!("filter-{index}"))
-            .build()
-            .map_err(|error| {
-                Error::new(format!("cannot start {threads} threads: {error}")).remedy(
+        Self::with_pool(set, threads, ThreadPoolBuilder::new())
+    }
+
+    /// The calling thread is one of the threads, so a frame costs it no hand-over. It belongs to this back end for
+    /// the rest of its life, and must not belong to another.
+    pub fn with_this_thread(set: InstructionSet, threads: usize) -> Result<Self> {
+        Self::with_pool(set, threads, ThreadPoolBuilder::new().use_current_thread())
+    }
+
+    fn with_pool(set: InstructionSet, threads: usize, pool: ThreadPoolBuilder) -> Result<Self> {
+        let threads =
+            pool.num_threads(threads).thread_name(|index| format!("filter-{index}")).build().map_err(
+                |error| {
+                    Error::new(format!("cannot start {threads} threads: {error}")).remedy(
 "the system is out of memory or of threads: lower --threads, or raise the limits (ulimit -v, -u)")
-            })?;
+                },
+            )?;
         Ok(Self { set, threads: Arc::new(threads), prepared: None })
     }
 
@@ -59,22 +71,17 @@ impl Cpu {
         self.threads.clone()
     }
 
-    /// Fills one frame for each of the plan's products.
-    pub fn run(
-        &mut self,
-        plan: &Plan,
-        input: &Frame,
-        products: &mut [Frame],
-        run_kernel: RunKernel,
-    ) -> Result<()> {
+    /// Writes every plane of the plan's products, in their order.
+    pub fn run(&mut self, given: Given, products: Vec<Destination>, helpers: Helpers) -> Result<()> {
+        let plan = &given.job.plan;
         // The old plan's memory goes back before the new one's is asked for.
         let mut prepared = match self.prepared.take().filter(|prepared| prepared.plan_id == plan.id) {
             Some(prepared) => prepared,
-            None => Prepared::new(plan, self.threads.current_num_threads())?,
+            None => Prepared::new(plan, self.set.level, self.threads.current_num_threads())?,
         };
-        let level = self.set.level;
+
         // After a failure the memory goes back too, since the failure may be that there is none left.
-        self.threads.install(|| prepared.run(level, plan, input, products, run_kernel))?;
+        self.threads.install(|| prepared.run(given, products, helpers))?;
         self.prepared = Some(prepared);
         Ok(())
     }
@@ -100,21 +107,21 @@ pub fn convert(
     let picture = lower(&mut graph)?;
     let product = graph.deliver(&picture, fit(picture.layout));
     let mut result = Frame::try_new(product.layout)?;
-    let plan = graph.finish(&[product]);
-    if plan.products.is_empty() {
-        for ((_, to), (_, from)) in result.planes_mut().zip(input.planes()) {
-            to.copy_from_slice(from);
-        }
-    } else {
-        let level = instruction_sets()[0].level;
-        let mut run_kernel = |_, _| unreachable!("a conversion has no kernel of a user's");
-        Prepared::new(&plan, 1)?.run(
-            level,
-            &plan,
-            input,
-            std::slice::from_mut(&mut result),
-            &mut run_kernel,
-        )?;
+    let job = Job::alone(Arc::new(graph.finish(&[product])), 0);
+    let input: Vec<_> = input.plane_refs().collect();
+    if job.plan.products.is_empty() {
+        copy_planes(input, result.plane_muts());
+        return Ok(result);
     }
+    let helpers = Helpers {
+        run_kernel: &mut |_, _| unreachable!("a conversion has no kernel of a user's"),
+        observe: &mut |_, _, _, _| unreachable!("a conversion does not look at the scene"),
+    };
+    let products = destinations(std::slice::from_mut(&mut result), &job.plan).collect();
+    Prepared::new(&job.plan, instruction_sets()[0].level, 1)?.run(
+        Given::new(&job, &input),
+        products,
+        helpers,
+    )?;
     Ok(result)
 }

@@ -1,13 +1,12 @@
 //! A pass of the threads over a frame. It makes the products, or the input of a node that needs it whole.
 
-use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::given::Given;
 use super::schedule;
-use super::worker::{Target, Worker};
-use crate::frame::{Block, Frame};
-use crate::plan::{NodeId, Op, Plan};
+use super::worker::{Inputs, Target, Worker};
+use crate::backend::job::Destination;
+use crate::frame::{Block, PlaneMut};
+use crate::plan::{NodeId, Plan};
 
 pub struct Phase {
     /// The node of each plane that it writes.
@@ -28,44 +27,38 @@ impl Phase {
         self.workers.iter().map(Worker::ring_bytes)
     }
 
-    /// Writes the planes of `frames`, with a block of `ring_memory` for each thread. A frame that bears the
-    /// plan's stamp still has its flat planes.
-    pub fn run(&self, level: Level, given: &Given, ring_memory: &mut [Block], frames: &mut [Frame]) {
-        let plan = given.plan;
-        let mut nodes = self.planes.iter();
+    /// Writes a plane to each of `destinations`, with a block of `ring_memory` for each thread.
+    pub fn run<'a>(
+        &self,
+        inputs: Inputs,
+        ring_memory: &mut [Block],
+        destinations: impl Iterator<Item = Destination<'a>>,
+    ) {
         let mut targets: Vec<Vec<Target>> = self.workers.iter().map(|_| Vec::new()).collect();
-        for frame in frames.iter_mut() {
-            let is_filled = frame.stamp() == Some(plan.id);
-            for ((shape, mut rest), &node) in frame.planes_mut().zip(&mut nodes) {
-                let length = shape.stride_bytes * shape.rows;
-                match (&plan.nodes[node].op, given.plane(node)) {
-                    (_, Some((_, bytes))) => rest[..length].copy_from_slice(&bytes[..length]),
-                    (Op::Flat(value), _) if !is_filled => rest[..length].fill(*value),
-                    _ => {}
-                }
-                for (worker, targets) in self.workers.iter().zip(&mut targets) {
-                    if let Some((_, rows)) = worker.share.strip.iter().find(|(id, _)| *id == node) {
-                        let bytes = rest
-                            .split_off_mut(..shape.stride_bytes * rows.len())
-                            .expect("the strips add up to the plane");
-                        targets.push(Target {
-                            node,
-                            rows: rows.clone(),
-                            stride_bytes: shape.stride_bytes,
-                            bytes,
-                        });
-                    }
-                }
-            }
+        for (mut destination, &node) in destinations.zip(&self.planes) {
+            inputs.given.copy_or_fill(node, &mut destination);
+            self.share_out(node, destination.plane, &mut targets);
         }
-
         let ring_memory = &mut ring_memory[..self.workers.len()];
         if let [worker] = &self.workers[..] {
-            worker.run(level, given, &mut ring_memory[0], &mut targets[0]);
+            worker.run(inputs, &mut ring_memory[0], &mut targets[0]);
         } else {
             (&self.workers, ring_memory, &mut targets)
                 .into_par_iter()
-                .for_each(|(worker, memory, targets)| worker.run(level, given, memory, targets));
+                .for_each(|(worker, memory, targets)| worker.run(inputs, memory, targets));
+        }
+    }
+
+    /// Gives each worker its rows of the plane that `node` is written to.
+    fn share_out<'a>(&self, node: NodeId, plane: PlaneMut<'a>, targets: &mut [Vec<Target<'a>>]) {
+        let stride_bytes = plane.shape.stride_bytes;
+        let mut rest = plane.bytes;
+        for (worker, targets) in self.workers.iter().zip(targets) {
+            let Some((_, rows)) = worker.share.strip.iter().find(|(id, _)| *id == node) else { continue };
+            // A caller's plane may end with its last row.
+            let (bytes, after) = rest.split_at_mut(rest.len().min(stride_bytes * rows.len()));
+            rest = after;
+            targets.push(Target { node, rows: rows.clone(), stride_bytes, bytes });
         }
     }
 }

@@ -149,7 +149,7 @@ fn mix_of<S: Simd, const N: usize>(simd: S, mix: Mix, sources: [View; N], mut ba
                 for (row, weight) in rows.iter().zip(mix.weights) {
                     sum += ((vector(simd, row, x).bitcast::<S::i32s>() >> shift) & 0xff) * weight;
                 }
-                packed |= (sum >> Mix::SHIFT).clamp(0, 255) << shift;
+                packed |= (sum >> mix.shift).clamp(0, 255) << shift;
             }
             store::<S>(packed.bitcast(), S::u8s::LEN, out, x);
         }

@@ -4,14 +4,22 @@ use std::sync::Arc;
 
 use fearless_simd::Level;
 
-use super::given::Given;
 use super::sequence::{Feed, Sequence};
+use super::worker::Inputs;
+use super::zoom_tables::ZoomTables;
+use crate::backend::job::{Destination, Given, Observe, destinations};
 use crate::error::Result;
 use crate::frame::{Block, Frame, PlanePools, try_heap_block};
 use crate::plan::{NodeId, Op, Plan};
 
 /// Runs a user's kernel, a node of the plan, on its input.
 pub type RunKernel<'a> = &'a mut (dyn FnMut(NodeId, Arc<Frame>) -> Result<Frame> + Send);
+
+/// What makes the nodes that the CPU back end cannot make itself.
+pub struct Helpers<'a> {
+    pub run_kernel: RunKernel<'a>,
+    pub observe: Observe<'a>,
+}
 
 pub struct Prepared {
     pub plan_id: u64,
@@ -20,67 +28,65 @@ pub struct Prepared {
 }
 
 struct WorkingMemory {
+    level: Level,
     /// A block for each thread.
     rings: Vec<Block>,
     whole_planes: PlanePools,
+    zoom_tables: ZoomTables,
 }
 
 impl Prepared {
     /// Fails if there is no memory for the rings.
-    pub fn new(plan: &Plan, threads: usize) -> Result<Self> {
+    pub fn new(plan: &Plan, level: Level, threads: usize) -> Result<Self> {
         let sequence = Sequence::new(plan, threads);
         let rings = sequence.ring_bytes().into_iter().map(try_heap_block).collect::<Result<_>>()?;
-        let memory = WorkingMemory { rings, whole_planes: PlanePools::default() };
+        let memory = WorkingMemory {
+            level,
+            rings,
+            whole_planes: PlanePools::default(),
+            zoom_tables: ZoomTables::new(plan),
+        };
         Ok(Self { plan_id: plan.id, sequence, memory })
     }
 
-    /// Fills one frame for each of the plan's products.
-    pub fn run(
-        &mut self,
-        level: Level,
-        plan: &Plan,
-        input: &Frame,
-        products: &mut [Frame],
-        run_kernel: RunKernel,
-    ) -> Result<()> {
-        let mut given = Given { plan, input, made: Vec::new() };
+    /// Writes every plane of the plan's products, in their order.
+    pub fn run(&mut self, mut given: Given, products: Vec<Destination>, mut helpers: Helpers) -> Result<()> {
+        let memory = &mut self.memory;
+        memory.zoom_tables.update(&given.job.values);
         for feed in &self.sequence.feeds {
-            run_feed(level, feed, &mut given, &mut self.memory, run_kernel)?;
+            memory.run_feed(feed, &mut given, &mut helpers)?;
         }
-        self.sequence.products.run(level, &given, &mut self.memory.rings, products);
-        for product in products {
-            product.set_stamp(plan.id);
-        }
+        let inputs = Inputs { level: memory.level, given: &given, zoom_tables: &memory.zoom_tables };
+        self.sequence.products.run(inputs, &mut memory.rings, products.into_iter());
         Ok(())
     }
 }
 
-/// Runs a feed's phase and its consumer, and brings `given` up to date.
-fn run_feed(
-    level: Level,
-    feed: &Feed,
-    given: &mut Given,
-    memory: &mut WorkingMemory,
-    run_kernel: RunKernel,
-) -> Result<()> {
-    let plan = given.plan;
-    let consumer = &plan.nodes[feed.consumer];
-    let mut frames = Vec::new();
-    for &id in feed.kept.iter().chain(&consumer.inputs) {
-        frames.push(memory.whole_planes.try_take(plan.nodes[id].size)?);
-    }
-    feed.phase.run(level, given, &mut memory.rings, &mut frames);
+impl WorkingMemory {
+    /// Runs a feed's phase and its consumer, and brings `given` up to date.
+    fn run_feed(&mut self, feed: &Feed, given: &mut Given, helpers: &mut Helpers) -> Result<()> {
+        let plan = &given.job.plan;
+        let consumer_input = feed.consumer.map(|consumer| plan.nodes[consumer].inputs[0]);
+        let mut frames = Vec::new();
+        for &id in feed.kept.iter().chain(&consumer_input) {
+            frames.push(self.whole_planes.try_take(plan.nodes[id].size)?);
+        }
+        let inputs = Inputs { level: self.level, given, zoom_tables: &self.zoom_tables };
+        feed.phase.run(inputs, &mut self.rings, destinations(&mut frames, plan));
 
-    let input = frames.pop().expect("the consumer's input comes last");
-    let result = if let Op::Segment { segmenter, to_rgb } = &consumer.op {
-        let mut cells = memory.whole_planes.try_take(consumer.size)?;
-        segmenter.0.segment(&input, to_rgb, &mut cells);
-        cells
-    } else {
-        run_kernel(feed.consumer, Arc::new(input))?
-    };
-    given.made.extend(feed.kept.iter().copied().zip(frames));
-    given.made.push((feed.consumer, result));
-    given.made.retain(|(id, _)| !feed.expired.contains(id));
-    Ok(())
+        if let Some(consumer) = feed.consumer {
+            let input = frames.pop().expect("the consumer's input comes last");
+            let result = if let Op::Scene { look, to_rgb } = &plan.nodes[consumer].op {
+                let mut cells = self.whole_planes.try_take(plan.nodes[consumer].size)?;
+                (helpers.observe)(*look, &input, to_rgb, &mut cells);
+                cells
+            } else {
+                (helpers.run_kernel)(consumer, Arc::new(input))?
+            };
+            given.made.push((consumer, result));
+        }
+        given.made.extend(feed.kept.iter().copied().zip(frames));
+        given.made.retain(|(id, _)| !feed.expired.contains(id));
+        Ok(())
+    }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::convolve;
 use super::simd::MAX_LANES;
-use crate::plan::{Axis, Node, NodeId, Op, Plan, Strip};
+use crate::plan::{Axis, Node, NodeId, Op, Plan, Strip, Window};
 
 /// Less than this, in `cost` units, does not pay for waking another thread: about 50 µs.
 const COST_PER_THREAD: usize = 5_000_000;
@@ -26,7 +26,7 @@ pub struct Share {
 /// The rows of a node that are computed at once.
 fn grain(node: &Node) -> usize {
     match &node.op {
-        Op::Resample(Axis::X, _) => MAX_LANES,
+        Op::Resample(Axis::X, _) | Op::Zoom(Axis::X, _) => MAX_LANES,
         Op::Remap(remap) if remap.transpose => MAX_LANES,
         _ => 2 * convolve::ROWS,
     }
@@ -38,7 +38,9 @@ fn cost(node: &Node) -> usize {
         Op::Convolve(taps) => taps.down.len() + taps.across.len(),
         Op::Resample(Axis::X, table) => 2 * table.count,
         Op::Resample(Axis::Y, table) => table.count,
-        Op::Mix(_) | Op::Refine(_) => 3 * node.inputs.len(),
+        Op::Zoom(Axis::X, _) => 3 * Window::TAPS,
+        Op::Zoom(Axis::Y, _) => Window::TAPS,
+        Op::Mix(_) | Op::FrameMix(_) | Op::Refine(_) => 3 * node.inputs.len(),
         _ => 2,
     };
     node.size.width * per_sample

@@ -2,12 +2,12 @@
 
 use super::phase::Phase;
 use crate::frame::{Layout, Size};
-use crate::plan::{Depth, NodeId, Op, Plan};
+use crate::plan::{Axis, Depth, NodeId, Op, Plan};
 
-/// The phase that makes the input of a user's kernel or of the model.
+/// The phase that makes the input of a user's kernel or of the scene, or a plane of which any row may be read.
 pub struct Feed {
-    /// The node that needs its input whole.
-    pub consumer: NodeId,
+    /// The node that is made at once from its whole input, if the phase is for one.
+    pub consumer: Option<NodeId>,
     /// Planes on the way that later phases read too. The phase writes these, and then the consumer's input.
     pub kept: Vec<NodeId>,
     pub phase: Phase,
@@ -65,28 +65,35 @@ fn planes_to_keep(
 impl Sequence {
     pub fn new(plan: &Plan, threads: usize) -> Self {
         // This copy is only scheduled, never run. In it, a plane that has been made counts as an input.
-        let mut remaining = Plan {
-            nodes: plan.nodes.clone(),
-            products: plan.products.clone(),
-            deliveries: plan.deliveries.clone(),
-            ..*plan
-        };
+        let mut remaining = plan.clone();
         let follows_whole = follows_whole_node(plan);
         let mut feeds = Vec::new();
         // For each plane that is made whole, the last feed that makes or reads it.
         let mut last_feed: Vec<Option<usize>> = vec![None; plan.nodes.len()];
 
-        for consumer in (0..plan.nodes.len()).filter(|&id| plan.nodes[id].is_whole()) {
-            let inputs = &plan.nodes[consumer].inputs;
+        for (reader, node) in plan.nodes.iter().enumerate() {
+            let inputs = &node.inputs;
+            // A zoom's window moves, so the rows that it reads cannot be scheduled.
+            let reads_any_row =
+                matches!(node.op, Op::Zoom(Axis::Y, _)) && remaining.nodes[inputs[0]].is_row_wise();
+            if !node.is_whole() && !reads_any_row {
+                continue;
+            }
+            let consumer = node.is_whole().then_some(reader);
             let is_used = used_for(&remaining, inputs);
-            let kept = planes_to_keep(&remaining, consumer, &is_used, &follows_whole);
-            let phase = Phase::new(&remaining, [&kept[..], inputs].concat(), threads);
+            let mut kept = planes_to_keep(&remaining, reader, &is_used, &follows_whole);
+            if reads_any_row && !kept.contains(&inputs[0]) {
+                kept.push(inputs[0]);
+            }
+            let consumer_inputs = if reads_any_row { &[][..] } else { inputs };
+            let phase = Phase::new(&remaining, [&kept[..], consumer_inputs].concat(), threads);
+
             for (id, last) in last_feed.iter_mut().enumerate() {
                 if is_used[id] && last.is_some() {
                     *last = Some(feeds.len());
                 }
             }
-            for &id in kept.iter().chain([&consumer]) {
+            for &id in kept.iter().chain(&consumer) {
                 remaining.nodes[id].op = Op::Input(0);
                 remaining.nodes[id].inputs.clear();
                 last_feed[id] = Some(feeds.len());
@@ -123,15 +130,15 @@ impl Sequence {
         let mut spare: Vec<Size> = Vec::new();
         let mut total = 0;
         for feed in &self.feeds {
-            let input = plan.nodes[feed.consumer].inputs[0];
-            for &id in feed.kept.iter().chain([&input, &feed.consumer]) {
+            let input = feed.consumer.map(|consumer| plan.nodes[consumer].inputs[0]);
+            for &id in feed.kept.iter().chain(&input).chain(&feed.consumer) {
                 let size = plan.nodes[id].size;
                 match spare.iter().position(|&other| other == size) {
                     Some(index) => _ = spare.swap_remove(index),
                     None => total += Layout::plane(size).frame_bytes(),
                 }
             }
-            spare.extend(feed.expired.iter().chain([&input]).map(|&id| plan.nodes[id].size));
+            spare.extend(feed.expired.iter().chain(&input).map(|&id| plan.nodes[id].size));
         }
         total
     }

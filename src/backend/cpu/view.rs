@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use crate::frame::{Block, SLACK_BYTES, Size, heap_block};
+use crate::frame::{Block, PlaneRef, PlaneShape, SLACK_BYTES, Size, heap_block};
 use crate::plan::{Depth, Node};
 
 /// Where the rows of a plane lie in some memory.
@@ -36,6 +36,9 @@ impl Rows {
 pub struct View<'a> {
     bytes: &'a [u8],
     rows: Rows,
+    /// As in `PlaneRef`.
+    tail_from_row: usize,
+    tail: &'a [u8],
     pub size: Size,
     pub depth: Depth,
 }
@@ -44,7 +47,25 @@ impl<'a> View<'a> {
     pub fn new(bytes: &'a [u8], rows: Rows, size: Size, depth: Depth) -> Self {
         let furthest = rows.offset((size.height - 1).min(rows.mask));
         assert!(rows.top == 0 && bytes.len() >= furthest + size.width * depth.bytes() + SLACK_BYTES);
-        Self { bytes, rows, size, depth }
+        Self { bytes, rows, tail_from_row: size.height, tail: &[], size, depth }
+    }
+
+    /// For a plane that exists whole, and has a byte for each sample.
+    pub fn whole(plane: PlaneRef<'a>) -> Self {
+        let PlaneRef { shape, bytes, tail_from_row, tail } = plane;
+        let has_slack = |bytes: &[u8], rows: usize| {
+            rows == 0 || bytes.len() >= (PlaneShape { rows, ..shape }).span_bytes() + SLACK_BYTES
+        };
+        assert!(has_slack(bytes, tail_from_row) && has_slack(tail, shape.rows - tail_from_row));
+        let size = Size { width: shape.row_bytes, height: shape.rows };
+        Self {
+            bytes,
+            rows: Rows::from_top(0, shape.stride_bytes),
+            tail_from_row,
+            tail,
+            size,
+            depth: Depth::Byte,
+        }
     }
 
     /// Asks the cache for `count` bytes of row `y` from `at` on. They need not exist.
@@ -63,7 +84,11 @@ impl<'a> View<'a> {
     /// Row `y`, or the last row, and all that follows it.
     #[inline(always)]
     pub fn row(&self, y: usize) -> &'a [u8] {
-        &self.bytes[self.rows.offset(y.min(self.size.height - 1))..]
+        let y = y.min(self.size.height - 1);
+        match y.checked_sub(self.tail_from_row) {
+            None => &self.bytes[self.rows.offset(y)..],
+            Some(in_tail) => &self.tail[self.rows.offset(in_tail)..],
+        }
     }
 }
 
@@ -97,6 +122,6 @@ pub fn with_workspace(bytes: usize, work: impl FnOnce(&mut [u8])) {
     thread_local!(static WORKSPACE: RefCell<Option<Block>> = const { RefCell::new(None) });
     WORKSPACE.with_borrow_mut(|block| {
         block.take_if(|block| block.len() < bytes);
-        work(&mut block.get_or_insert_with(|| heap_block(bytes))[..bytes]);
+        work(&mut block.get_or_insert_with(|| heap_block(bytes.next_power_of_two()))[..bytes]);
     });
 }

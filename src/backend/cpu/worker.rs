@@ -4,12 +4,22 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
-use super::given::Given;
 use super::rings::{OtherRings, Rings};
 use super::schedule::Share;
 use super::view::{Band, Rows, View};
+use super::zoom_tables::ZoomTables;
 use super::{convolve, matte, pixels, resample, transpose};
+use crate::backend::job::Given;
 use crate::plan::{Node, NodeId, Op, Plan};
+
+/// What the ops of one frame read, beside one another's rows.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    /// The instruction set.
+    pub level: Level,
+    pub given: &'a Given<'a>,
+    pub zoom_tables: &'a ZoomTables,
+}
 
 /// A worker's rows of one plane of a product.
 pub struct Target<'a> {
@@ -41,8 +51,9 @@ impl Worker {
     }
 
     /// `memory` has at least `ring_bytes`, and may hold anything.
-    pub fn run(&self, level: Level, given: &Given, memory: &mut [u8], targets: &mut [Target]) {
-        let plan = given.plan;
+    pub fn run(&self, inputs: Inputs, memory: &mut [u8], targets: &mut [Target]) {
+        let given = inputs.given;
+        let plan = &given.job.plan;
         let planes: Vec<_> = (0..plan.nodes.len()).map(|id| given.plane(id)).collect();
         self.rings.fill_flats(memory);
         for (id, range) in &self.share.steps {
@@ -52,9 +63,7 @@ impl Worker {
             let view = |source: NodeId| {
                 let Node { size, depth, .. } = &plan.nodes[source];
                 match (planes[source], self.rings.get(source)) {
-                    (Some((shape, bytes)), _) => {
-                        View::new(bytes, Rows::from_top(0, shape.stride_bytes), *size, *depth)
-                    }
+                    (Some(plane), _) => View::whole(plane),
                     (_, Some(ring)) => View::new(others.bytes(ring), ring.rows, *size, *depth),
                     (_, None) => unreachable!("a node that is read has a ring"),
                 }
@@ -65,10 +74,10 @@ impl Worker {
             let Some(ring) = ring else {
                 let target = targets.next().expect("a node with no ring has a product");
                 let rows = target.rows();
-                compute(level, node, sources, Band::new(target.bytes, rows, range.clone(), node));
+                compute(inputs, node, sources, Band::new(target.bytes, rows, range.clone(), node));
                 continue;
             };
-            compute(level, node, sources, Band::new(own, ring.rows, range.clone(), node));
+            compute(inputs, node, sources, Band::new(own, ring.rows, range.clone(), node));
             for target in targets {
                 for y in range.start.max(target.rows.start)..range.end.min(target.rows.end) {
                     let at = target.rows().offset(y);
@@ -80,13 +89,20 @@ impl Worker {
     }
 }
 
-fn compute(level: Level, node: &Node, sources: &[View], band: Band) {
+fn compute(inputs: Inputs, node: &Node, sources: &[View], band: Band) {
+    let level = inputs.level;
     match &node.op {
-        Op::Input(_) | Op::Constant(..) | Op::Flat(_) | Op::Kernel { .. } | Op::Segment { .. } => {
+        Op::Input(_)
+        | Op::Constant(..)
+        | Op::Stored(_)
+        | Op::Flat(_)
+        | Op::Kernel { .. }
+        | Op::Scene { .. } => {
             unreachable!("these are not computed by rows")
         }
         Op::Convolve(taps) => convolve::run(level, taps, sources[0], band),
         Op::Resample(axis, table) => resample::run(level, *axis, table, sources[0], band),
+        Op::Zoom(axis, slot) => resample::run(level, *axis, inputs.zoom_tables.get(*slot), sources[0], band),
         Op::Remap(remap) if remap.transpose => {
             dispatch!(level, s => transpose::rotate(s, *remap, sources[0], band))
         }
@@ -100,6 +116,10 @@ fn compute(level: Level, node: &Node, sources: &[View], band: Band) {
         Op::Normalise => dispatch!(level, s => matte::normalise(s, sources, band)),
         Op::Blend { rows_apart } => dispatch!(level, s => matte::blend(s, *rows_apart, sources, band)),
         Op::Interleave => dispatch!(level, s => pixels::interleave(s, sources, band)),
+        Op::FrameMix(slot) => {
+            let mix = inputs.given.job.values.mix(*slot);
+            dispatch!(level, s => pixels::mix(s, mix, sources, band))
+        }
         Op::Mix(mix) => dispatch!(level, s => pixels::mix(s, *mix, sources, band)),
     }
 }

@@ -11,24 +11,24 @@ use super::pinned::Pinned;
 use super::queue::{Queue, Transfer};
 use super::user::UserLaunch;
 use super::{Context, passes, schedule};
+use crate::backend::job::{Given, Observe};
 use crate::error::Result;
 use crate::frame::{Frame, Layout, Memory, Pool};
-use crate::plan::matte::{Held, Segmenter};
-use crate::plan::{Affine, NodeId, Op, Plan, Strip};
+use crate::plan::{Affine, NodeId, Op, Plan, Strip, Values};
 
 enum Step {
-    /// From that plane of the input frame.
-    Upload(Transfer, usize),
+    /// From that node, which is a plane of the input or of the history.
+    Upload(Transfer, NodeId),
     Launch(Launch),
     User(Box<UserLaunch>),
-    Segment(Box<Detour>),
+    Scene(Box<Detour>),
     /// To that plane of that product.
     Download(Transfer, (usize, usize)),
 }
 
-/// The way to the host and back, for the model.
+/// The way to the host and back, for the scene.
 struct Detour {
-    segmenter: Held<dyn Segmenter>,
+    look: usize,
     to_rgb: Affine,
     down: (Transfer, Frame),
     up: (Transfer, Frame),
@@ -39,15 +39,15 @@ struct Detour {
 impl Detour {
     /// # Safety
     /// `self` must stay alive, and must not be run again, until `queue` has finished.
-    unsafe fn run(&mut self, queue: &mut Queue) -> Result<()> {
+    unsafe fn run(&mut self, queue: &mut Queue, values: &Values, observe: Observe) -> Result<()> {
         for (_, plane) in self.down.1.planes_mut() {
             // SAFETY: the frame has the image's size, and is not touched before the wait.
             unsafe { queue.download(&self.down.0, plane.as_mut_ptr()) }?;
         }
         queue.wait()?;
-        self.meanwhile.iter().try_for_each(|launch| launch.enqueue(queue))?;
+        self.meanwhile.iter().try_for_each(|launch| launch.enqueue(queue, values))?;
         queue.flush()?;
-        self.segmenter.0.segment(&self.down.1, &self.to_rgb, &mut self.up.1);
+        observe(self.look, &self.down.1, &self.to_rgb, &mut self.up.1);
         // SAFETY: the frame has the image's size, and the caller keeps it.
         unsafe { queue.upload(&self.up.0, self.up.1.plane(0).1.as_ptr()) }
     }
@@ -73,8 +73,7 @@ impl Lane {
         let (needed, mut waits_for_host) = (plan.rows_needed(piece), Vec::new());
         for node in &plan.nodes {
             waits_for_host.push(
-                matches!(node.op, Op::Segment { .. })
-                    || node.inputs.iter().any(|&input| waits_for_host[input]),
+                matches!(node.op, Op::Scene { .. }) || node.inputs.iter().any(|&input| waits_for_host[input]),
             );
         }
         for (id, node) in
@@ -87,17 +86,13 @@ impl Lane {
                     id,
                     UserLaunch::new(context, kernel, node.size, *channels)?,
                 )?,
-                Op::Segment { segmenter, to_rgb } => {
-                    lane.add_segment(context, plan, id, segmenter, to_rgb)?
-                }
+                Op::Scene { look, to_rgb } => lane.add_scene(context, plan, id, *look, to_rgb)?,
                 _ => {
                     lane.add_image(context, plan, id, needed[id].clone())?;
                     if node.is_computed() {
                         let launch = Launch::new(context, plan, id, needed[id].clone(), &lane.images)?;
                         match lane.steps.last_mut() {
-                            Some(Step::Segment(detour)) if !waits_for_host[id] => {
-                                detour.meanwhile.push(launch)
-                            }
+                            Some(Step::Scene(detour)) if !waits_for_host[id] => detour.meanwhile.push(launch),
                             _ => lane.steps.push(Step::Launch(launch)),
                         }
                     }
@@ -124,8 +119,8 @@ impl Lane {
     ) -> Result<&Image> {
         let node = &plan.nodes[id];
         let image = self.images.add(context, plan, id)?;
-        if let Op::Input(plane) = node.op {
-            self.steps.push(Step::Upload(Transfer::of_plane(image, node.size, rows), plane));
+        if matches!(node.op, Op::Input(_) | Op::Stored(_)) {
+            self.steps.push(Step::Upload(Transfer::of_plane(image, node.size, rows), id));
         }
         Ok(image)
     }
@@ -139,12 +134,12 @@ impl Lane {
         Ok(self.images.get(input).expect("it has just got one"))
     }
 
-    fn add_segment(
+    fn add_scene(
         &mut self,
         context: &Arc<Context>,
         plan: &Plan,
         id: NodeId,
-        segmenter: &Held<dyn Segmenter>,
+        look: usize,
         to_rgb: &Affine,
     ) -> Result<()> {
         let size = plan.nodes[id].size;
@@ -155,8 +150,8 @@ impl Lane {
         let pinned = Memory::default();
         pinned.set_lender(Some(Arc::new(Pinned(context.clone()))));
         let pool = Pool::new(&pinned);
-        self.steps.push(Step::Segment(Box::new(Detour {
-            segmenter: segmenter.clone(),
+        self.steps.push(Step::Scene(Box::new(Detour {
+            look,
             to_rgb: *to_rgb,
             down: (download, pool.try_take(Layout::plane(size))?),
             up: (upload, pool.try_take(Layout::plane(size))?),
@@ -169,8 +164,8 @@ impl Lane {
     fn add_kernel(&mut self, context: &Context, plan: &Plan, id: NodeId, user: UserLaunch) -> Result<()> {
         let (node, input) = (&plan.nodes[id], plan.nodes[id].inputs[0]);
         let before = match plan.nodes[input].op {
-            Op::Input(plane) if user.source.is_exact && plan.readers(input).count() == 1 => {
-                Step::Upload(Transfer::of_pixels(&user.source), plane)
+            Op::Input(_) if user.source.is_exact && plan.readers(input).count() == 1 => {
+                Step::Upload(Transfer::of_pixels(&user.source), input)
             }
             _ => {
                 Step::Launch(Launch::to_pixels(context, self.whole_input(context, plan, id)?, &user.source)?)
@@ -189,27 +184,29 @@ impl Lane {
     }
 
     /// # Safety
-    /// `input`, and the product planes that `targets` points to, must have the plan's layouts. They and the
+    /// The planes of `given`, and the product planes that `targets` points to, must have the plan's layouts. They and the
     /// lane must stay alive and untouched until `queue` has finished.
     pub unsafe fn enqueue(
         &mut self,
         queue: &mut Queue,
-        input: &Frame,
-        index: u32,
+        given: &Given,
         targets: &[Vec<*mut u8>],
+        observe: Observe,
     ) -> Result<()> {
+        let values = &given.job.values;
         for step in &mut self.steps {
             match step {
-                Step::Upload(transfer, plane) => {
+                Step::Upload(transfer, node) => {
+                    let plane = given.plane(*node).expect("only a given plane is uploaded");
                     // SAFETY: the rows lie inside the plane, which the caller keeps.
-                    unsafe { queue.upload(transfer, input.plane(*plane).1.as_ptr()) }?;
+                    unsafe { queue.upload(transfer, plane.bytes.as_ptr()) }?;
                 }
-                Step::Launch(launch) => launch.enqueue(queue)?,
-                Step::Segment(detour) => {
+                Step::Launch(launch) => launch.enqueue(queue, values)?,
+                Step::Scene(detour) => {
                     // SAFETY: the caller keeps the lane.
-                    unsafe { detour.run(queue) }?;
+                    unsafe { detour.run(queue, values, observe) }?;
                 }
-                Step::User(launch) => launch.enqueue(queue, index)?,
+                Step::User(launch) => launch.enqueue(queue, given.job.frame_index)?,
                 Step::Download(transfer, (product, plane)) => {
                     // SAFETY: the rows lie inside the plane, which the caller keeps, and no other lane writes them.
                     unsafe { queue.download(transfer, targets[*product][*plane]) }?;

@@ -11,11 +11,13 @@ use super::passes::Pass;
 use super::queue::Queue;
 use super::user::Pixels;
 use crate::error::Result;
-use crate::plan::{Axis, NodeId, Op, Plan};
+use crate::plan::{Axis, NodeId, Op, Plan, Slot, Value, Values, Window};
 
 pub struct Launch {
     kernel: Kernel,
     arguments: u32,
+    /// The argument that is set for each frame, and the slot of its value.
+    per_frame: Option<(u32, Slot)>,
     /// A kernel does not keep its arguments alive.
     tables: Vec<Buffer<u8>>,
     offset: [usize; 2],
@@ -48,7 +50,12 @@ impl Launch {
             (0..planes).try_fold(begin(name, GROUP, [None; 2])?, |launch, i| launch.with(image(input(i))))
         };
         match &node.op {
-            Op::Input(_) | Op::Constant(..) | Op::Flat(_) | Op::Kernel { .. } | Op::Segment { .. } => {
+            Op::Input(_)
+            | Op::Constant(..)
+            | Op::Stored(_)
+            | Op::Flat(_)
+            | Op::Kernel { .. }
+            | Op::Scene { .. } => {
                 unreachable!("these are not computed by rows")
             }
             Op::Extract { step, offset } => {
@@ -71,9 +78,14 @@ impl Launch {
             Op::Interleave => {
                 start("interleave", 4)?.with(node.inputs.len() as i32)?.with([0, 1, 2, 3].map(width))
             }
-            Op::Mix(mix) => {
-                start("mix_planes", 3)?.with([mix.weights[0], mix.weights[1], mix.weights[2], mix.bias])
-            }
+            Op::Mix(mix) => start("mix_planes", 3)?.with(as_argument(Value::Mix(*mix)))?.with(mix.shift),
+            Op::FrameMix(slot) => start("mix_planes", 3)?.with_slot(*slot).with(plan.values.mix(*slot).shift),
+            Op::Zoom(axis, slot) => start(if *axis == Axis::X { "zoom_across" } else { "zoom_down" }, 1)?
+                .with(width(0))?
+                .with_slot(*slot)
+                .with_table(context, &Window::phases().taps)?
+                .with(Window::phases().shift(plan.nodes[input(0)].depth, node.depth))?
+                .with(node.depth.max()),
             Op::Refine(refine) => start("refine", 4)?
                 .with([node.size.width as i32, node.size.height as i32])?
                 .with([refine.subsampling.0, refine.subsampling.1])?
@@ -148,7 +160,15 @@ impl Launch {
         let local = [across, group[1].min(most / across).min(sides[1])];
         let global = [0, 1]
             .map(|axis| [texels, rows.len()][axis].div_ceil(tile[axis].unwrap_or(local[axis])) * local[axis]);
-        Ok(Self { kernel, arguments: 0, tables: Vec::new(), offset: [0, rows.start], global, local })
+        Ok(Self {
+            kernel,
+            arguments: 0,
+            per_frame: None,
+            tables: Vec::new(),
+            offset: [0, rows.start],
+            global,
+            local,
+        })
     }
 
     fn with_pass(self, context: &Context, pass: &Pass) -> Result<Self> {
@@ -174,7 +194,26 @@ impl Launch {
         self.with(handle)
     }
 
-    pub fn enqueue(&self, queue: &mut Queue) -> Result<()> {
+    /// Leaves the next argument to be set for each frame.
+    fn with_slot(mut self, slot: Slot) -> Self {
+        self.per_frame = Some((self.arguments, slot));
+        self.arguments += 1;
+        self
+    }
+
+    pub fn enqueue(&self, queue: &mut Queue, values: &Values) -> Result<()> {
+        if let Some((argument, slot)) = self.per_frame {
+            // SAFETY: the parameter is an int4, and the driver copies the value.
+            unsafe { self.kernel.set_arg(argument, &as_argument(values.0[slot])) }?;
+        }
         queue.launch(self.kernel.get(), self.offset, self.global, Some(self.local))
+    }
+}
+
+/// A value as the kernels take it.
+fn as_argument(value: Value) -> [i32; 4] {
+    match value {
+        Value::Mix(mix) => [mix.weights[0], mix.weights[1], mix.weights[2], mix.bias],
+        Value::Window(window) => [window.start, window.step, 0, 0],
     }
 }

@@ -26,6 +26,7 @@ pub use floor::RoundTrip;
 pub use programs::signatures;
 pub use timeout::{CALL_TIMEOUT, SETUP_TIMEOUT, TIMEOUT_STEP, release_with_timeout, set_up_with_timeout};
 
+use super::job::{Given, Job, Observe, destinations};
 use crate::error::{Error, Result};
 use crate::frame::{DeviceSpan, Frame, Lender};
 use crate::plan::Plan;
@@ -60,7 +61,7 @@ struct Slot {
 /// A frame on the device. It owns the memory that the transfers use until they are done.
 struct Flight {
     slot: Slot,
-    plan: Arc<Plan>,
+    _job: Job,
     _input: Arc<Frame>,
     products: Vec<Frame>,
 }
@@ -134,18 +135,19 @@ impl OpenCl {
         Arc::new(pinned::Pinned(self.context.clone()))
     }
 
-    /// Starts the frame that users' kernels know as `frame_index`. Fewer than `SLOTS` must be in flight.
+    /// Starts a frame. Fewer than `SLOTS` must be in flight.
     pub fn submit(
         &mut self,
-        plan: &Arc<Plan>,
+        job: &Job,
         input: &Arc<Frame>,
-        frame_index: u32,
         products: Vec<Frame>,
+        observe: Observe,
     ) -> Result<()> {
+        let plan = &job.plan;
         self.check_pinned_calls()?;
         self.release_other_plans(plan);
         let slot = self.idle.pop().expect("the caller keeps to the number of slots");
-        self.flights.push_back(Flight { slot, plan: plan.clone(), _input: input.clone(), products });
+        self.flights.push_back(Flight { slot, _job: job.clone(), _input: input.clone(), products });
         let Flight { slot, products, .. } = self.flights.back_mut().expect("it was just added");
         if slot.plan_id != Some(plan.id) {
             slot.lanes = Lane::for_plan(&self.context, plan)?;
@@ -158,8 +160,11 @@ impl OpenCl {
             slot.plan_id = Some(plan.id);
         }
         // The host's share comes first: once transfers run, nothing may borrow their frames.
-        for (index, frame) in products.iter_mut().enumerate() {
-            plan.copy_and_fill(index, frame.stamp(), input, frame);
+        let input_planes: Vec<_> = input.plane_refs().collect();
+        let given = Given::new(job, &input_planes);
+        let nodes = plan.products.iter().flat_map(|product| &product.planes);
+        for (mut destination, &node) in destinations(products, plan).zip(nodes) {
+            given.copy_or_fill(node, &mut destination);
         }
         let targets: Vec<Vec<*mut u8>> = products
             .iter_mut()
@@ -169,7 +174,7 @@ impl OpenCl {
             // SAFETY: the flight keeps the frames, which have the plan's layouts, alive and untouched
             // until `wait` or `drop` has seen its queues finish.
             unsafe {
-                lane.enqueue(&mut slot.queues[index % schedule::MAX_QUEUES], input, frame_index, &targets)
+                lane.enqueue(&mut slot.queues[index % schedule::MAX_QUEUES], &given, &targets, observe)
             }?;
         }
         Ok(())
@@ -181,9 +186,9 @@ impl OpenCl {
         for (index, queue) in slot.queues.iter_mut().take(slot.lanes.len()).enumerate() {
             queue.finish(slot.number * schedule::MAX_QUEUES + index, &mut spans)?;
         }
-        let Flight { slot, plan, mut products, .. } = self.flights.pop_front().expect("it was just read");
+        let Flight { slot, products, .. } = self.flights.pop_front().expect("it was just read");
         self.idle.push(slot);
-        products.iter_mut().for_each(|frame| frame.set_stamp(plan.id));
+
         Ok((products, spans))
     }
 }

@@ -16,7 +16,7 @@ use super::context::GROUP;
 use super::passes::{SHARED_ROWS, SHARED_TEXELS};
 use crate::error::{Error, Result};
 use crate::plan::matte::Refine;
-use crate::plan::{KernelSource, Mix, ParameterType, Signature, Taps};
+use crate::plan::{KernelSource, ParameterType, Signature, Taps, Window};
 
 /// One string, because cl3 passes a list of several to the driver with the wrong pointer size.
 const BUILT_IN: &str = concat!(
@@ -24,6 +24,7 @@ const BUILT_IN: &str = concat!(
     include_str!("../../../kernels/gray.cl"),
     include_str!("../../../kernels/convolve.cl"),
     include_str!("../../../kernels/resample.cl"),
+    include_str!("../../../kernels/zoom.cl"),
     include_str!("../../../kernels/move.cl"),
     include_str!("../../../kernels/pixels.cl"),
     include_str!("../../../kernels/matte.cl"),
@@ -80,7 +81,8 @@ impl Programs {
             ("GROUP_HEIGHT", GROUP[1]),
             ("MAX_RADIUS", Taps::MAX_RADIUS),
             ("ACROSS_BIAS", Taps::ACROSS_BIAS as usize),
-            ("MIX_SHIFT", Mix::SHIFT as usize),
+            ("FRACTION_BITS", Window::FRACTION_BITS as usize),
+            ("PHASE_BITS", Window::PHASE_BITS as usize),
             ("SHARED_TEXELS", SHARED_TEXELS),
             ("SHARED_ROWS", SHARED_ROWS),
             ("REACH", Refine::REACH as usize),

@@ -12,8 +12,11 @@ const MAX_UPLOAD_GROWTH: f64 = 1.35;
 const MAX_BYTES_FOR_STRIPS: usize = 40_000_000;
 
 fn upload_bytes(plan: &Plan, piece: &Strip) -> usize {
-    let inputs =
-        plan.nodes.iter().zip(plan.rows_needed(piece)).filter(|(node, _)| matches!(node.op, Op::Input(_)));
+    let inputs = plan
+        .nodes
+        .iter()
+        .zip(plan.rows_needed(piece))
+        .filter(|(node, _)| matches!(node.op, Op::Input(_) | Op::Stored(_)));
     inputs.map(|(node, rows)| node.size.width * rows.len()).sum()
 }
 

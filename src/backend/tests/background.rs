@@ -3,14 +3,14 @@
 use super::parity::{cpu_engines, every_engine};
 use super::*;
 use crate::frame::PixelFormat::*;
-use crate::plan::matte::{CELLS, Refine, Segmenter};
-use crate::plan::{Affine, Picture, reference};
+use crate::plan::matte::{CELLS, NewObserver, Observer, Refine};
+use crate::plan::{Affine, FilterKey, Picture, reference};
 
 /// Takes a cell's first component for its probability, so that whatever is bright is the person.
-struct Bright;
+pub struct Bright;
 
-impl Segmenter for Bright {
-    fn segment(&self, sight: &Frame, _: &Affine, cells: &mut Frame) {
+impl Observer for Bright {
+    fn observe(&mut self, sight: &Frame, _: &Affine, cells: &mut Frame) {
         let mut bytes = sight.to_vec();
         let mut probabilities: Vec<u8> = bytes.iter().step_by(4).copied().collect();
         Refine::settle(&mut probabilities);
@@ -20,8 +20,9 @@ impl Segmenter for Bright {
 }
 
 /// With no sigma the room is replaced by noise.
-fn add_background(graph: &mut Graph, picture: Picture, sigma: Option<f64>) -> Picture {
-    let opacity = graph.opacity(&picture, Arc::new(Bright));
+fn add_background(graph: &mut Graph, mut picture: Picture, sigma: Option<f64>) -> Picture {
+    let new_observer: Arc<NewObserver> = Arc::new(|| Box::new(Bright));
+    let opacity = graph.matte(&mut picture, &new_observer);
     let room = match sigma {
         Some(sigma) => graph.blur_room(&picture, opacity, sigma),
         None => graph.constant(&noise(picture.layout, &mut fastrand::Rng::with_seed(9))),
@@ -90,7 +91,10 @@ fn several_backgrounds_in_a_row_give_the_same_bytes() {
         let mut graph = Graph::new(input);
         let mut picture = graph.input_picture();
         let mut products = Vec::new();
-        for sigma in [Some(9.0), None, Some(2.0), Some(24.0)] {
+        for (occurrence, sigma) in [Some(9.0), None, Some(2.0), Some(24.0)].into_iter().enumerate() {
+            // As after a user's kernel, each has to look at the scene for itself.
+            graph.begin_filter(FilterKey { name: "background", occurrence });
+            picture.matte = None;
             picture = add_background(&mut graph, picture, sigma);
             products.push(graph.pack(&picture));
         }

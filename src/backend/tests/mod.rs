@@ -2,7 +2,9 @@
 
 mod accuracy;
 mod background;
+mod history;
 mod parity;
+mod values;
 
 use std::sync::Arc;
 
@@ -57,7 +59,7 @@ fn finish(engine: &mut Engine) -> Vec<Vec<u8>> {
 /// Each output's bytes. The engine must not fall back to another back end.
 fn run(engine: &mut Engine, plan: &Arc<Plan>, input: &Arc<Frame>) -> Vec<Vec<u8>> {
     let before = engine.current();
-    engine.submit(plan, input.clone());
+    engine.submit(plan, &plan.values, input.clone());
     let outputs = finish(engine);
     assert_eq!(engine.current(), before);
     outputs

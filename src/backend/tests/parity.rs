@@ -121,6 +121,7 @@ fn every_kernel() {
     println!("running on {:?}", engine[0].current());
     check(&mut engine, layout(261, 5, Gray), "blur=2,mirror", &[Gray]);
     check(&mut engine, layout(70, 9, Gray), "rotate=90,crop=7x61+1+2,scale=11x61,scale=11x5", &[Gray]);
+    check(&mut engine, layout(19, 7, Yuv420p), "zoom=1.7:x=1,adjust=warmth=1", &[Yuv420p]);
     check(&mut engine, layout(9, 7, Rgb24), "gray,blur=4", &[Bgra, Yuyv422]);
     check(&mut engine, layout(21, 11, Uyvy422), "blur=9", &[Rgb24, Nv12]);
     check(&mut engine, layout(1, 1, Yuv420p), &format!("convolve={}", ["1"; 63].join(":")), &[Yuv420p]);
@@ -171,7 +172,7 @@ fn several_frames_are_in_flight_at_once_and_survive_a_failure() {
         let frames = [(); opencl::SLOTS].map(|()| noise(input, &mut random));
         for (plan, frame) in plans.iter().zip(&frames) {
             assert!(engine.has_room());
-            engine.submit(plan, frame.clone());
+            engine.submit(plan, &plan.values, frame.clone());
         }
         assert!(!engine.has_room());
         if fail {

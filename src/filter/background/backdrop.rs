@@ -37,7 +37,8 @@ impl Backdrop {
 
     /// Its middle, scaled to cover a frame of `layout`.
     pub fn covering(&self, layout: Layout) -> Result<Arc<Frame>> {
-        let (layout, mut fitted) = (layout.planar(), self.fitted.lock());
+        let layout = layout.planar();
+        let mut fitted = self.fitted.lock();
         if let Some(frame) = fitted.as_ref().filter(|frame| frame.layout() == layout) {
             return Ok(frame.clone());
         }
@@ -46,6 +47,8 @@ impl Backdrop {
             let middle = crop.lower(graph)?;
             Ok(graph.convert(&middle, layout))
         };
-        Ok(fitted.insert(Arc::new(convert(&self.original, lower, |layout| layout)?)).clone())
+        let frame = Arc::new(convert(&self.original, lower, |layout| layout)?);
+        *fitted = Some(frame.clone());
+        Ok(frame)
     }
 }

@@ -1,20 +1,52 @@
 //! `background=blur[:S]`, `background=image:FILE` and `background=color:RRGGBB`: all but the person.
 
 mod backdrop;
-mod tracker;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use super::parameter::{Definition, Kind, Number, Parameter};
 use super::{Cover, Filter, Loader, blur};
 use crate::error::{Error, Result};
 use crate::model::ModelRequest;
+use crate::plan::matte::NewObserver;
 use crate::plan::{Graph, Picture};
+use crate::scene;
 use backdrop::Backdrop;
-use tracker::Tracker;
+
+const BLUR: Parameter = Parameter {
+    name: "sigma",
+    kind: Kind::Number(Number { least: 0.0, most: blur::MAX_SIGMA, default: None, step: 5.0 }),
+    help: "the blur's width in pixels; by default it follows the frame's size",
+    example: "background=blur:20",
+};
+
+pub(super) const DEFINITION: Definition = Definition {
+    name: "background",
+    aliases: &[],
+    syntax: "background=blur:SIGMA|image:FILE|color:RRGGBB",
+    summary: "Hides all but the person",
+    parameters: &[
+        BLUR,
+        Parameter {
+            name: "image",
+            kind: Kind::File,
+            help: "a picture to put in place of the room",
+            example: "background=image:beach.jpg",
+        },
+        Parameter {
+            name: "color",
+            kind: Kind::Colour,
+            help: "a colour to put in place of the room",
+            example: "background=color:00b140",
+        },
+    ],
+    parse,
+};
 
 /// The default sigma is the side of a square of the frame's area, over this: 30 at 720p.
 const SIDE_PER_SIGMA: f64 = 32.0;
+const LEAST_DEFAULT_SIGMA: f64 = 2.0;
 const MAX_STEPS: i32 = 8;
 
 #[derive(Clone)]
@@ -24,81 +56,100 @@ enum Room {
         sigma: Option<f64>,
         steps: i32,
     },
-    Image(String, Arc<OnceLock<Backdrop>>),
+    /// The backdrop is there once the filter has been loaded.
+    Image {
+        file: String,
+        backdrop: Option<Arc<Backdrop>>,
+    },
     Colour([u8; 3]),
 }
 
 #[derive(Clone)]
 struct Background {
     room: Room,
-    tracker: OnceLock<Arc<Tracker>>,
-    /// It is kept here and not in the tracker, which an old plan may hold after the chain has gone.
-    model_request: OnceLock<ModelRequest>,
+    scene: Option<Arc<NewObserver>>,
+    /// A missing model is fetched again for as long as a chain holds this.
+    model_request: Option<ModelRequest>,
 }
 
-fn colour(text: &str) -> Result<Room> {
+fn parse_colour(text: &str) -> Result<Room> {
     let digits = text.trim_start_matches('#');
     let is_colour = digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-    let [_, rgb @ ..] = u32::from_str_radix(digits, 16)
-        .ok()
-        .filter(|_| is_colour)
-        .map(u32::to_be_bytes)
-        .ok_or_else(|| {
-            Error::usage("a colour is six hexadecimal digits").remedy("for example: background=color:00b140")
-        })?;
-    Ok(Room::Colour(rgb))
+    match u32::from_str_radix(digits, 16) {
+        Ok(number) if is_colour => {
+            let [_, red, green, blue] = number.to_be_bytes();
+            Ok(Room::Colour([red, green, blue]))
+        }
+        _ => {
+            Err(Error::usage("a colour is six hexadecimal digits")
+                .remedy("for example: background=color:00b140"))
+        }
+    }
 }
 
-pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+/// From `S` or `sigma=S`.
+fn parse_sigma(text: &str) -> Result<f64> {
+    match text.split_once('=') {
+        Some((name, number)) if name.trim().eq_ignore_ascii_case(BLUR.name) => BLUR.parse_number(number),
+        _ => BLUR.parse_number(text),
+    }
+}
+
+fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     let value = value.unwrap_or("blur");
-    let (kind, detail) =
-        value.split_once(':').map_or((value, None), |(kind, detail)| (kind.trim(), Some(detail.trim())));
+    let (kind, detail) = match value.split_once(':') {
+        Some((kind, detail)) => (kind.trim(), Some(detail.trim())),
+        None => (value, None),
+    };
     let room = match (kind.to_lowercase().as_str(), detail) {
-        ("blur", sigma) => Room::Blur { sigma: sigma.map(blur::sigma).transpose()?, steps: 0 },
-        ("color" | "colour", text) => colour(text.unwrap_or_default())?,
-        ("image", Some(file)) if !file.is_empty() => Room::Image(file.into(), Arc::default()),
+        ("blur", sigma) => Room::Blur { sigma: sigma.map(parse_sigma).transpose()?, steps: 0 },
+        ("color" | "colour", text) => parse_colour(text.unwrap_or_default())?,
+        ("image", Some(file)) if !file.is_empty() => Room::Image { file: file.into(), backdrop: None },
         ("image", _) => {
             return Err(Error::usage("the file is missing").remedy("for example: background=image:beach.jpg"));
         }
         _ => return Err(Error::unknown("background", kind, &["blur", "image", "color"])),
     };
-    Ok(Arc::new(Background { room, tracker: OnceLock::new(), model_request: OnceLock::new() }))
+    Ok(Box::new(Background { room, scene: None, model_request: None }))
 }
 
 impl Filter for Background {
-    fn load(&self, loader: &mut Loader) -> Result<()> {
-        if let Room::Image(file, backdrop) = &self.room {
+    fn load(&mut self, loader: &mut Loader) -> Result<()> {
+        if let Room::Image { file, backdrop } = &mut self.room {
             let read = Backdrop::read(loader.locate(file))?;
             if read.is_moving {
-                loader
-                    .notes
-                    .warnings
-                    .push(format!("{file} is a video or an animation, and only its first frame is shown"));
+                let warning = format!("{file} is a video or an animation, and only its first frame is shown");
+                loader.notes.warnings.push(warning);
             }
-            backdrop.get_or_init(|| read);
+            *backdrop = Some(Arc::new(read));
         }
-        self.tracker.get_or_init(|| Arc::new(Tracker::new(loader.resources.model.clone())));
-        let request = loader.resources.model.request()?;
-        self.model_request.get_or_init(|| request);
+        self.scene = Some(scene::source(loader.resources.model.clone()));
+        self.model_request = Some(loader.resources.model.request()?);
         Ok(())
     }
 
-    fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
-        let loaded = "a chain is loaded before it is lowered";
-        let (layout, opacity) =
-            (picture.layout, graph.opacity(&picture, self.tracker.get().expect(loaded).clone()));
+    fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
+        const LOADED: &str = "a chain is loaded before it is lowered";
+        if let Room::Blur { sigma: Some(0.0), .. } = self.room {
+            return Ok(picture);
+        }
+        let layout = picture.layout;
+        let matte = graph.matte(&mut picture, self.scene.as_ref().expect(LOADED));
         let room = match &self.room {
-            Room::Blur { sigma: Some(0.0), .. } => return Ok(picture),
             Room::Blur { sigma, steps } => {
-                let sigma = sigma.unwrap_or(((layout.size.pixels() as f64).sqrt() / SIDE_PER_SIGMA).max(2.0));
-                graph.blur_room(&picture, opacity, sigma * 2f64.powf(f64::from(*steps) / 2.0))
+                let side = (layout.size.pixels() as f64).sqrt();
+                let sigma = sigma.unwrap_or((side / SIDE_PER_SIGMA).max(LEAST_DEFAULT_SIGMA));
+                graph.blur_room(&picture, matte, sigma * 2f64.powf(f64::from(*steps) / 2.0))
             }
-            Room::Image(_, backdrop) => graph.constant(&backdrop.get().expect(loaded).covering(layout)?),
+            Room::Image { backdrop, .. } => {
+                let frame = backdrop.as_ref().expect(LOADED).covering(layout)?;
+                graph.constant(&frame)
+            }
             Room::Colour(rgb) => picture.clone().map(|component, plane| {
                 graph.flat(layout.sample(component, rgb.map(f64::from)), graph.size(plane))
             }),
         };
-        Ok(graph.compose(picture, opacity, &room))
+        Ok(graph.compose(picture, matte, &room))
     }
 
     fn cover(&self) -> Cover {
@@ -109,9 +160,9 @@ impl Filter for Background {
         }
     }
 
-    fn stepped(&self, more: i32) -> Option<Arc<dyn Filter>> {
+    fn stepped(&self, more: i32) -> Option<Box<dyn Filter>> {
         let Room::Blur { sigma, steps } = self.room else { return None };
-        Some(Arc::new(Self {
+        Some(Box::new(Self {
             room: Room::Blur { sigma, steps: (steps + more).clamp(-MAX_STEPS, MAX_STEPS) },
             ..self.clone()
         }))
@@ -126,7 +177,7 @@ impl fmt::Display for Background {
                 sigma.iter().try_for_each(|sigma| write!(f, ":{sigma}"))?;
                 if *steps == 0 { Ok(()) } else { write!(f, " ({steps:+} steps)") }
             }
-            Room::Image(file, _) => write!(f, "background=image:{file}"),
+            Room::Image { file, .. } => write!(f, "background=image:{file}"),
             Room::Colour([red, green, blue]) => write!(f, "background=color:{red:02x}{green:02x}{blue:02x}"),
         }
     }

@@ -4,20 +4,56 @@ mod bind;
 mod source;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use super::parameter::{Definition, Kind, Parameter};
 use super::{Cover, Filter, Loader};
 use crate::error::{Error, Result};
 use crate::frame::{Model, PixelFormat, Size};
 use crate::plan::{Graph, Op, Picture, Signature, UserKernel};
 
+pub(super) const DEFINITION: Definition = Definition {
+    name: "kernel",
+    aliases: &[],
+    syntax: "kernel=FILE.cl:name=K:format=F:PARAM=V",
+    summary: "Your own OpenCL kernel, with values for its parameters",
+    parameters: &[
+        Parameter {
+            name: "file",
+            kind: Kind::File,
+            help: "its source",
+            example: "kernel=sharpen.cl:amount=2",
+        },
+        Parameter {
+            name: "name",
+            kind: Kind::Word,
+            help: "the kernel, if the file has several",
+            example: "kernel=effects.cl:name=edges",
+        },
+        Parameter {
+            name: "format",
+            kind: Kind::Word,
+            help: "the pixel format that it works in",
+            example: "kernel=edges.cl:format=gray",
+        },
+    ],
+    parse,
+};
+
+#[derive(Clone)]
 struct Kernel {
     file: String,
     name: Option<String>,
     format: Option<PixelFormat>,
     values: Vec<(String, String)>,
-    /// With whether it has the form that ffmpeg's `program_opencl` calls.
-    loaded: OnceLock<(Arc<UserKernel>, bool)>,
+    loaded: Option<Loaded>,
+}
+
+#[derive(Clone)]
+struct Loaded {
+    kernel: Arc<UserKernel>,
+    /// Whether it has the form that ffmpeg's `program_opencl` calls.
+    has_ffmpegs_form: bool,
 }
 
 /// The nearest format whose planes are all OpenCL images.
@@ -29,28 +65,39 @@ fn as_images(format: PixelFormat) -> PixelFormat {
     }
 }
 
-pub(super) fn parse(value: Option<&str>) -> Result<Arc<dyn Filter>> {
+/// Splits a last `:key=value` off `text`. Options are taken from the end, so that the file's name may hold a colon.
+fn split_last_option(text: &str) -> Option<(&str, &str, &str)> {
+    if text.ends_with(".cl") {
+        return None;
+    }
+    let (before, option) = text.rsplit_once(':')?;
+    let (key, value) = option.split_once('=')?;
+    Some((before.trim(), key.trim(), value.trim()))
+}
+
+/// Removes the option that is called `wanted`, and gives its value.
+fn take_option(options: &mut Vec<(String, String)>, wanted: &str) -> Option<String> {
+    let taken = options.extract_if(.., |(key, _)| key.eq_ignore_ascii_case(wanted));
+    taken.last().map(|(_, value)| value)
+}
+
+fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     let malformed = |cause: String| Error::usage(cause).remedy("for example: kernel=sharpen.cl:amount=2");
-    let (mut file, mut values) = (value.unwrap_or_default(), Vec::<(String, String)>::new());
-    // Options are taken from the end, so that the file's name may hold a colon.
-    while let Some((before, (key, value))) = file
-        .rsplit_once(':')
-        .and_then(|(before, option)| Some((before, option.split_once('=')?)))
-        .filter(|_| !file.ends_with(".cl"))
-    {
-        if values.iter().any(|(other, _)| other == key.trim()) {
-            return Err(malformed(format!("{} is given twice", key.trim())));
+    let mut file = value.unwrap_or_default();
+    let mut values = Vec::<(String, String)>::new();
+    while let Some((before, key, value)) = split_last_option(file) {
+        if values.iter().any(|(other, _)| other == key) {
+            return Err(malformed(format!("{key} is given twice")));
         }
-        values.insert(0, (key.trim().into(), value.trim().into()));
-        file = before.trim();
+        values.insert(0, (key.into(), value.into()));
+        file = before;
     }
     if file.is_empty() {
         return Err(malformed("the file is missing".into()));
     }
-    let mut take = |wanted: &str| values.extract_if(.., |(key, _)| key.eq_ignore_ascii_case(wanted)).last();
-    let (name, format) = (take("name"), take("format").map(|(_, format)| format.parse()).transpose()?);
-    let name = name.map(|(_, name)| name);
-    Ok(Arc::new(Kernel { file: file.into(), name, format, values, loaded: OnceLock::new() }))
+    let name = take_option(&mut values, "name");
+    let format = take_option(&mut values, "format").map(|format| format.parse()).transpose()?;
+    Ok(Box::new(Kernel { file: file.into(), name, format, values, loaded: None }))
 }
 
 impl Kernel {
@@ -74,7 +121,7 @@ impl Filter for Kernel {
         Cover::unknown(format!("kernel={}:{:?}", self.file, self.name))
     }
 
-    fn load(&self, loader: &mut Loader) -> Result<()> {
+    fn load(&mut self, loader: &mut Loader) -> Result<()> {
         let source = Arc::new(source::read(loader.locate(&self.file))?);
         loader.notes.files.extend(source.includes.iter().map(|(path, _)| path.clone()));
         let signatures = loader.resources.compiler.signatures(&source)?;
@@ -88,13 +135,15 @@ impl Filter for Kernel {
             writes_integers: definition.uses_integers("write")?,
             source: source.clone(),
         };
-        self.loaded.get_or_init(|| (Arc::new(kernel), bind::has_ffmpegs_form(signature)));
+        self.loaded =
+            Some(Loaded { kernel: Arc::new(kernel), has_ffmpegs_form: bind::has_ffmpegs_form(signature) });
         Ok(())
     }
 
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
-        let (kernel, is_ffmpegs) = self.loaded.get().expect("a chain is loaded before it is lowered");
-        let natural = if *is_ffmpegs { picture.layout.format } else { PixelFormat::Rgba };
+        let Loaded { kernel, has_ffmpegs_form } =
+            self.loaded.as_ref().expect("a chain is loaded before it is lowered");
+        let natural = if *has_ffmpegs_form { picture.layout.format } else { PixelFormat::Rgba };
         let format = as_images(self.format.unwrap_or(natural));
         let converted = graph.convert(&picture, picture.layout.with_format(format));
         let mut frame = graph.pack(&converted);
@@ -111,6 +160,7 @@ impl Filter for Kernel {
             let op = Op::Kernel { kernel: kernel.clone(), channels: group.len() };
             *plane = graph.add(op, &[*plane], graph.size(*plane));
         }
+        // A kernel may move pixels anywhere, so the result has no matte.
         let result = graph.unpack(&frame);
         Ok(graph.convert(&result, picture.layout))
     }
