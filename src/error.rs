@@ -15,12 +15,19 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), remedy: None, usage: false }
+        Self {
+            cause: cause.into(),
+            remedy: None,
+            usage: false,
+        }
     }
 
     /// The arguments or the config are wrong.
     pub(crate) fn usage(cause: impl Into<String>) -> Self {
-        Self { usage: true, ..Self::new(cause) }
+        Self {
+            usage: true,
+            ..Self::new(cause)
+        }
     }
 
     /// `action` completes "cannot ...", as in "write out.y4m".
@@ -29,12 +36,19 @@ impl Error {
         let error = error.into();
         let remedy = match error.kind() {
             NotFound => Some("check the path"),
-            PermissionDenied | ReadOnlyFilesystem => Some("check its permissions, or choose another place"),
-            StorageFull | QuotaExceeded | FileTooLarge => Some("free some space, or write to another disk"),
+            PermissionDenied | ReadOnlyFilesystem => {
+                Some("check its permissions, or choose another place")
+            }
+            StorageFull | QuotaExceeded | FileTooLarge => {
+                Some("free some space, or write to another disk")
+            }
             IsADirectory => Some("name a file"),
             _ => None,
         };
-        Self { remedy: remedy.map(String::from), ..Self::new(format!("cannot {action}: {error}")) }
+        Self {
+            remedy: remedy.map(String::from),
+            ..Self::new(format!("cannot {action}: {error}"))
+        }
     }
 
     /// `word` is none of the `known` names of a `kind` of thing. Suggests the nearest.
@@ -45,22 +59,33 @@ impl Error {
             .map(|name| (strsim::jaro_winkler(&lower, &name.to_lowercase()), name))
             .filter(|(likeness, _)| *likeness > 0.7)
             .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or(String::new(), |(_, name)| format!("did you mean '{name}'? "));
+            .map_or(String::new(), |(_, name)| {
+                format!("did you mean '{name}'? ")
+            });
         Self::usage(format!("unknown {kind} '{word}'"))
             .remedy(format!("{nearest}choose from: {}", known.join(", ")))
     }
 
     pub(crate) fn remedy(self, remedy: impl Into<String>) -> Self {
-        Self { remedy: Some(remedy.into()), ..self }
+        Self {
+            remedy: Some(remedy.into()),
+            ..self
+        }
     }
 
     /// Names the file or setting that the error is about.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
-        Self { cause: format!("{subject}: {}", self.cause), ..self }
+        Self {
+            cause: format!("{subject}: {}", self.cause),
+            ..self
+        }
     }
 
     pub(crate) fn into_usage(self) -> Self {
-        Self { usage: true, ..self }
+        Self {
+            usage: true,
+            ..self
+        }
     }
 
     pub(crate) fn exit_status(&self) -> u8 {
@@ -71,7 +96,9 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.cause)?;
-        self.remedy.iter().try_for_each(|remedy| write!(f, "\n  {remedy}"))
+        self.remedy
+            .iter()
+            .try_for_each(|remedy| write!(f, "\n  {remedy}"))
     }
 }
 

@@ -13,17 +13,36 @@ pub fn convolve(samples: &[u8], size: Size, across: &[f64], down: &[f64]) -> Vec
             for k in 1 - weights.len() as isize..weights.len() as isize {
                 let row = &plane[y.saturating_add_signed(k).min(height - 1) * width..][..width];
                 let weight = weights[k.unsigned_abs()];
-                sums.iter_mut().zip(row).for_each(|(sum, sample)| *sum += weight * sample);
+                sums.iter_mut()
+                    .zip(row)
+                    .for_each(|(sum, sample)| *sum += weight * sample);
             }
-            sums.iter().enumerate().for_each(|(x, &sum)| transposed[x * height + y] = sum);
+            sums.iter()
+                .enumerate()
+                .for_each(|(x, &sum)| transposed[x * height + y] = sum);
         }
         transposed
     };
-    let columns = pass(samples.iter().map(|&sample| sample.into()).collect(), size, down);
-    pass(columns, Size { width: size.height, height: size.width }, across)
+    let columns = pass(
+        samples.iter().map(|&sample| sample.into()).collect(),
+        size,
+        down,
+    );
+    pass(
+        columns,
+        Size {
+            width: size.height,
+            height: size.width,
+        },
+        across,
+    )
 }
 
 pub fn worst_error(samples: &[u8], exact: &[f64]) -> f64 {
     assert_eq!(samples.len(), exact.len());
-    samples.iter().zip(exact).map(|(&sample, exact)| (f64::from(sample) - exact).abs()).fold(0.0, f64::max)
+    samples
+        .iter()
+        .zip(exact)
+        .map(|(&sample, exact)| (f64::from(sample) - exact).abs())
+        .fold(0.0, f64::max)
 }

@@ -32,10 +32,18 @@ pub const TARGETS: [(&str, Target); 6] = [
 ];
 
 fn read(parts: [&[u8]; 2], encoding: Option<Encoding>) -> bool {
-    let mut file = File::from(memfd_create("fuzz", MemfdFlags::CLOEXEC).expect("there are descriptors"));
-    parts.iter().for_each(|part| file.write_all(part).expect("there is memory"));
+    let mut file =
+        File::from(memfd_create("fuzz", MemfdFlags::CLOEXEC).expect("there are descriptors"));
+    parts
+        .iter()
+        .for_each(|part| file.write_all(part).expect("there is memory"));
     let input = Input::Path(format!("/proc/self/fd/{}", file.as_raw_fd()).into());
-    let Ok(mut source) = input.open(&Wanted { encoding, ..Wanted::default() }) else { return false };
+    let Ok(mut source) = input.open(&Wanted {
+        encoding,
+        ..Wanted::default()
+    }) else {
+        return false;
+    };
     let (pool, mut has_frame) = (Pool::new(&Memory::default()), false);
     loop {
         match source.next(&pool) {
@@ -45,7 +53,8 @@ fn read(parts: [&[u8]; 2], encoding: Option<Encoding>) -> bool {
                 Payload::Jpeg(_, layout) if layout.size.pixels() > MAX_PIXELS => {}
                 Payload::Jpeg(packet, layout) => {
                     for (chroma, threads) in [(true, 1), (true, 3), (false, 2)] {
-                        has_frame |= jpeg::decode(&packet, &mut pool.take(layout), chroma, threads).is_ok();
+                        has_frame |=
+                            jpeg::decode(&packet, &mut pool.take(layout), chroma, threads).is_ok();
                     }
                 }
             },
@@ -65,21 +74,36 @@ fn mjpeg(bytes: &[u8]) -> bool {
 
 /// A chain reads back as it is written. One that names no file also runs, on a frame that the text's length picks.
 fn chain(bytes: &[u8]) -> bool {
-    let Ok(chain) = String::from_utf8_lossy(bytes).parse::<Chain>() else { return false };
+    let Ok(chain) = String::from_utf8_lossy(bytes).parse::<Chain>() else {
+        return false;
+    };
     let text = chain.to_string();
-    assert_eq!(text.parse::<Chain>().map(|again| again.to_string()), Ok(text.clone()));
+    assert_eq!(
+        text.parse::<Chain>().map(|again| again.to_string()),
+        Ok(text.clone())
+    );
     let is_small = |filter: &str| {
-        filter
-            .strip_prefix("scale=")
-            .is_none_or(|size| size.parse::<Size>().is_ok_and(|size| size.pixels() < MAX_PIXELS))
+        filter.strip_prefix("scale=").is_none_or(|size| {
+            size.parse::<Size>()
+                .is_ok_and(|size| size.pixels() < MAX_PIXELS)
+        })
     };
     if !text.contains("kernel=") && !text.contains("background=") && text.split(',').all(is_small) {
-        let format = PixelFormat::all().nth(bytes.len() % 11).expect("there are eleven");
+        let format = PixelFormat::all()
+            .nth(bytes.len() % 11)
+            .expect("there are eleven");
         let frame = Frame::new(Layout::untagged(
-            Size { width: 1 + bytes.len() % 37, height: 1 + bytes.len() % 23 },
+            Size {
+                width: 1 + bytes.len() % 37,
+                height: 1 + bytes.len() % 23,
+            },
             format,
         ));
-        let _ = convert(&frame, |graph: &mut Graph| chain.lower(graph), |layout| layout);
+        let _ = convert(
+            &frame,
+            |graph: &mut Graph| chain.lower(graph),
+            |layout| layout,
+        );
     }
     true
 }
@@ -109,13 +133,19 @@ mod tests {
     fn seeds_and_their_mutations_cause_no_panic() {
         let mut random = fastrand::Rng::with_seed(1);
         for (name, target) in TARGETS {
-            let folder =
-                if name == "model" { "target/model".into() } else { format!("tests/fuzz/seeds/{name}") };
+            let folder = if name == "model" {
+                "target/model".into()
+            } else {
+                format!("tests/fuzz/seeds/{name}")
+            };
             let seeds: Vec<Vec<u8>> = std::fs::read_dir(folder)
                 .unwrap()
                 .map(|file| std::fs::read(file.unwrap().path()).unwrap())
                 .collect();
-            assert!(seeds.iter().filter(|seed| target(seed)).count() > 0, "{name} accepts a seed");
+            assert!(
+                seeds.iter().filter(|seed| target(seed)).count() > 0,
+                "{name} accepts a seed"
+            );
             let mut refused = 0;
             for round in 0..600 {
                 let mut bytes = seeds[round % seeds.len()].clone();

@@ -10,11 +10,17 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// What an XDG variable names. The standard ignores a relative path.
 pub fn named_by(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
+    std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute())
 }
 
 fn ours(variable: &str, at_home: &str) -> Option<PathBuf> {
-    Some(named_by(variable).or_else(|| Some(std::env::home_dir()?.join(at_home)))?.join("softlens"))
+    Some(
+        named_by(variable)
+            .or_else(|| Some(std::env::home_dir()?.join(at_home)))?
+            .join("softlens"),
+    )
 }
 
 pub fn config_file() -> Option<PathBuf> {
@@ -32,7 +38,12 @@ pub fn cache() -> Option<PathBuf> {
 /// The files in the cache, which holds the model.
 pub fn cached_files() -> Vec<PathBuf> {
     let entries = cache().and_then(|folder| fs::read_dir(folder).ok());
-    entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    entries
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect()
 }
 
 /// Whoever reads `path` finds the old file or the whole new one, also after a crash.
@@ -56,7 +67,10 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
     read.map_err(|error| unreadable(path, error))?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::usage(format!("{} is larger than the limit of 1 MB", path.display())));
+        return Err(Error::usage(format!(
+            "{} is larger than the limit of 1 MB",
+            path.display()
+        )));
     }
     Ok(bytes)
 }
@@ -73,8 +87,12 @@ fn unreadable(path: &Path, error: io::Error) -> Error {
 /// folder that may not be entered both leave that open.
 pub fn is_absent(path: &Path) -> bool {
     let is_dangling = |place: &Path| place.is_symlink() && !place.exists();
-    let is_missing = fs::metadata(path)
-        .is_err_and(|error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory));
+    let is_missing = fs::metadata(path).is_err_and(|error| {
+        matches!(
+            error.kind(),
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+        )
+    });
     is_missing && !path.ancestors().any(is_dangling)
 }
 

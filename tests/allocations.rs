@@ -38,27 +38,39 @@ fn changing_a_value_allocates_nothing_then_or_in_the_next_frame() {
     const QUEUE_BLOCK_BYTES: usize = 2048;
 
     for backend in [Backend::Cpu, Backend::Opencl] {
-        let mut filter = Filter::new("adjust,zoom", (640, 360), PixelFormat::Yuv420p, backend).unwrap();
+        let mut filter =
+            Filter::new("adjust,zoom", (640, 360), PixelFormat::Yuv420p, backend).unwrap();
         let input = vec![90; filter.output_bytes()];
         let mut output = input.clone();
         // The first frames set up the back end's memory and threads.
         let mut constant = Vec::new();
         for _ in 0..40 {
-            constant.push(bytes_allocated_by(|| filter.apply(&input, &mut output).unwrap()));
+            constant.push(bytes_allocated_by(|| {
+                filter.apply(&input, &mut output).unwrap()
+            }));
         }
         let usual = constant[20..].iter().min().unwrap();
 
         let mut changing = Vec::new();
         for step in 1..=21 {
             let change = || {
-                filter.set_value("zoom", 1.0 + f64::from(step) / 10.0).unwrap();
-                filter.set_value("adjust.exposure", f64::from(step) / 20.0).unwrap();
+                filter
+                    .set_value("zoom", 1.0 + f64::from(step) / 10.0)
+                    .unwrap();
+                filter
+                    .set_value("adjust.exposure", f64::from(step) / 20.0)
+                    .unwrap();
             };
             assert_eq!(bytes_allocated_by(change), 0);
-            changing.push(bytes_allocated_by(|| filter.apply(&input, &mut output).unwrap()));
+            changing.push(bytes_allocated_by(|| {
+                filter.apply(&input, &mut output).unwrap()
+            }));
         }
         changing.sort();
         let median = changing[changing.len() / 2];
-        assert!(median < usual + QUEUE_BLOCK_BYTES, "{backend:?}: {changing:?} against {constant:?}");
+        assert!(
+            median < usual + QUEUE_BLOCK_BYTES,
+            "{backend:?}: {changing:?} against {constant:?}"
+        );
     }
 }

@@ -25,7 +25,9 @@ const PAGE: &str = r#"<script>
 #[test]
 fn chromium_lists_the_virtual_camera_and_gets_filtered_frames() {
     let folder = Folder::new();
-    folder.shell("modprobe -r v4l2loopback && modprobe v4l2loopback card_label=softlens").ok();
+    folder
+        .shell("modprobe -r v4l2loopback && modprobe v4l2loopback card_label=softlens")
+        .ok();
     let mut softlens = folder.start("--size 320x180 --fps 5 -f gray -o virtual");
     softlens.wait_to_say("the camera is off");
     folder.write("page.html", PAGE);
@@ -38,7 +40,12 @@ fn chromium_lists_the_virtual_camera_and_gets_filtered_frames() {
     );
     // White and yellow at three quarters of full brightness, in gray.
     let is_filtered = |line: &str| {
-        let levels = line.split(';').next().unwrap().split(',').map(|level| level.parse::<u8>());
+        let levels = line
+            .split(';')
+            .next()
+            .unwrap()
+            .split(',')
+            .map(|level| level.parse::<u8>());
         levels
             .zip([191, 191, 191, 169, 169, 169])
             .filter(|(seen, level)| seen.as_ref().is_ok_and(|seen| seen.abs_diff(*level) <= 3))
@@ -46,8 +53,17 @@ fn chromium_lists_the_virtual_camera_and_gets_filtered_frames() {
             == 6
     };
     let start = Instant::now();
-    while browser.said().split("pixels: ").skip(1).filter(|line| is_filtered(line)).count() < 5 {
-        assert!(!browser.said().contains("page failed: ") && start.elapsed() < Duration::from_secs(900));
+    while browser
+        .said()
+        .split("pixels: ")
+        .skip(1)
+        .filter(|line| is_filtered(line))
+        .count()
+        < 5
+    {
+        assert!(
+            !browser.said().contains("page failed: ") && start.elapsed() < Duration::from_secs(900)
+        );
         std::thread::sleep(Duration::from_secs(1));
     }
     browser

@@ -60,15 +60,26 @@ impl Filter {
     ///
     /// This reads the files that the chain names. For `background` it fetches the model, unless that is cached.
     /// It fails if the chain needs more memory than the system gives.
-    pub fn new(chain: &str, size: (usize, usize), format: PixelFormat, backend: Backend) -> Result<Self> {
+    pub fn new(
+        chain: &str,
+        size: (usize, usize),
+        format: PixelFormat,
+        backend: Backend,
+    ) -> Result<Self> {
         Self::with_format(chain, VideoFormat::new(size, format)?, backend)
     }
 
     /// As [`Filter::new`], for frames with any colour tags.
     pub fn with_format(chain: &str, input: VideoFormat, backend: Backend) -> Result<Self> {
         let accelerator = Accelerator::default();
-        let resources = Resources { compiler: Arc::new(accelerator.clone()), model: Store::new(None, false) };
-        let choice = Choice { kind: backend, ..Choice::default() };
+        let resources = Resources {
+            compiler: Arc::new(accelerator.clone()),
+            model: Store::new(None, false),
+        };
+        let choice = Choice {
+            kind: backend,
+            ..Choice::default()
+        };
         let thread_count = choice.thread_count();
         let (chain, plan) = prepare(chain, input.0, &resources, thread_count)?;
         Ok(Self {
@@ -136,13 +147,23 @@ impl Filter {
         check_length("output", output.len(), self.output)?;
         let mut input_planes = Vec::new();
         for shape in self.plan.input.planes() {
-            let bytes = input.split_off(..shape.row_bytes * shape.rows).expect(CHECKED);
-            input_planes.push(Plane { bytes, stride_bytes: shape.row_bytes });
+            let bytes = input
+                .split_off(..shape.row_bytes * shape.rows)
+                .expect(CHECKED);
+            input_planes.push(Plane {
+                bytes,
+                stride_bytes: shape.row_bytes,
+            });
         }
         let mut output_planes = Vec::new();
         for shape in self.output.planes() {
-            let bytes = output.split_off_mut(..shape.row_bytes * shape.rows).expect(CHECKED);
-            output_planes.push(PlaneMut { bytes, stride_bytes: shape.row_bytes });
+            let bytes = output
+                .split_off_mut(..shape.row_bytes * shape.rows)
+                .expect(CHECKED);
+            output_planes.push(PlaneMut {
+                bytes,
+                stride_bytes: shape.row_bytes,
+            });
         }
         self.apply_planes(&input_planes, &mut output_planes)
     }
@@ -151,20 +172,31 @@ impl Filter {
     ///
     /// It fails if a plane is missing or too short, or if memory runs out.
     pub fn apply_planes(&mut self, input: &[Plane], output: &mut [PlaneMut]) -> Result<()> {
-        let input_extents = input.iter().map(|plane| (plane.bytes.len(), plane.stride_bytes));
+        let input_extents = input
+            .iter()
+            .map(|plane| (plane.bytes.len(), plane.stride_bytes));
         let input_shapes = VideoFormat(self.plan.input).check_planes("input", input_extents)?;
-        let output_extents = output.iter().map(|plane| (plane.bytes.len(), plane.stride_bytes));
-        let output_shapes = self.output_format().check_planes("output", output_extents)?;
+        let output_extents = output
+            .iter()
+            .map(|plane| (plane.bytes.len(), plane.stride_bytes));
+        let output_shapes = self
+            .output_format()
+            .check_planes("output", output_extents)?;
 
         let mut sources = Vec::new();
-        for ((shape, plane), spare) in input_shapes.into_iter().zip(input).zip(&mut self.last_rows) {
+        for ((shape, plane), spare) in input_shapes.into_iter().zip(input).zip(&mut self.last_rows)
+        {
             sources.push(PlaneRef::with_slack(shape, plane.bytes, spare));
         }
         let mut targets = Vec::new();
         for (shape, plane) in output_shapes.into_iter().zip(output) {
-            targets.push(frame::PlaneMut { shape, bytes: plane.bytes });
+            targets.push(frame::PlaneMut {
+                shape,
+                bytes: plane.bytes,
+            });
         }
         self.engine.adopt_gpu_if_ready();
-        self.engine.run_borrowed(&self.plan, &self.values, &sources, targets)
+        self.engine
+            .run_borrowed(&self.plan, &self.values, &sources, targets)
     }
 }

@@ -22,7 +22,11 @@ fn applied(filter: &mut Filter, input: &[u8]) -> Vec<u8> {
 /// The planes of an unpadded frame with `gap` bytes between their rows and none after the last, and their strides.
 fn spread(format: VideoFormat, mut frame: &[u8], gap: usize) -> Vec<(Vec<u8>, usize)> {
     let plane = |(row_bytes, rows)| {
-        let rows: Vec<&[u8]> = frame.split_off(..row_bytes * rows).unwrap().chunks(row_bytes).collect();
+        let rows: Vec<&[u8]> = frame
+            .split_off(..row_bytes * rows)
+            .unwrap()
+            .chunks(row_bytes)
+            .collect();
         (rows.join(&vec![PADDING; gap][..]), row_bytes + gap)
     };
     format.plane_sizes().map(plane).collect()
@@ -32,7 +36,10 @@ fn spread(format: VideoFormat, mut frame: &[u8], gap: usize) -> Vec<(Vec<u8>, us
 fn frames_of_odd_sizes_get_through_and_wrong_lengths_are_named() {
     for backend in BACKENDS {
         let mut filter = Filter::new("rotate=90", (3, 2), PixelFormat::Gray, backend).unwrap();
-        assert_eq!(applied(&mut filter, &[1, 2, 3, 4, 5, 6]), [4, 1, 5, 2, 6, 3]);
+        assert_eq!(
+            applied(&mut filter, &[1, 2, 3, 4, 5, 6]),
+            [4, 1, 5, 2, 6, 3]
+        );
         assert_eq!(filter.output_size(), (2, 3));
         let error = filter.apply(&[0; 7], &mut [0; 6]).unwrap_err();
         assert!(error.to_string().contains("input has 7 bytes"));
@@ -65,19 +72,33 @@ fn any_strides_give_the_reference_bytes_and_leave_the_gaps_alone() {
             for chain in chains {
                 filter.set_chain(chain).unwrap();
                 let expected = crate::plan::reference::run(&filter.plan, &frame).remove(0);
-                assert!(applied(&mut filter, &input) == expected, "{chain} on {format:?}");
+                assert!(
+                    applied(&mut filter, &input) == expected,
+                    "{chain} on {format:?}"
+                );
 
                 let gap = random.usize(1..70);
                 let sources = spread(format, &input, random.usize(..70));
                 let mut targets = spread(filter.output_format(), &vec![0; expected.len()], gap);
-                let planes: Vec<_> =
-                    sources.iter().map(|(bytes, stride)| Plane { bytes, stride_bytes: *stride }).collect();
+                let planes: Vec<_> = sources
+                    .iter()
+                    .map(|(bytes, stride)| Plane {
+                        bytes,
+                        stride_bytes: *stride,
+                    })
+                    .collect();
                 let mut results: Vec<_> = targets
                     .iter_mut()
-                    .map(|(bytes, stride)| PlaneMut { bytes, stride_bytes: *stride })
+                    .map(|(bytes, stride)| PlaneMut {
+                        bytes,
+                        stride_bytes: *stride,
+                    })
                     .collect();
                 filter.apply_planes(&planes, &mut results).unwrap();
-                assert!(targets == spread(filter.output_format(), &expected, gap), "{chain} on {format:?}");
+                assert!(
+                    targets == spread(filter.output_format(), &expected, gap),
+                    "{chain} on {format:?}"
+                );
             }
         }
     }
@@ -86,15 +107,24 @@ fn any_strides_give_the_reference_bytes_and_leave_the_gaps_alone() {
 #[test]
 fn planes_that_do_not_fit_are_named() {
     let mut filter = Filter::new("mirror", (4, 3), PixelFormat::Gray, Backend::Cpu).unwrap();
-    let plane = |stride_bytes| Plane { bytes: &[0; 12], stride_bytes };
+    let plane = |stride_bytes| Plane {
+        bytes: &[0; 12],
+        stride_bytes,
+    };
     for (input, cause) in [
         (vec![plane(4); 2], "has 2 planes, but gray has 1"),
         (vec![plane(3)], "a stride of 3 bytes, but its rows have 4"),
         (vec![plane(5)], "12 bytes, but needs 14"),
         (vec![plane(usize::MAX)], "12 bytes, but needs"),
     ] {
-        let mut output = [PlaneMut { bytes: &mut [0; 12], stride_bytes: 4 }];
-        let error = filter.apply_planes(&input, &mut output).unwrap_err().to_string();
+        let mut output = [PlaneMut {
+            bytes: &mut [0; 12],
+            stride_bytes: 4,
+        }];
+        let error = filter
+            .apply_planes(&input, &mut output)
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(cause), "{error}");
     }
 }
@@ -108,7 +138,10 @@ fn colour_tags_decide_where_black_is_and_come_out_again() {
             .with_matrix(Matrix::Bt2020);
         // So many stops double every level.
         let mut filter = Filter::with_format("adjust=exposure=2.2", format, Backend::Cpu).unwrap();
-        assert_eq!(applied(&mut filter, &[black + 50, 138, 108]), [black + 100, 148, 88]);
+        assert_eq!(
+            applied(&mut filter, &[black + 50, 138, 108]),
+            [black + 100, 148, 88]
+        );
         assert_eq!(filter.output_format(), format);
     }
 }
@@ -121,9 +154,12 @@ fn a_changed_value_gives_the_bytes_of_a_new_filter_and_keeps_the_plan() {
         let mut filter = new("adjust,scale=40x20,zoom");
         let plan_id = filter.plan.id;
         let mut before = applied(&mut filter, &input);
-        for (name, value) in
-            [("adjust.exposure", 0.5), ("zoom", 3.0), ("Zoom.X", 0.1), ("adjust.warmth", -1.0)]
-        {
+        for (name, value) in [
+            ("adjust.exposure", 0.5),
+            ("zoom", 3.0),
+            ("Zoom.X", 0.1),
+            ("adjust.warmth", -1.0),
+        ] {
             filter.set_value(name, value).unwrap();
             let after = applied(&mut filter, &input);
             assert_ne!(after, before, "{name}");
@@ -132,7 +168,10 @@ fn a_changed_value_gives_the_bytes_of_a_new_filter_and_keeps_the_plan() {
         }
         let chain = "adjust=contrast=2,scale=40x20,zoom=1.1";
         filter.set_chain(chain).unwrap();
-        assert_eq!(applied(&mut filter, &input), applied(&mut new(chain), &input));
+        assert_eq!(
+            applied(&mut filter, &input),
+            applied(&mut new(chain), &input)
+        );
         assert_eq!(filter.plan.id, plan_id);
     }
 }

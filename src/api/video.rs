@@ -12,7 +12,10 @@ impl VideoFormat {
     ///
     /// It fails if a side is not from 1 to 8192.
     pub fn new((width, height): (usize, usize), pixel_format: PixelFormat) -> Result<Self> {
-        Ok(Self(Layout::untagged(Size::new(width, height)?, pixel_format)))
+        Ok(Self(Layout::untagged(
+            Size::new(width, height)?,
+            pixel_format,
+        )))
     }
 
     /// The same with another range. RGB is always full range, and stays so.
@@ -63,27 +66,46 @@ impl VideoFormat {
         let layout = self.0;
         let plane_count = layout.planes().count();
         if planes.len() != plane_count {
-            let cause =
-                format!("the {role} has {} planes, but {} has {plane_count}", planes.len(), layout.format);
+            let cause = format!(
+                "the {role} has {} planes, but {} has {plane_count}",
+                planes.len(),
+                layout.format
+            );
             return Err(Error::usage(cause));
         }
         let mut shapes = Vec::new();
-        for (index, (PlaneShape { row_bytes, rows, .. }, (length, stride_bytes))) in
-            layout.planes().zip(planes).enumerate()
+        for (
+            index,
+            (
+                PlaneShape {
+                    row_bytes, rows, ..
+                },
+                (length, stride_bytes),
+            ),
+        ) in layout.planes().zip(planes).enumerate()
         {
-            let refuse = |fault: String| Error::usage(format!("plane {index} of the {role} has {fault}"));
+            let refuse =
+                |fault: String| Error::usage(format!("plane {index} of the {role} has {fault}"));
             if stride_bytes < row_bytes {
                 return Err(refuse(format!(
                     "a stride of {stride_bytes} bytes, but its rows have {row_bytes}"
                 )));
             }
-            let needed = stride_bytes.saturating_mul(rows - 1).saturating_add(row_bytes);
+            let needed = stride_bytes
+                .saturating_mul(rows - 1)
+                .saturating_add(row_bytes);
             if length < needed {
-                return Err(refuse(format!("{length} bytes, but needs {needed} at its stride")));
+                return Err(refuse(format!(
+                    "{length} bytes, but needs {needed} at its stride"
+                )));
             }
             // The stride of a single row means nothing, and may be any number.
             let stride_bytes = if rows == 1 { row_bytes } else { stride_bytes };
-            shapes.push(PlaneShape { row_bytes, rows, stride_bytes });
+            shapes.push(PlaneShape {
+                row_bytes,
+                rows,
+                stride_bytes,
+            });
         }
         Ok(shapes)
     }

@@ -64,7 +64,10 @@ pub struct Verdict {
 fn align(a: Frame, b: Frame) -> Result<[Frame; 2]> {
     let (first, second) = (a.layout().planar(), b.layout().planar());
     if first.size != second.size {
-        return Err(Error::new(format!("the sizes differ: {} and {}", first.size, second.size)));
+        return Err(Error::new(format!(
+            "the sizes differ: {} and {}",
+            first.size, second.size
+        )));
     }
     let in_layout = |frame: Frame, layout: Layout| {
         if frame.layout() == layout {
@@ -73,7 +76,17 @@ fn align(a: Frame, b: Frame) -> Result<[Frame; 2]> {
             convert(&frame, |graph| Ok(graph.input_picture()), |_| layout)
         }
     };
-    Ok([in_layout(a, first)?, in_layout(b, if first.format == second.format { second } else { first })?])
+    Ok([
+        in_layout(a, first)?,
+        in_layout(
+            b,
+            if first.format == second.format {
+                second
+            } else {
+                first
+            },
+        )?,
+    ])
 }
 
 /// The largest difference and the sum of the squares.
@@ -99,7 +112,10 @@ fn picture([a, b]: &[Frame; 2], worst: u8) -> Frame {
             let ((across, down), group) = (format.subsampling(plane), format.planes()[plane].len());
             for (x, y) in (0..size.height).flat_map(|y| (0..size.width).map(move |x| (x, y))) {
                 let start = y / down * shape.stride_bytes + x / across * group;
-                let error = (start..start + group).map(|at| a[at].abs_diff(b[at])).max().unwrap_or(0);
+                let error = (start..start + group)
+                    .map(|at| a[at].abs_diff(b[at]))
+                    .max()
+                    .unwrap_or(0);
                 let shade = &mut out[y * out_shape.stride_bytes + x];
                 *shade = (*shade).max((u32::from(error) * 255 / u32::from(worst.max(1))) as u8);
             }
@@ -110,29 +126,57 @@ fn picture([a, b]: &[Frame; 2], worst: u8) -> Frame {
 
 pub fn run(options: &Options) -> Result<Verdict> {
     let inputs = [&options.a, &options.b].map(|text| Input::parse(text));
-    if let Some(endless) = inputs.iter().find(|input| matches!(input, Input::Camera(_) | Input::Pattern)) {
-        return Err(Error::usage(format!("{endless} never ends")).remedy("record it first, with --frames"));
+    if let Some(endless) = inputs
+        .iter()
+        .find(|input| matches!(input, Input::Camera(_) | Input::Pattern))
+    {
+        return Err(
+            Error::usage(format!("{endless} never ends")).remedy("record it first, with --frames")
+        );
     }
-    let mut setup = Setup { overwrite: options.overwrite, ..Setup::new(Arc::new(|_| {})) };
-    inputs.iter().filter_map(Input::metadata).for_each(|input| setup.protected.add(&input, "an input"));
-    let target = options.diff.as_deref().map(|path| Target::check(Some(path), &mut setup)).transpose()?;
-    let wanted = Wanted { size: options.size, encoding: options.input_format, ..Wanted::default() };
-    let mut sides =
-        [source::frames(inputs[0].open(&wanted)?).fuse(), source::frames(inputs[1].open(&wanted)?).fuse()];
+    let mut setup = Setup {
+        overwrite: options.overwrite,
+        ..Setup::new(Arc::new(|_| {}))
+    };
+    inputs
+        .iter()
+        .filter_map(Input::metadata)
+        .for_each(|input| setup.protected.add(&input, "an input"));
+    let target = options
+        .diff
+        .as_deref()
+        .map(|path| Target::check(Some(path), &mut setup))
+        .transpose()?;
+    let wanted = Wanted {
+        size: options.size,
+        encoding: options.input_format,
+        ..Wanted::default()
+    };
+    let mut sides = [
+        source::frames(inputs[0].open(&wanted)?).fuse(),
+        source::frames(inputs[1].open(&wanted)?).fuse(),
+    ];
 
-    let mut verdict = Verdict { tolerance: options.tolerance, ..Verdict::default() };
+    let mut verdict = Verdict {
+        tolerance: options.tolerance,
+        ..Verdict::default()
+    };
     let (mut squares, mut samples, mut worst_pair) = (0u128, 0u128, None);
     for index in 0.. {
         let [a, b] = [sides[0].next().transpose()?, sides[1].next().transpose()?];
-        verdict.frames =
-            [verdict.frames[0] + u64::from(a.is_some()), verdict.frames[1] + u64::from(b.is_some())];
+        verdict.frames = [
+            verdict.frames[0] + u64::from(a.is_some()),
+            verdict.frames[1] + u64::from(b.is_some()),
+        ];
         let differs = match (a, b) {
             (None, None) => break,
             (Some(a), Some(b)) => {
                 let pair = align(a, b)?;
                 let (worst, sum) = differences(&pair);
-                (squares, samples) =
-                    (squares + u128::from(sum), samples + pair[0].layout().frame_bytes() as u128);
+                (squares, samples) = (
+                    squares + u128::from(sum),
+                    samples + pair[0].layout().frame_bytes() as u128,
+                );
                 if worst > verdict.worst_error || worst_pair.is_none() {
                     (verdict.worst_error, worst_pair) = (worst, Some(pair));
                 }
@@ -143,7 +187,8 @@ pub fn run(options: &Options) -> Result<Verdict> {
         verdict.first_differing_frame = verdict.first_differing_frame.or(differs.then_some(index));
     }
     verdict.passed = verdict.first_differing_frame.is_none();
-    verdict.psnr_db = (squares > 0).then(|| 10.0 * (255.0 * 255.0 * samples as f64 / squares as f64).log10());
+    verdict.psnr_db =
+        (squares > 0).then(|| 10.0 * (255.0 * 255.0 * samples as f64 / squares as f64).log10());
     if let Some((target, pair)) = target.zip(worst_pair) {
         png::save(&picture(&pair, verdict.worst_error), &target, true)?;
     }
@@ -152,14 +197,19 @@ pub fn run(options: &Options) -> Result<Verdict> {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let psnr = self.psnr_db.map_or("inf".into(), |psnr| format!("{psnr:.2}"));
+        let psnr = self
+            .psnr_db
+            .map_or("inf".into(), |psnr| format!("{psnr:.2}"));
         writeln!(
             f,
             "frames: {} and {}\nworst error: {}\nPSNR: {psnr} dB",
             self.frames[0], self.frames[1], self.worst_error
         )?;
         match self.first_differing_frame {
-            Some(frame) => write!(f, "different: the first frame that differs is {frame}, counting from 0"),
+            Some(frame) => write!(
+                f,
+                "different: the first frame that differs is {frame}, counting from 0"
+            ),
             None => write!(f, "the same, within a tolerance of {}", self.tolerance),
         }
     }

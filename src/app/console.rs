@@ -13,7 +13,9 @@ static STATUS: LazyLock<ProgressBar> =
     LazyLock::new(|| ProgressBar::no_length().with_style(style("{wide_msg}")));
 
 fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).expect("the templates are valid").progress_chars("=> ")
+    ProgressStyle::with_template(template)
+        .expect("the templates are valid")
+        .progress_chars("=> ")
 }
 
 /// A line that keeps coming is shown this often, until it has stayed away for `FORGET`.
@@ -28,8 +30,9 @@ static RECENT: Mutex<Vec<(String, Instant, u32)>> = Mutex::new(Vec::new());
 fn count(line: &str) -> u32 {
     let mut recent = RECENT.lock();
     let earlier = recent.extract_if(.., |(text, ..)| text == line).last();
-    let count =
-        earlier.filter(|(_, at, _)| at.elapsed() < FORGET).map_or(1, |(.., count)| count.saturating_add(1));
+    let count = earlier
+        .filter(|(_, at, _)| at.elapsed() < FORGET)
+        .map_or(1, |(.., count)| count.saturating_add(1));
     recent.insert(0, (line.into(), Instant::now(), count));
     recent.truncate(REMEMBERED_LINES);
     count
@@ -53,10 +56,17 @@ impl Log for Console {
         }
         let line = format!("{prefix}{}\n", record.args());
         // What the user asks for is always answered.
-        let text = match if record.target().starts_with("softlens::control") { 1 } else { count(&line) } {
+        let text = match if record.target().starts_with("softlens::control") {
+            1
+        } else {
+            count(&line)
+        } {
             ..=REPEATS => line,
             count if count == REPEATS + 1 => {
-                format!("{}; not shown again while it repeats\n", line.lines().next().unwrap_or_default())
+                format!(
+                    "{}; not shown again while it repeats\n",
+                    line.lines().next().unwrap_or_default()
+                )
             }
             _ => return,
         };

@@ -69,9 +69,15 @@ fn mode_entries(modes: &[Mode]) -> Vec<ModeEntry> {
     let entry = |same: &[Mode]| ModeEntry {
         format: same[0].encoding.to_string(),
         size: same[0].size.to_string(),
-        fps: same.iter().map(|mode| (mode.rate.per_second() * 100.0).round() / 100.0).collect(),
+        fps: same
+            .iter()
+            .map(|mode| (mode.rate.per_second() * 100.0).round() / 100.0)
+            .collect(),
     };
-    modes.chunk_by(|a, b| (a.encoding, a.size) == (b.encoding, b.size)).map(entry).collect()
+    modes
+        .chunk_by(|a, b| (a.encoding, a.size) == (b.encoding, b.size))
+        .map(entry)
+        .collect()
 }
 
 impl Camera {
@@ -79,11 +85,19 @@ impl Camera {
         Self {
             path: device.path.display().to_string(),
             name: device.name().into(),
-            bus: device.details.as_ref().map(|details| details.identity.bus.clone()).unwrap_or_default(),
+            bus: device
+                .details
+                .as_ref()
+                .map(|details| details.identity.bus.clone())
+                .unwrap_or_default(),
             kind,
             auto,
             modes: mode_entries(device.modes()),
-            error: device.details.as_ref().err().map(|failure| failure.error.to_string()),
+            error: device
+                .details
+                .as_ref()
+                .err()
+                .map(|failure| failure.error.to_string()),
         }
     }
 
@@ -106,11 +120,17 @@ fn video_nodes(devices: &[Device]) -> VideoNodes {
     let mut nodes = VideoNodes::default();
     for device in devices {
         let kind = Kind::of(device, devices);
-        let auto = chosen.as_ref().is_ok_and(|chosen| chosen.path == device.path);
+        let auto = chosen
+            .as_ref()
+            .is_ok_and(|chosen| chosen.path == device.path);
         match kind {
             Kind::NotACamera => {}
-            Kind::RawSensor => nodes.raw_sensor_nodes.push(device.path.display().to_string()),
-            Kind::Virtual | Kind::IdleVirtual => nodes.virtual_cameras.push(Camera::of(device, kind, auto)),
+            Kind::RawSensor => nodes
+                .raw_sensor_nodes
+                .push(device.path.display().to_string()),
+            Kind::Virtual | Kind::IdleVirtual => {
+                nodes.virtual_cameras.push(Camera::of(device, kind, auto))
+            }
             _ => nodes.cameras.push(Camera::of(device, kind, auto)),
         }
     }
@@ -120,20 +140,30 @@ fn video_nodes(devices: &[Device]) -> VideoNodes {
 
 fn listing() -> Listing {
     let platforms = opencl::platforms();
-    let chosen = opencl::best(&platforms).filter(|device| device.is_gpu()).map(|device| device.number);
+    let chosen = opencl::best(&platforms)
+        .filter(|device| device.is_gpu())
+        .map(|device| device.number);
     let test = |device: opencl::Device| TestedDevice {
         self_test: opencl::self_test(&device)
             .map_or_else(|error| format!("failed: {error}"), |()| "passed".into()),
         auto: chosen == Some(device.number),
         device,
     };
-    let platform = |opencl::Platform { name, vendor, version, devices }| Platform {
+    let platform = |opencl::Platform {
+                        name,
+                        vendor,
+                        version,
+                        devices,
+                    }| Platform {
         name,
         vendor,
         version,
         devices: devices.into_iter().map(test).collect(),
     };
-    let devices: Vec<Device> = v4l2::node_paths().iter().map(|path| Device::describe(path)).collect();
+    let devices: Vec<Device> = v4l2::node_paths()
+        .iter()
+        .map(|path| Device::describe(path))
+        .collect();
     Listing {
         video: video_nodes(&devices),
         opencl: platforms.into_iter().map(platform).collect(),
@@ -153,7 +183,13 @@ fn none_if(is_empty: bool) -> &'static str {
 fn write_cameras(out: &mut String, heading: &str, cameras: &[Camera]) -> std::fmt::Result {
     writeln!(out, "{heading}:{}", none_if(cameras.is_empty()))?;
     for camera in cameras {
-        writeln!(out, "  {}  {}{}", camera.path, camera.title(), mark(camera.auto))?;
+        writeln!(
+            out,
+            "  {}  {}{}",
+            camera.path,
+            camera.title(),
+            mark(camera.auto)
+        )?;
         for ModeEntry { format, size, fps } in &camera.modes {
             let rates: Vec<String> = fps.iter().map(f64::to_string).collect();
             writeln!(out, "    {format:<8} {size:>9}  {} fps", rates.join(", "))?;
@@ -170,7 +206,11 @@ fn write_video_nodes(out: &mut String, nodes: &VideoNodes) -> std::fmt::Result {
             "Raw sensor nodes, which are passed over: {}, from {first}",
             nodes.raw_sensor_nodes.len()
         )?;
-        if let Some(advice) = nodes.no_camera.as_ref().filter(|_| nodes.cameras.is_empty()) {
+        if let Some(advice) = nodes
+            .no_camera
+            .as_ref()
+            .filter(|_| nodes.cameras.is_empty())
+        {
             writeln!(out, "  {advice}")?;
         }
     }
@@ -180,16 +220,39 @@ fn write_video_nodes(out: &mut String, nodes: &VideoNodes) -> std::fmt::Result {
 fn text(listing: &Listing) -> Result<String, std::fmt::Error> {
     let mut out = String::new();
     write_video_nodes(&mut out, &listing.video)?;
-    writeln!(out, "OpenCL platforms:{}", none_if(listing.opencl.is_empty()))?;
-    for Platform { name, vendor, version, devices } in &listing.opencl {
+    writeln!(
+        out,
+        "OpenCL platforms:{}",
+        none_if(listing.opencl.is_empty())
+    )?;
+    for Platform {
+        name,
+        vendor,
+        version,
+        devices,
+    } in &listing.opencl
+    {
         writeln!(
             out,
             "  {name} ({vendor}; {version}){}",
-            if devices.is_empty() { ": no devices" } else { "" }
+            if devices.is_empty() {
+                ": no devices"
+            } else {
+                ""
+            }
         )?;
-        for TestedDevice { device, self_test, auto } in devices {
+        for TestedDevice {
+            device,
+            self_test,
+            auto,
+        } in devices
+        {
             writeln!(out, "    {}: {}{}", device.number, device.name, mark(*auto))?;
-            writeln!(out, "       {}; {}; {}", device.kind, device.vendor, device.version)?;
+            writeln!(
+                out,
+                "       {}; {}; {}",
+                device.kind, device.vendor, device.version
+            )?;
             writeln!(
                 out,
                 "       image support: {}; vector addition: {self_test}",
@@ -197,11 +260,20 @@ fn text(listing: &Listing) -> Result<String, std::fmt::Error> {
             )?;
         }
     }
-    write!(out, "CPU back end: {}{}", listing.cpu, mark(listing.auto == "cpu"))?;
+    write!(
+        out,
+        "CPU back end: {}{}",
+        listing.cpu,
+        mark(listing.auto == "cpu")
+    )?;
     Ok(out)
 }
 
 pub fn run(json: bool) -> Result<()> {
     let listing = listing();
-    super::print(if json { super::json(&listing) } else { text(&listing).expect("strings take any text") })
+    super::print(if json {
+        super::json(&listing)
+    } else {
+        text(&listing).expect("strings take any text")
+    })
 }

@@ -137,13 +137,19 @@ fn measure_latency(options: &ruler::Options, main_thread: &Sender<Task>) -> Resu
 fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
     crate::sink::private_stdout()?;
     match cli.command {
-        None => run::run(&std::env::args_os().skip(1).collect::<Vec<_>>(), main_thread),
+        None => run::run(
+            &std::env::args_os().skip(1).collect::<Vec<_>>(),
+            main_thread,
+        ),
         Some(Command::Devices { json }) => devices::run(json).map(|()| 0),
         Some(Command::Doctor) => {
             let findings = doctor::examine();
-            print(doctor::text(&findings)).map(|()| findings.iter().any(doctor::Finding::is_fault).into())
+            print(doctor::text(&findings))
+                .map(|()| findings.iter().any(doctor::Finding::is_fault).into())
         }
-        Some(Command::Ctl(options)) => control::client::run(options)?.map_or(Ok(()), print).map(|()| 0),
+        Some(Command::Ctl(options)) => control::client::run(options)?
+            .map_or(Ok(()), print)
+            .map(|()| 0),
         Some(Command::Model(ModelCommand::Fetch)) => {
             print(crate::model::Store::fetch()?.0.display()).map(|()| 0)
         }
@@ -158,12 +164,21 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
         Some(Command::Latency(options)) => measure_latency(&options, main_thread),
         Some(Command::Compare(options)) => {
             let verdict = compare::run(&options)?;
-            print(if options.json { json(&verdict) } else { verdict.to_string() })
-                .map(|()| (!verdict.passed).into())
+            print(if options.json {
+                json(&verdict)
+            } else {
+                verdict.to_string()
+            })
+            .map(|()| (!verdict.passed).into())
         }
         Some(Command::Bench(options)) => {
             let rows = bench::run(&options)?;
-            print(if options.json { json(&rows) } else { bench::table(&rows) }).map(|()| 0)
+            print(if options.json {
+                json(&rows)
+            } else {
+                bench::table(&rows)
+            })
+            .map(|()| 0)
         }
     }
 }

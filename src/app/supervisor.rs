@@ -41,7 +41,8 @@ pub fn forward_signals(events: Sender<Event>) -> Result<impl FnOnce()> {
     // With a handler for SIGXFSZ, a file size limit fails the write and does not kill the process.
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ])
         .map_err(|error| Error::io("handle signals", error))?;
-    let (had_terminal, is_supervised) = (io::stderr().is_terminal(), Arc::new(AtomicBool::new(false)));
+    let (had_terminal, is_supervised) =
+        (io::stderr().is_terminal(), Arc::new(AtomicBool::new(false)));
     let to_set = is_supervised.clone();
     let forward = move |signal| match signal {
         SIGXFSZ => Ok(()),
@@ -77,8 +78,10 @@ impl Supervisor {
         planner: Arc<Planner>,
         window_requests: Sender<Request>,
     ) -> Self {
-        let running =
-            (0..settings.outputs.len()).map(Stage::Output).chain([Stage::Filter, Stage::Capture]).collect();
+        let running = (0..settings.outputs.len())
+            .map(Stage::Output)
+            .chain([Stage::Filter, Stage::Capture])
+            .collect();
         Self {
             settings,
             shared,
@@ -97,7 +100,11 @@ impl Supervisor {
     pub fn run(mut self, events: &Receiver<Event>) -> Result<u8> {
         let (started_at, mut tick_at) = (Instant::now(), Instant::now());
         while !self.running.is_empty() {
-            let extension = if self.shared.has_open_recording() { ENCODER_GRACE } else { Duration::ZERO };
+            let extension = if self.shared.has_open_recording() {
+                ENCODER_GRACE
+            } else {
+                Duration::ZERO
+            };
             let deadline = self.deadline.map(|deadline| deadline + extension);
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 if self.shared.has_open_recording() {
@@ -117,7 +124,11 @@ impl Supervisor {
                     self.tick(STALL);
                     self.tell_systemd(started_at);
                     tick_at = Instant::now()
-                        + if self.settings.daemon && !self.is_ready { TICK / 10 } else { TICK };
+                        + if self.settings.daemon && !self.is_ready {
+                            TICK / 10
+                        } else {
+                            TICK
+                        };
                 }
             }
         }
@@ -130,7 +141,8 @@ impl Supervisor {
             return;
         }
         if self.is_ready {
-            let _ = sd_notify::watchdog_enabled().map(|_| sd_notify::notify(&[NotifyState::Watchdog]));
+            let _ =
+                sd_notify::watchdog_enabled().map(|_| sd_notify::notify(&[NotifyState::Watchdog]));
         } else if self.shared.opened_outputs() == self.settings.outputs.len()
             || started_at.elapsed() > 10 * STALL
         {
@@ -174,8 +186,14 @@ impl Supervisor {
             Request::Quit => self.interrupt(SIGINT),
             Request::DisplayLost => {
                 warn!("the display is gone");
-                let window = self.settings.outputs.iter().position(|output| *output == Destination::Window);
-                window.into_iter().for_each(|index| self.note_end(Stage::Output(index), Ok(())));
+                let window = self
+                    .settings
+                    .outputs
+                    .iter()
+                    .position(|output| *output == Destination::Window);
+                window
+                    .into_iter()
+                    .for_each(|index| self.note_end(Stage::Output(index), Ok(())));
             }
 
             Request::ToggleOriginal | Request::StepBlur(_) | Request::Refit => {
@@ -191,14 +209,23 @@ impl Supervisor {
             self.planner.remove_output(index);
         }
         // Ctrl-C reaches the program that feeds the pipe too, so input that breaks off then is no news.
-        if let Some(error) = result.err().filter(|_| stage != Stage::Capture || self.status < 128) {
+        if let Some(error) = result
+            .err()
+            .filter(|_| stage != Stage::Capture || self.status < 128)
+        {
             self.fail(&error);
         }
-        if !self.running.iter().any(|stage| matches!(stage, Stage::Output(_))) {
+        if !self
+            .running
+            .iter()
+            .any(|stage| matches!(stage, Stage::Output(_)))
+        {
             self.stop(false);
             // Nothing more can be written, and the capture thread may be blocked or may never have started.
             if !self.running.contains(&Stage::Filter) {
-                self.deadline = self.deadline.min(Some(Instant::now() + Duration::from_millis(150)));
+                self.deadline = self
+                    .deadline
+                    .min(Some(Instant::now() + Duration::from_millis(150)));
             }
         }
     }
@@ -215,7 +242,9 @@ impl Supervisor {
         }
         self.stalled = stalled;
         if console::has_status_line() && !self.settings.daemon {
-            let in_file = stream.and_then(|stream| stream.frames).filter(|_| !feed.looping);
+            let in_file = stream
+                .and_then(|stream| stream.frames)
+                .filter(|_| !feed.looping);
             let total = in_file.into_iter().chain(feed.limit).min();
             let done = self.shared.ledger.delivered();
             let state = match self.shared.state() {
@@ -242,9 +271,12 @@ impl Supervisor {
             && report.first.frames.damaged > 0
             && report.first.frames.damaged == report.first.frames.captured
         {
-            return Err(Error::new("every frame was damaged").remedy("check the input with another player"));
+            return Err(
+                Error::new("every frame was damaged").remedy("check the input with another player")
+            );
         }
-        let measured = (report.first.frames.delivered > 0).then_some(report.first.latency_ms[0].1.p99);
+        let measured =
+            (report.first.frames.delivered > 0).then_some(report.first.latency_ms[0].1.p99);
         Ok(if self.status == 0 {
             super::judge_latency(measured, self.settings.max_latency_ms)
         } else {

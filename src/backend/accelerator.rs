@@ -35,15 +35,20 @@ impl State {
             return opencl::find(&platforms, self.wanted.as_deref());
         }
         for platform in &mut platforms {
-            platform.devices.retain(|device| !self.failed.contains(&device.number));
+            platform
+                .devices
+                .retain(|device| !self.failed.contains(&device.number));
         }
-        opencl::best(&platforms).cloned().ok_or_else(|| match self.latest_error.clone() {
-            Some(error) => {
-                error.about("the OpenCL device has failed, and there is no other to run the kernel")
-            }
-            None => Error::new("the OpenCL device has hung, and there is no other to run the kernel")
+        opencl::best(&platforms)
+            .cloned()
+            .ok_or_else(|| match self.latest_error.clone() {
+                Some(error) => error
+                    .about("the OpenCL device has failed, and there is no other to run the kernel"),
+                None => Error::new(
+                    "the OpenCL device has hung, and there is no other to run the kernel",
+                )
                 .remedy("check the kernel for endless loops"),
-        })
+            })
     }
 
     /// Stops using the device that is open, or that is being opened.
@@ -68,7 +73,10 @@ pub struct Accelerator(Arc<Mutex<State>>);
 
 impl Accelerator {
     pub fn new(wanted: Option<String>) -> Self {
-        Self(Arc::new(Mutex::new(State { wanted, ..State::default() })))
+        Self(Arc::new(Mutex::new(State {
+            wanted,
+            ..State::default()
+        })))
     }
 
     /// The context of the device in use, which is opened first if need be.

@@ -43,7 +43,9 @@ pub struct Choice {
 
 impl Choice {
     pub fn thread_count(&self) -> usize {
-        self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(8)))
+        self.threads.unwrap_or_else(|| {
+            thread::available_parallelism().map_or(1, |cores| cores.get().min(8))
+        })
     }
 }
 
@@ -113,12 +115,21 @@ impl Engine {
     }
 
     /// As `new`, for a thread that does nothing else: see `Cpu::with_this_thread`.
-    pub fn for_this_thread(choice: &Choice, accelerator: &Accelerator, memory: &Memory) -> Result<Self> {
+    pub fn for_this_thread(
+        choice: &Choice,
+        accelerator: &Accelerator,
+        memory: &Memory,
+    ) -> Result<Self> {
         let cpu = Cpu::with_this_thread(cpu::instruction_sets()[0], choice.thread_count())?;
         Self::choose(cpu, choice, accelerator, memory)
     }
 
-    fn choose(cpu: Cpu, choice: &Choice, accelerator: &Accelerator, memory: &Memory) -> Result<Self> {
+    fn choose(
+        cpu: Cpu,
+        choice: &Choice,
+        accelerator: &Accelerator,
+        memory: &Memory,
+    ) -> Result<Self> {
         let mut engine = Self::on_cpu(cpu, accelerator, memory);
         engine.profile = choice.profile;
         match (choice.kind, choice.device.as_deref()) {
@@ -192,7 +203,11 @@ impl Engine {
 
     /// The back end in force, and its device.
     pub fn current(&self) -> (&'static str, Arc<str>) {
-        self.gpu.as_ref().map_or(("cpu", self.cpu_name.clone()), |(_, name)| ("opencl", name.clone()))
+        self.gpu
+            .as_ref()
+            .map_or(("cpu", self.cpu_name.clone()), |(_, name)| {
+                ("opencl", name.clone())
+            })
     }
 
     /// The memory that input frames are best read into.
@@ -211,16 +226,24 @@ impl Engine {
     /// Whether `submit` may be called again before `finish`.
     pub fn has_room(&self) -> bool {
         // The next frame needs the history that this one leaves.
-        let has_history = |pending: &Pending| pending.job.as_ref().is_ok_and(|job| !job.history.is_empty());
+        let has_history = |pending: &Pending| {
+            pending
+                .job
+                .as_ref()
+                .is_ok_and(|job| !job.history.is_empty())
+        };
         let slots = if self.gpu.is_some() { opencl::SLOTS } else { 1 };
         self.pending.len() < slots && !self.pending.iter().any(has_history)
     }
 
     /// Frames for the plan's products, from number `first` on.
     fn blank_products(&mut self, plan: &Plan, first: usize) -> Result<Vec<Frame>> {
-        self.pools.resize_with(plan.products.len(), || Pool::new(&self.memory));
+        self.pools
+            .resize_with(plan.products.len(), || Pool::new(&self.memory));
         let products = plan.products.iter().zip(&self.pools).skip(first);
-        products.map(|(product, pool)| pool.try_take(product.layout)).collect()
+        products
+            .map(|(product, pool)| pool.try_take(product.layout))
+            .collect()
     }
 
     /// Starts a frame. `values` are for the plan's slots.
@@ -252,7 +275,11 @@ impl Engine {
             None => {
                 let mut products = self.blank_products(&job.plan, 0)?;
                 let planes: Vec<_> = input.plane_refs().collect();
-                self.run_on_cpu(&job, &planes, destinations(&mut products, &job.plan).collect())?;
+                self.run_on_cpu(
+                    &job,
+                    &planes,
+                    destinations(&mut products, &job.plan).collect(),
+                )?;
                 (products, Vec::new())
             }
         };
@@ -260,12 +287,22 @@ impl Engine {
             product.set_stamp(job.plan.id);
         }
         let products: Vec<Arc<Frame>> = products.into_iter().map(Arc::new).collect();
-        self.state.lock().finish(&job, |product| products[product].clone());
+        self.state
+            .lock()
+            .finish(&job, |product| products[product].clone());
 
-        let deliver =
-            |delivery: &Option<usize>| delivery.map_or(&input, |product| &products[product]).clone();
+        let deliver = |delivery: &Option<usize>| {
+            delivery
+                .map_or(&input, |product| &products[product])
+                .clone()
+        };
         let (backend, device) = self.current();
-        Ok(Finished { frames: job.plan.deliveries.iter().map(deliver).collect(), backend, device, spans })
+        Ok(Finished {
+            frames: job.plan.deliveries.iter().map(deliver).collect(),
+            backend,
+            device,
+            spans,
+        })
     }
 
     /// Filters one frame from a caller's memory into a caller's memory. The plan has one output, and no frame is pending.
@@ -292,7 +329,10 @@ impl Engine {
         self.guest.switch_to(plan);
         let mut products = Vec::new();
         if plan.deliveries[0].is_some() {
-            products.extend(output.into_iter().map(|plane| Destination { plane, has_flat_content: false }));
+            products.extend(output.into_iter().map(|plane| Destination {
+                plane,
+                has_flat_content: false,
+            }));
         } else {
             copy_planes(input.iter().copied(), output);
         }
@@ -302,11 +342,18 @@ impl Engine {
         products.extend(destinations(&mut history, plan));
         self.run_on_cpu(&job, input, products)?;
         let history: Vec<Arc<Frame>> = history.into_iter().map(Arc::new).collect();
-        self.state.lock().finish(&job, |product| history[product - first_history].clone());
+        self.state
+            .lock()
+            .finish(&job, |product| history[product - first_history].clone());
         Ok(())
     }
 
-    fn run_on_cpu(&mut self, job: &Job, input: &[PlaneRef], products: Vec<Destination>) -> Result<()> {
+    fn run_on_cpu(
+        &mut self,
+        job: &Job,
+        input: &[PlaneRef],
+        products: Vec<Destination>,
+    ) -> Result<()> {
         let helpers = Helpers {
             run_kernel: &mut |id, plane| self.guest.run(&job.plan, id, &plane, job.frame_index),
             observe: &mut |look, sight, to_rgb, cells| {
@@ -318,7 +365,9 @@ impl Engine {
 
     /// `None` with no GPU, or if it fails now. Pending frames keep their input, so the CPU redoes them.
     fn on_gpu<T>(&mut self, work: impl FnOnce(&mut OpenCl) -> Result<T>) -> Option<T> {
-        work(&mut self.gpu.as_mut()?.0).map_err(|error| self.leave_gpu(&error)).ok()
+        work(&mut self.gpu.as_mut()?.0)
+            .map_err(|error| self.leave_gpu(&error))
+            .ok()
     }
 
     pub fn leave_gpu(&mut self, error: &Error) {

@@ -22,14 +22,19 @@ struct LoadedKernel {
 
 impl LoadedKernel {
     fn new(accelerator: &Accelerator, plan: &Plan, id: NodeId) -> Result<Self> {
-        Ok(Self { device: OpenCl::lazy(accelerator.context()?), plan: Arc::new(plan.isolate(id)) })
+        Ok(Self {
+            device: OpenCl::lazy(accelerator.context()?),
+            plan: Arc::new(plan.isolate(id)),
+        })
     }
 
     /// Fills `result` and gives it back.
     fn run(&mut self, input: &Arc<Frame>, frame_index: u32, result: Frame) -> Result<Frame> {
         let job = Job::alone(self.plan.clone(), frame_index);
         self.device
-            .submit(&job, input, vec![result], &mut |_, _, _, _| unreachable!("the plan is one kernel"))?;
+            .submit(&job, input, vec![result], &mut |_, _, _, _| {
+                unreachable!("the plan is one kernel")
+            })?;
         let (mut results, _) = self.device.wait()?;
         Ok(results.remove(0))
     }
@@ -68,19 +73,34 @@ impl Guest {
     }
 
     /// Runs node `id` of the plan that was last switched to. If the device fails, the next one is tried.
-    pub fn run(&mut self, plan: &Plan, id: NodeId, input: &Arc<Frame>, frame_index: u32) -> Result<Frame> {
-        assert_eq!(self.plan_id, Some(plan.id), "the kernels are those of one plan");
+    pub fn run(
+        &mut self,
+        plan: &Plan,
+        id: NodeId,
+        input: &Arc<Frame>,
+        frame_index: u32,
+    ) -> Result<Frame> {
+        assert_eq!(
+            self.plan_id,
+            Some(plan.id),
+            "the kernels are those of one plan"
+        );
         loop {
             let kernel = match self.kernels.entry(id) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(LoadedKernel::new(&self.accelerator, plan, id)?),
+                Entry::Vacant(entry) => {
+                    entry.insert(LoadedKernel::new(&self.accelerator, plan, id)?)
+                }
             };
             let result = self.results.try_take(plan.nodes[id].size)?;
             let error = match kernel.run(input, frame_index, result) {
                 Ok(result) => return Ok(result),
                 Err(error) => error,
             };
-            log::warn!("{} could not run the kernel: {error}", kernel.device.device().name);
+            log::warn!(
+                "{} could not run the kernel: {error}",
+                kernel.device.device().name
+            );
             for (_, kernel) in self.kernels.drain() {
                 self.accelerator.abandon(kernel.device, &error);
             }

@@ -19,7 +19,12 @@ pub struct Job {
 impl Job {
     /// For a plan that has no history.
     pub fn alone(plan: Arc<Plan>, frame_index: u32) -> Self {
-        Self { values: plan.values.clone(), plan, history: Vec::new(), frame_index }
+        Self {
+            values: plan.values.clone(),
+            plan,
+            history: Vec::new(),
+            frame_index,
+        }
     }
 }
 
@@ -36,7 +41,11 @@ pub struct Given<'a> {
 
 impl<'a> Given<'a> {
     pub fn new(job: &'a Job, input: &'a [PlaneRef<'a>]) -> Self {
-        Self { job, input, made: Vec::new() }
+        Self {
+            job,
+            input,
+            made: Vec::new(),
+        }
     }
 
     pub fn plane(&self, id: NodeId) -> Option<PlaneRef<'_>> {
@@ -44,7 +53,11 @@ impl<'a> Given<'a> {
             Op::Input(plane) => Some(self.input[*plane]),
             Op::Constant(frame, plane) => Some(frame.0.plane_ref(*plane)),
             Op::Stored(index) => Some(self.job.history[*index].plane_ref(0)),
-            _ => self.made.iter().find(|(made, _)| *made == id).map(|(_, frame)| frame.plane_ref(0)),
+            _ => self
+                .made
+                .iter()
+                .find(|(made, _)| *made == id)
+                .map(|(_, frame)| frame.plane_ref(0)),
         }
     }
 
@@ -68,10 +81,16 @@ pub struct Destination<'a> {
 }
 
 /// Every plane of `frames`. A frame bears the stamp of the plan that wrote it last.
-pub fn destinations<'a>(frames: &'a mut [Frame], plan: &Plan) -> impl Iterator<Item = Destination<'a>> {
+pub fn destinations<'a>(
+    frames: &'a mut [Frame],
+    plan: &Plan,
+) -> impl Iterator<Item = Destination<'a>> {
     let plan_id = plan.id;
     frames.iter_mut().flat_map(move |frame| {
         let has_flat_content = frame.stamp() == Some(plan_id);
-        frame.plane_muts().map(move |plane| Destination { plane, has_flat_content })
+        frame.plane_muts().map(move |plane| Destination {
+            plane,
+            has_flat_content,
+        })
     })
 }

@@ -36,8 +36,14 @@ pub struct State {
 impl State {
     /// The job for a frame. If the plan has history, the frame before must have been finished.
     pub fn begin(&mut self, plan: &Arc<Plan>, values: &Values, frame_index: u32) -> Result<Job> {
-        self.history.retain(|stored| stored.frame_index == frame_index.wrapping_sub(1));
-        let mut job = Job { plan: plan.clone(), values: values.clone(), history: Vec::new(), frame_index };
+        self.history
+            .retain(|stored| stored.frame_index == frame_index.wrapping_sub(1));
+        let mut job = Job {
+            plan: plan.clone(),
+            values: values.clone(),
+            history: Vec::new(),
+            frame_index,
+        };
         for plane in &plan.history {
             let stored = self.history.iter().find(|stored| stored.key == plane.key);
             job.values.0[plane.slot] = HistoryPlane::choice(stored.is_some());
@@ -50,18 +56,36 @@ impl State {
     }
 
     /// Has look number `look` of the job's plan, unless this frame has had it.
-    pub fn observe(&mut self, job: &Job, look: usize, sight: &Frame, to_rgb: &Affine, cells: &mut Frame) {
+    pub fn observe(
+        &mut self,
+        job: &Job,
+        look: usize,
+        sight: &Frame,
+        to_rgb: &Affine,
+        cells: &mut Frame,
+    ) {
         while self.scenes.len() <= look {
             let observer = job.plan.observers[self.scenes.len()].0();
-            self.scenes.push(Scene { observer, recent: VecDeque::new() });
+            self.scenes.push(Scene {
+                observer,
+                recent: VecDeque::new(),
+            });
         }
         let scene = &mut self.scenes[look];
-        if let Some((_, known)) = scene.recent.iter().find(|(index, _)| *index == job.frame_index) {
+        if let Some((_, known)) = scene
+            .recent
+            .iter()
+            .find(|(index, _)| *index == job.frame_index)
+        {
             return cells.copy_from(known);
         }
         scene.observer.observe(sight, to_rgb, cells);
 
-        let oldest = if scene.recent.len() == SLOTS { scene.recent.pop_front() } else { None };
+        let oldest = if scene.recent.len() == SLOTS {
+            scene.recent.pop_front()
+        } else {
+            None
+        };
         let mut copy = oldest.map_or_else(|| Frame::new(cells.layout()), |(_, frame)| frame);
         copy.copy_from(cells);
         scene.recent.push_back((job.frame_index, copy));
@@ -71,8 +95,11 @@ impl State {
     /// product's frame by its number.
     pub fn finish(&mut self, job: &Job, product: impl Fn(usize) -> Arc<Frame>) {
         for plane in &job.plan.history {
-            let stored =
-                Stored { frame_index: job.frame_index, key: plane.key, plane: product(plane.product) };
+            let stored = Stored {
+                frame_index: job.frame_index,
+                key: plane.key,
+                plane: product(plane.product),
+            };
             self.history.push(stored);
         }
         // A later frame that is already in flight may have looked.
@@ -82,7 +109,11 @@ impl State {
                 .back()
                 .is_some_and(|(index, _)| (index.wrapping_sub(job.frame_index) as usize) < SLOTS)
         };
-        while self.scenes.last().is_some_and(|scene| !has_looked_since(scene)) {
+        while self
+            .scenes
+            .last()
+            .is_some_and(|scene| !has_looked_since(scene))
+        {
             self.scenes.pop();
         }
     }

@@ -48,10 +48,16 @@ fn traffic(plan: &Plan) -> (usize, usize) {
     let feeds_arithmetic = |id| plan.readers(id).next().is_some();
     let (mut up, mut down) = (0, 0);
     for (id, node) in plan.nodes.iter().enumerate() {
-        up += usize::from(matches!(node.op, Op::Input(_)) && feeds_arithmetic(id)) * node.size.pixels();
-        down += usize::from(node.is_computed()) * plan.destinations(id).count() * node.size.pixels();
+        up += usize::from(matches!(node.op, Op::Input(_)) && feeds_arithmetic(id))
+            * node.size.pixels();
+        down +=
+            usize::from(node.is_computed()) * plan.destinations(id).count() * node.size.pixels();
     }
-    if up * down == 0 { (plan.input.frame_bytes(), plan.input.frame_bytes()) } else { (up, down) }
+    if up * down == 0 {
+        (plan.input.frame_bytes(), plan.input.frame_bytes())
+    } else {
+        (up, down)
+    }
 }
 
 pub fn median_ms(mut times: Vec<Duration>) -> Option<f64> {
@@ -107,11 +113,24 @@ impl Case<'_> {
             Ok(())
         })?;
         (0..in_flight).for_each(|_| drop(engine.finish()));
-        let sweep = self.sweep.map(|sweep| sweep.measure(engine, self.chain, &plan, &frame)).transpose()?;
+        let sweep = self
+            .sweep
+            .map(|sweep| sweep.measure(engine, self.chain, &plan, &frame))
+            .transpose()?;
         engine.submit(&plan, &plan.values, frame);
         let result = engine.finish()?.frames[0].to_vec();
         let (floor_ms, floor_fps) = self.floor(engine, traffic(&plan))?;
-        Ok((Figures { ms, model_ms: median_ms(in_model), floor_ms, fps, floor_fps, sweep }, result))
+        Ok((
+            Figures {
+                ms,
+                model_ms: median_ms(in_model),
+                floor_ms,
+                fps,
+                floor_fps,
+                sweep,
+            },
+            result,
+        ))
     }
 
     fn floor(&self, engine: &Engine, (up, down): (usize, usize)) -> Result<(f64, f64)> {
@@ -124,7 +143,9 @@ impl Case<'_> {
             });
         };
         // Three trips at once keep both directions of the bus busy.
-        let mut trips = (0..3).map(|_| RoundTrip::new(gpu, up, down)).collect::<Result<Vec<_>>>()?;
+        let mut trips = (0..3)
+            .map(|_| RoundTrip::new(gpu, up, down))
+            .collect::<Result<Vec<_>>>()?;
         let (ms, _) = self.time(|| trips[0].start().and_then(|()| trips[0].finish()))?;
         let (_, fps) = self.time(|| {
             trips.rotate_left(1);

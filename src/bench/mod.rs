@@ -41,7 +41,12 @@ pub struct Options {
     size: Vec<Size>,
 
     /// Formats of the input, joined by commas
-    #[arg(long, value_name = "FORMAT", value_delimiter = ',', default_value = "yuv420p")]
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        value_delimiter = ',',
+        default_value = "yuv420p"
+    )]
     input_format: Vec<PixelFormat>,
 
     /// The format of the result [default: the input's]
@@ -93,14 +98,29 @@ fn engines(options: &Options, accelerator: &Accelerator) -> Result<Vec<Engine>> 
     let sets = cpu::instruction_sets();
     let set = match &options.simd {
         None => sets[0],
-        Some(name) => *sets.iter().find(|set| set.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            Error::unknown("instruction set", name, &sets.iter().map(|set| set.name).collect::<Vec<_>>())
-        })?,
+        Some(name) => *sets
+            .iter()
+            .find(|set| set.name.eq_ignore_ascii_case(name))
+            .ok_or_else(|| {
+                Error::unknown(
+                    "instruction set",
+                    name,
+                    &sets.iter().map(|set| set.name).collect::<Vec<_>>(),
+                )
+            })?,
     };
     let on_cpu = || {
-        Ok::<_, Error>(Engine::on_cpu(Cpu::new(set, choice.thread_count())?, accelerator, &Memory::default()))
+        Ok::<_, Error>(Engine::on_cpu(
+            Cpu::new(set, choice.thread_count())?,
+            accelerator,
+            &Memory::default(),
+        ))
     };
-    let mut engines = if choice.kind == Backend::Opencl { Vec::new() } else { vec![on_cpu()?] };
+    let mut engines = if choice.kind == Backend::Opencl {
+        Vec::new()
+    } else {
+        vec![on_cpu()?]
+    };
     let uses_opencl = match (choice.kind, choice.device.as_deref()) {
         (Backend::Cpu, _) => false,
         (Backend::Auto, None) => opencl::has_gpu(),
@@ -121,23 +141,31 @@ pub fn run(options: &Options) -> Result<Vec<Row>> {
         model: Store::new(options.model.clone(), false),
     };
     let load = |text: &String| Recipe::typed(text)?.load(&resources);
-    let chains = options.filter.iter().map(load).collect::<Result<Vec<Chain>>>()?;
+    let chains = options
+        .filter
+        .iter()
+        .map(load)
+        .collect::<Result<Vec<Chain>>>()?;
     let samples = match &options.samples {
-        Some(path) => {
-            std::fs::read(path).map_err(|error| Error::io(format_args!("read {}", path.display()), error))?
-        }
+        Some(path) => std::fs::read(path)
+            .map_err(|error| Error::io(format_args!("read {}", path.display()), error))?,
         None => (0..1_000_003u64)
             .map(|i| (i.wrapping_mul(i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8)
             .collect(),
     };
     let (mut rows, mut last) = (Vec::new(), Vec::new());
     for mut engine in engines(options, &accelerator)? {
-        for (&size, &format) in
-            options.size.iter().flat_map(|size| options.input_format.iter().map(move |format| (size, format)))
-        {
+        for (&size, &format) in options.size.iter().flat_map(|size| {
+            options
+                .input_format
+                .iter()
+                .map(move |format| (size, format))
+        }) {
             for chain in &chains {
-                let (input, duration) =
-                    (Layout::untagged(size, format), Duration::from_millis(options.duration));
+                let (input, duration) = (
+                    Layout::untagged(size, format),
+                    Duration::from_millis(options.duration),
+                );
                 let case = Case {
                     input,
                     chain,
@@ -165,8 +193,8 @@ pub fn run(options: &Options) -> Result<Vec<Row>> {
         }
     }
     if let Some(path) = &options.result {
-        let written =
-            std::fs::File::create_new(path).and_then(|mut file| std::io::Write::write_all(&mut file, &last));
+        let written = std::fs::File::create_new(path)
+            .and_then(|mut file| std::io::Write::write_all(&mut file, &last));
         written.map_err(|error| Error::io(format_args!("write {}", path.display()), error))?;
     }
     Ok(rows)
@@ -174,17 +202,38 @@ pub fn run(options: &Options) -> Result<Vec<Row>> {
 
 pub fn table(rows: &[Row]) -> String {
     let section = |rows: &[Row]| {
-        let floor = if rows[0].backend == "cpu" { "a memory copy" } else { "an upload, then a download" };
-        let title =
-            format!("{} ({}). The floor is {floor} of the same bytes.\n", rows[0].backend, rows[0].device);
+        let floor = if rows[0].backend == "cpu" {
+            "a memory copy"
+        } else {
+            "an upload, then a download"
+        };
+        let title = format!(
+            "{} ({}). The floor is {floor} of the same bytes.\n",
+            rows[0].backend, rows[0].device
+        );
         let head = format!(
             "{:>10} {:<8} {:<20}{:>9}{:>10}{:>8}{:>9}{:>11}",
             "size", "format", "filter", "ms", "floor ms", "ratio", "fps", "floor fps"
         );
-        let line = |Row { size, format, filter, figures, .. }: &Row| {
-            let Figures { ms, floor_ms, fps, floor_fps, .. } = figures;
+        let line = |Row {
+                        size,
+                        format,
+                        filter,
+                        figures,
+                        ..
+                    }: &Row| {
+            let Figures {
+                ms,
+                floor_ms,
+                fps,
+                floor_fps,
+                ..
+            } = figures;
             let sweep = match figures.sweep {
-                Some(SweepFigures { constant_ms, changing_ms }) => {
+                Some(SweepFigures {
+                    constant_ms,
+                    changing_ms,
+                }) => {
                     format!("   sweep {changing_ms:.3} ms, constant {constant_ms:.3} ms")
                 }
                 None => String::new(),
@@ -196,5 +245,8 @@ pub fn table(rows: &[Row]) -> String {
         };
         title + &head + &rows.iter().map(line).collect::<String>()
     };
-    rows.chunk_by(|a, b| a.backend == b.backend).map(section).collect::<Vec<_>>().join("\n\n")
+    rows.chunk_by(|a, b| a.backend == b.backend)
+        .map(section)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }

@@ -48,8 +48,9 @@ impl FromStr for Sweep {
                 to: to.trim().parse().ok()?,
             })
         };
-        parse()
-            .ok_or_else(|| Error::usage("it takes NAME=FROM:TO").remedy("for example: adjust.exposure=-1:1"))
+        parse().ok_or_else(|| {
+            Error::usage("it takes NAME=FROM:TO").remedy("for example: adjust.exposure=-1:1")
+        })
     }
 }
 

@@ -7,7 +7,10 @@ use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe};
 
 const CALL_PRESET: &str = "call";
-const BUILT_IN_PRESETS: [(&str, &str); 2] = [("default", Chain::DEFAULT), (CALL_PRESET, "background=blur")];
+const BUILT_IN_PRESETS: [(&str, &str); 2] = [
+    ("default", Chain::DEFAULT),
+    (CALL_PRESET, "background=blur"),
+];
 
 /// Who may see the picture. This decides the chain when the user names none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +67,10 @@ impl ChainSettings {
 
     /// Whether `recipe` is a preset that the config file does not define.
     pub fn is_built_in(&self, recipe: &Recipe) -> bool {
-        recipe.preset.as_ref().is_some_and(|name| !self.presets.contains_key(name))
+        recipe
+            .preset
+            .as_ref()
+            .is_some_and(|name| !self.presets.contains_key(name))
     }
 
     /// The chain that is named, or else the default for the audience.

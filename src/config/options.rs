@@ -74,7 +74,12 @@ pub struct Options {
     pub realtime: bool,
 
     /// How cameras are read
-    #[arg(long, value_name = "DRIVER", ignore_case = true, help_heading = "Input")]
+    #[arg(
+        long,
+        value_name = "DRIVER",
+        ignore_case = true,
+        help_heading = "Input"
+    )]
     pub camera_driver: Option<Driver>,
 
     #[command(flatten)]

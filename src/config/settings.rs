@@ -66,21 +66,44 @@ fn merge(flags: &[OsString]) -> Result<(Options, Config)> {
         return Ok((options, Config::default()));
     };
     // The everyday config describes the user's camera and service, not a recording that they name on the command line.
-    let names_recording =
-        matches!(options.input.as_deref().map(Input::parse), Some(Input::Path(_) | Input::Stdin));
+    let names_recording = matches!(
+        options.input.as_deref().map(Input::parse),
+        Some(Input::Path(_) | Input::Stdin)
+    );
     let is_foreign = |id: &str| {
         names_recording
             && options.config.is_none()
-            && ["size", "fps", "input_format", "input_range", "daemon", "socket"].contains(&id)
+            && [
+                "size",
+                "fps",
+                "input_format",
+                "input_range",
+                "daemon",
+                "socket",
+            ]
+            .contains(&id)
     };
     let is_typed = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
     let names_chain = is_typed("filter") || is_typed("preset");
     let mut config = Config::read(&path)?;
-    config.settings.retain(|(id, _)| !(is_typed(id) || is_foreign(id) || names_chain && is_chain(id)));
+    config
+        .settings
+        .retain(|(id, _)| !(is_typed(id) || is_foreign(id) || names_chain && is_chain(id)));
     config.filter.take_if(|_| names_chain);
-    let merged: Vec<OsString> =
-        config.settings.iter().flat_map(|(_, flags)| flags).chain(flags).cloned().collect();
-    Ok((Options { config: Some(path), ..options_of(&merged)?.0 }, config))
+    let merged: Vec<OsString> = config
+        .settings
+        .iter()
+        .flat_map(|(_, flags)| flags)
+        .chain(flags)
+        .cloned()
+        .collect();
+    Ok((
+        Options {
+            config: Some(path),
+            ..options_of(&merged)?.0
+        },
+        config,
+    ))
 }
 
 fn is_chain(id: &str) -> bool {
@@ -130,15 +153,25 @@ impl Settings {
         fixed.retain(|(id, _)| !is_chain(id));
         let mut notes = Vec::new();
 
-        let mut outputs =
-            options.output.iter().map(|text| Destination::parse(text)).collect::<Result<Vec<_>>>()?;
-        if outputs.iter().filter(|&output| *output == Destination::Window).count() > 1 {
+        let mut outputs = options
+            .output
+            .iter()
+            .map(|text| Destination::parse(text))
+            .collect::<Result<Vec<_>>>()?;
+        if outputs
+            .iter()
+            .filter(|&output| *output == Destination::Window)
+            .count()
+            > 1
+        {
             return Err(Error::usage("there can be only one window"));
         }
         let input = match options.input.as_deref() {
             Some(text) => Input::parse(text),
             None if outputs.is_empty() && !options.daemon && !camera::machine_has_one() => {
-                notes.push("there is no camera, so this is the built-in pattern; softlens doctor says why");
+                notes.push(
+                    "there is no camera, so this is the built-in pattern; softlens doctor says why",
+                );
                 Input::Pattern
             }
             None => Input::Camera(Selector::First),
@@ -149,22 +182,28 @@ impl Settings {
         } else if outputs.is_empty() {
             notes.push("there is no display, so no picture is shown; to keep one, pass -o out.y4m");
             outputs.push(Destination::Null);
-            let unseen =
-                (options.fps.unwrap_or(Rate::DEFAULT).per_second() * UNSEEN_PATTERN_SECONDS).ceil() as u64;
+            let unseen = (options.fps.unwrap_or(Rate::DEFAULT).per_second()
+                * UNSEEN_PATTERN_SECONDS)
+                .ceil() as u64;
             limit = limit.or((input == Input::Pattern).then_some(unseen));
         }
         if options.looping
             && (input == Input::Stdin || input.metadata().is_some_and(|input| !input.is_file()))
         {
-            return Err(
-                Error::usage(format!("--loop cannot read {input} again")).remedy("name a file with -i")
-            );
+            return Err(Error::usage(format!("--loop cannot read {input} again"))
+                .remedy("name a file with -i"));
         }
         let is_virtual = |output: &Destination| matches!(output, Destination::Virtual(_));
         let starts_unwatched = outputs.iter().any(is_virtual)
-            && outputs.iter().all(|output| is_virtual(output) || output.fifo().is_some());
+            && outputs
+                .iter()
+                .all(|output| is_virtual(output) || output.fifo().is_some());
         let is_for_calls = options.daemon || outputs.iter().any(is_virtual);
-        let audience = if is_for_calls { Audience::Call } else { Audience::User };
+        let audience = if is_for_calls {
+            Audience::Call
+        } else {
+            Audience::User
+        };
         let wanted = Wanted {
             patient: options.daemon,
             on_demand: !options.always_on && matches!(input, Input::Camera(_)) && starts_unwatched,
@@ -198,7 +237,11 @@ impl Settings {
             output_format: options.output_format,
             overwrite: options.overwrite,
             report: options.report,
-            records: Files { frame_log: options.frame_log, trace: options.trace, plot: options.plot },
+            records: Files {
+                frame_log: options.frame_log,
+                trace: options.trace,
+                plot: options.plot,
+            },
             max_latency_ms: options.max_latency,
             config: options.config,
             config_text: config.text,
@@ -209,7 +252,12 @@ impl Settings {
 
 /// The socket that the everyday config file names. `ctl` has to work even while another key is wrong.
 pub fn default_socket() -> Option<PathBuf> {
-    let table: toml::Table = user_files::read_text(&user_files::config_file()?).ok()?.parse().ok()?;
-    let (_, value) = table.iter().find(|(key, _)| key.eq_ignore_ascii_case("socket"))?;
+    let table: toml::Table = user_files::read_text(&user_files::config_file()?)
+        .ok()?
+        .parse()
+        .ok()?;
+    let (_, value) = table
+        .iter()
+        .find(|(key, _)| key.eq_ignore_ascii_case("socket"))?;
     Some(user_files::expand_home(value.as_str()?.trim()))
 }

@@ -90,13 +90,21 @@ fn describe(status: &Value) -> String {
         lines.insert(1, format!("window:   {}", text("/window_filter")));
     }
     if let Some(error) = status["reload_error"].as_str() {
-        lines.push(format!("reload:   failed, so the old chain goes on: {error}"));
+        lines.push(format!(
+            "reload:   failed, so the old chain goes on: {error}"
+        ));
     }
     for index in 0..status["outputs"].as_array().map_or(0, Vec::len) {
-        let [name, delivered, dropped, median] =
-            ["output", "frames/delivered", "frames/dropped", "latency_ms/total/p50"]
-                .map(|key| text(&format!("/outputs/{index}/{key}")));
-        lines.push(format!("output:   {name}: {delivered} frames, {dropped} dropped, {median} ms latency"));
+        let [name, delivered, dropped, median] = [
+            "output",
+            "frames/delivered",
+            "frames/dropped",
+            "latency_ms/total/p50",
+        ]
+        .map(|key| text(&format!("/outputs/{index}/{key}")));
+        lines.push(format!(
+            "output:   {name}: {delivered} frames, {dropped} dropped, {median} ms latency"
+        ));
     }
     lines.join("\n")
 }
@@ -109,7 +117,9 @@ fn refuse_steps(chain: &str) -> Result<()> {
         Some(step) => Err(Error::usage(format!(
             "{step} looks like a step, but set replaces the whole chain"
         ))
-        .remedy("write the whole chain with plain numbers, as in: softlens ctl set background=blur:40")),
+        .remedy(
+            "write the whole chain with plain numbers, as in: softlens ctl set background=blur:40",
+        )),
         None => Ok(()),
     }
 }
@@ -119,11 +129,20 @@ pub fn run(Options { socket, action }: Options) -> Result<Option<String>> {
     let request = match action {
         Action::Status { json } => {
             let (status, _) = ask(socket, &Request::Status)?;
-            return Ok(Some(if json { format!("{status:#}") } else { describe(&status) }));
+            return Ok(Some(if json {
+                format!("{status:#}")
+            } else {
+                describe(&status)
+            }));
         }
         Action::Snapshot { file, overwrite } => {
-            let target =
-                Target::check(Some(&file), &mut Setup { overwrite, ..Setup::new(Arc::new(|_| {})) })?;
+            let target = Target::check(
+                Some(&file),
+                &mut Setup {
+                    overwrite,
+                    ..Setup::new(Arc::new(|_| {}))
+                },
+            )?;
             let (_, png) = ask(socket, &Request::Snapshot)?;
             target.write_at_once(&png)?;
             return target.commit(true).map(|()| None);
@@ -137,7 +156,12 @@ pub fn run(Options { socket, action }: Options) -> Result<Option<String>> {
         Action::Quit => Request::Quit,
     };
     let (status, _) = ask(socket, &request)?;
-    for warning in status["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+    for warning in status["warnings"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+    {
         log::warn!("{warning}");
     }
     Ok(None)

@@ -68,7 +68,11 @@ impl Controller {
         quit: impl Fn() + Send + Sync + 'static,
     ) -> Arc<Self> {
         let reloads = settings.is_controlled() || !settings.feed.input.is_file();
-        let watcher = if reloads { start_watcher(settings) } else { None };
+        let watcher = if reloads {
+            start_watcher(settings)
+        } else {
+            None
+        };
         let controller = Arc::new(Self {
             flags: flags.into(),
             fixed: settings.fixed.clone(),
@@ -133,11 +137,15 @@ impl Controller {
 
         let before = BTreeSet::from_iter(&self.fixed);
         let after = BTreeSet::from_iter(&settings.fixed);
-        let changed: BTreeSet<String> =
-            before.symmetric_difference(&after).map(|(id, _)| id.replace('_', "-")).collect();
+        let changed: BTreeSet<String> = before
+            .symmetric_difference(&after)
+            .map(|(id, _)| id.replace('_', "-"))
+            .collect();
         if !changed.is_empty() {
-            let warning =
-                format!("these take effect at the next start: {}", Vec::from_iter(changed).join(", "));
+            let warning = format!(
+                "these take effect at the next start: {}",
+                Vec::from_iter(changed).join(", ")
+            );
             warn!("{warning}");
             warnings.push(warning);
         }
@@ -148,7 +156,8 @@ impl Controller {
     pub fn snapshot(&self) -> Result<Vec<u8>> {
         let _alone = self.taking_snapshot.lock();
         let (sender, frames) = crossbeam_channel::bounded(1);
-        self.planner.change(|wishes| wishes.snapshot = Some(sender))?;
+        self.planner
+            .change(|wishes| wishes.snapshot = Some(sender))?;
         self.shared.demand.set_watching(Viewer::Snapshot, true);
         let frame = frames.recv_timeout(SNAPSHOT_PATIENCE);
         self.shared.demand.set_watching(Viewer::Snapshot, false);

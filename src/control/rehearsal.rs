@@ -20,13 +20,20 @@ pub struct Rehearsal {
 impl Rehearsal {
     /// Plans `chain` for the current input, checks that it fits in memory, and runs its new kernels on a blank frame.
     pub fn run(&self, chain: &Chain, planner: &Planner) -> Result<()> {
-        let Some(input) = planner.input() else { return Ok(()) };
+        let Some(input) = planner.input() else {
+            return Ok(());
+        };
         let new = chain.plan(input, None)?;
         cpu::check_memory(&new, self.threads)?;
         if new.kernels().next().is_none() {
             return Ok(());
         }
-        if planner.wishes().chain.plan(input, None).is_ok_and(|old| has_all_kernels_of(&old, &new)) {
+        if planner
+            .wishes()
+            .chain
+            .plan(input, None)
+            .is_ok_and(|old| has_all_kernels_of(&old, &new))
+        {
             return Ok(());
         }
 
@@ -40,6 +47,8 @@ impl Rehearsal {
 }
 
 fn has_all_kernels_of(old: &Plan, new: &Plan) -> bool {
-    new.kernels()
-        .all(|(_, new)| old.kernels().any(|(_, old)| old.source == new.source && old.name == new.name))
+    new.kernels().all(|(_, new)| {
+        old.kernels()
+            .any(|(_, old)| old.source == new.source && old.name == new.name)
+    })
 }

@@ -33,8 +33,11 @@ pub fn path(named: Option<&Path>) -> Result<PathBuf> {
         about.is_dir() && about.uid() == geteuid().as_raw() && about.mode() & 0o077 == 0
     };
     if !fs::symlink_metadata(&folder).is_ok_and(is_private) {
-        return Err(Error::new(format!("{} is not a private folder of yours", folder.display()))
-            .remedy("pass --socket"));
+        return Err(Error::new(format!(
+            "{} is not a private folder of yours",
+            folder.display()
+        ))
+        .remedy("pass --socket"));
     }
     Ok(folder.join("softlens.sock"))
 }
@@ -49,11 +52,17 @@ impl Listener {
     /// Takes over a socket that nobody listens on.
     pub fn bind(named: Option<&Path>) -> Result<Self> {
         let path = path(named)?;
-        let failure = |error: io::Error| Error::io(format_args!("listen on {}", path.display()), error);
+        let failure =
+            |error: io::Error| Error::io(format_args!("listen on {}", path.display()), error);
         let path = std::path::absolute(&path).map_err(failure)?;
         // Two runs that start together must not both find the socket stale.
         let _turn = File::open(path.with_file_name("")).ok().filter(|folder| {
-            (0..100).any(|_| folder.try_lock().map_err(|_| thread::sleep(Duration::from_millis(2))).is_ok())
+            (0..100).any(|_| {
+                folder
+                    .try_lock()
+                    .map_err(|_| thread::sleep(Duration::from_millis(2)))
+                    .is_ok()
+            })
         });
         let taken = |by: &str| Error::new(format!("{} {by}", path.display()));
         match fs::symlink_metadata(&path) {
@@ -73,14 +82,21 @@ impl Listener {
             Err(_) => {}
         }
         let listen = || {
-            let socket =
-                net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
+            let socket = net::socket_with(
+                AddressFamily::UNIX,
+                SocketType::STREAM,
+                SocketFlags::CLOEXEC,
+                None,
+            )?;
             // The file gets the socket's mode, so it is private from its first moment.
             rustix::fs::fchmod(&socket, Mode::RUSR | Mode::WUSR)?;
             net::bind(&socket, &SocketAddrUnix::new(&path)?)?;
             net::listen(&socket, 64).map(|()| socket)
         };
-        Ok(Self { socket: Arc::new(listen().map_err(|error| failure(error.into()))?.into()), path })
+        Ok(Self {
+            socket: Arc::new(listen().map_err(|error| failure(error.into()))?.into()),
+            path,
+        })
     }
 
     pub fn serve(&self, controller: &Arc<Controller>) {
@@ -88,12 +104,14 @@ impl Listener {
         thread::spawn(move || {
             for client in socket.incoming() {
                 // Accepting fails while the process is out of descriptors.
-                let Ok(client) = client.map_err(|_| thread::sleep(Duration::from_millis(100))) else {
+                let Ok(client) = client.map_err(|_| thread::sleep(Duration::from_millis(100)))
+                else {
                     continue;
                 };
                 let controller = controller.clone();
-                let _ =
-                    thread::Builder::new().name("control".into()).spawn(move || answer(&client, &controller));
+                let _ = thread::Builder::new()
+                    .name("control".into())
+                    .spawn(move || answer(&client, &controller));
             }
         });
     }
@@ -107,7 +125,10 @@ impl Drop for Listener {
 
 fn answer(mut client: &UnixStream, controller: &Controller) -> io::Result<()> {
     if net::sockopt::socket_peercred(client)?.uid != geteuid() {
-        return protocol::send(client, &Reply::Err(Error::new("that softlens belongs to another user")));
+        return protocol::send(
+            client,
+            &Reply::Err(Error::new("that softlens belongs to another user")),
+        );
     }
     client.set_read_timeout(Some(PATIENCE))?;
     client.set_write_timeout(Some(PATIENCE))?;

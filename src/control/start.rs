@@ -32,20 +32,33 @@ fn recall(state_file: &StateFile) -> Recalled {
         Ok(None) => Recalled::Nothing,
         Ok(Some(remembered)) => Recalled::Found(remembered),
         Err(error) => {
-            error!("{}", error.about("the whole picture is blurred, because the remembered chain is lost"));
+            error!(
+                "{}",
+                error.about("the whole picture is blurred, because the remembered chain is lost")
+            );
             Recalled::Unreadable
         }
     }
 }
 
 impl Start {
-    pub fn load(settings: &Settings, socket: Option<&Path>, accelerator: &Accelerator) -> Result<Self> {
+    pub fn load(
+        settings: &Settings,
+        socket: Option<&Path>,
+        accelerator: &Accelerator,
+    ) -> Result<Self> {
         // A picture in the window is filtered once, so it has to wait for the model.
         let is_shown_once = settings.outputs == [Destination::Window]
             && settings.feed.input.is_file()
             && !settings.feed.looping;
-        let model = Store::new(settings.model.clone(), settings.feed.timing.is_live() && !is_shown_once);
-        let resources = Resources { compiler: Arc::new(accelerator.clone()), model };
+        let model = Store::new(
+            settings.model.clone(),
+            settings.feed.timing.is_live() && !is_shown_once,
+        );
+        let resources = Resources {
+            compiler: Arc::new(accelerator.clone()),
+            model,
+        };
         let state_file = socket.filter(|_| settings.daemon).map(StateFile::new);
         let recalled = state_file.as_ref().map_or(Recalled::Nothing, recall);
         let choice = Choice::at_start(settings.chains.clone(), settings.audience, recalled)?;
@@ -72,9 +85,19 @@ impl Start {
             }
         };
         resources.model.go_live();
-        let rehearsal =
-            Rehearsal { accelerator: accelerator.clone(), threads: settings.backend.thread_count() };
+        let rehearsal = Rehearsal {
+            accelerator: accelerator.clone(),
+            threads: settings.backend.thread_count(),
+        };
         let configured = choice.configured().text.parse()?;
-        Ok(Self { chain, configured, files: notes.files, choice, state_file, resources, rehearsal })
+        Ok(Self {
+            chain,
+            configured,
+            files: notes.files,
+            choice,
+            state_file,
+            resources,
+            rehearsal,
+        })
     }
 }

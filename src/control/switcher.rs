@@ -49,7 +49,12 @@ pub struct Switcher {
 
 impl Switcher {
     pub fn new(start: Start, planner: Arc<Planner>, watcher: Option<Arc<Watcher>>) -> Self {
-        let state = State { choice: start.choice, files: start.files, last_asked: 0, last_chosen: 0 };
+        let state = State {
+            choice: start.choice,
+            files: start.files,
+            last_asked: 0,
+            last_chosen: 0,
+        };
         let switcher = Self {
             state: Mutex::new(state),
             state_file: start.state_file,
@@ -77,7 +82,9 @@ impl Switcher {
 
         let mut state = self.state.lock();
         if state.last_chosen > number {
-            return Err(Error::new("another chain was set while this one was loading"));
+            return Err(Error::new(
+                "another chain was set while this one was loading",
+            ));
         }
         let choice = state.choice.after_set(recipe.clone());
         let mut warnings = self.enter(&mut state, choice, loaded)?;
@@ -86,8 +93,10 @@ impl Switcher {
 
         let configured = state.choice.configured();
         if self.state_file.is_some() && configured.is_safer_than(recipe) {
-            warnings
-                .push(format!("this chain is not remembered: a restart goes back to {}", configured.text));
+            warnings.push(format!(
+                "this chain is not remembered: a restart goes back to {}",
+                configured.text
+            ));
         }
         Ok(warnings)
     }
@@ -126,16 +135,23 @@ impl Switcher {
 
     fn load(&self, recipe: &Recipe) -> Result<Loaded> {
         let mut notes = LoadNotes::default();
-        let tried = recipe.load_noting(&self.resources, &mut notes).and_then(|chain| {
-            self.rehearsal.run(&chain, &self.planner).map_err(|error| recipe.blame(error))?;
-            Ok(chain)
-        });
+        let tried = recipe
+            .load_noting(&self.resources, &mut notes)
+            .and_then(|chain| {
+                self.rehearsal
+                    .run(&chain, &self.planner)
+                    .map_err(|error| recipe.blame(error))?;
+                Ok(chain)
+            });
         if tried.is_err() {
             // A save of one of its files may mend the chain.
             notes.files.extend_from_slice(&self.state.lock().files);
             self.watch(&notes.files);
         }
-        Ok(Loaded { chain: tried?, notes })
+        Ok(Loaded {
+            chain: tried?,
+            notes,
+        })
     }
 
     /// Makes `choice` the state, and gives the planner its chain.
@@ -167,8 +183,14 @@ impl Switcher {
 
     /// Gives a warning if the choice cannot be stored.
     fn remember(&self, choice: &Choice) -> Option<String> {
-        let error = self.state_file.as_ref()?.write(choice.to_remember()).err()?;
-        Some(format!("this chain cannot be remembered, so a restart will not keep it: {error}"))
+        let error = self
+            .state_file
+            .as_ref()?
+            .write(choice.to_remember())
+            .err()?;
+        Some(format!(
+            "this chain cannot be remembered, so a restart will not keep it: {error}"
+        ))
     }
 
     fn watch(&self, files: &[PathBuf]) {
@@ -183,7 +205,9 @@ fn uncovering(old: &Chain, new: &Chain) -> Option<String> {
     let before = old.cover();
     let after = new.cover();
     if before.hides_room() && !after.hides_room() {
-        Some(format!("the room is now visible: {new} does not hide it, as {old} did"))
+        Some(format!(
+            "the room is now visible: {new} does not hide it, as {old} did"
+        ))
     } else if !after.includes(&before) {
         Some(format!("more may now be visible: {new} has replaced {old}"))
     } else {

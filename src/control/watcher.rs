@@ -48,9 +48,14 @@ impl Watcher {
         let mut files = self.files.lock();
         *self.paths.lock() = paths.into();
         // The config file's folder may be made anew, and the watch on the old one would not notice.
-        let config_folder = self.config.as_deref().and_then(|config| Some(config.parent()?.to_owned()));
+        let config_folder = self
+            .config
+            .as_deref()
+            .and_then(|config| Some(config.parent()?.to_owned()));
         let paths = paths.iter().chain(&self.config).chain(&config_folder);
-        let paths = paths.flat_map(|path| [std::path::absolute(path), fs::canonicalize(path)]).flatten();
+        let paths = paths
+            .flat_map(|path| [std::path::absolute(path), fs::canonicalize(path)])
+            .flatten();
         for (old, _) in std::mem::replace(&mut *files, paths.filter_map(watch).collect()) {
             if files.iter().all(|(new, _)| *new != old) {
                 let _ = inotify::remove_watch(&self.events, old);
@@ -60,7 +65,10 @@ impl Watcher {
 
     /// What the config file holds now. It is empty if there is none.
     pub fn config_text(&self) -> String {
-        self.config.as_deref().and_then(|path| crate::user_files::read_text(path).ok()).unwrap_or_default()
+        self.config
+            .as_deref()
+            .and_then(|path| crate::user_files::read_text(path).ok())
+            .unwrap_or_default()
     }
 
     /// Whether one of the files was saved since the last call.

@@ -96,7 +96,10 @@ fn last_lines(messages: ChildStderr) -> String {
     let mut messages = BufReader::new(messages);
     let mut tail = VecDeque::new();
     let mut line = Vec::new();
-    while let Ok(1..) = (&mut messages).take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+    while let Ok(1..) = (&mut messages)
+        .take(MAX_LINE_BYTES)
+        .read_until(b'\n', &mut line)
+    {
         if !line.trim_ascii().is_empty() {
             tail.push_back(String::from_utf8_lossy(line.trim_ascii()).into_owned());
         }
@@ -113,7 +116,12 @@ impl Child {
     pub fn ffmpeg(arguments: &Arguments, action: &str) -> Result<Self> {
         // In MPEG-TS ffmpeg takes a pause of 10 s in one track for a jump of the clock, and closes it. The decoder and
         // the encoder read different tracks, so they would disagree.
-        Self::spawn("ffmpeg", &["-nostdin", "-nostats", "-dts_delta_threshold", "600"], arguments, action)
+        Self::spawn(
+            "ffmpeg",
+            &["-nostdin", "-nostats", "-dts_delta_threshold", "600"],
+            arguments,
+            action,
+        )
     }
 
     pub fn ffprobe(arguments: &Arguments, action: &str) -> Result<Self> {
@@ -122,24 +130,36 @@ impl Child {
 
     fn spawn(program: &str, options: &[&str], arguments: &Arguments, action: &str) -> Result<Self> {
         let mut command = Command::new(program);
-        command.args(["-loglevel", "error"]).args(options).args(&arguments.0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(["-loglevel", "error"])
+            .args(options)
+            .args(&arguments.0);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         // In a group of its own it does not get the terminal's Ctrl-C, so we decide how it ends.
         command.process_group(0);
-        command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1");
+        command
+            .env_remove("FFREPORT")
+            .env("AV_LOG_FORCE_NOCOLOR", "1");
         // SAFETY: the function makes only async-signal-safe calls, and neither allocates nor locks.
         unsafe { command.pre_exec(leave_the_end_to_us) };
 
         let mut process = command.spawn().map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => {
-                Error::new(format!("{program} is needed to {action}, and is not installed"))
-                    .remedy("install it (sudo apt-get install ffmpeg), or use Y4M")
-            }
+            io::ErrorKind::NotFound => Error::new(format!(
+                "{program} is needed to {action}, and is not installed"
+            ))
+            .remedy("install it (sudo apt-get install ffmpeg), or use Y4M"),
             _ => Error::io(format_args!("start {program}"), error),
         })?;
         let messages = process.stderr.take().expect("it is piped");
         let listener = thread::spawn(move || last_lines(messages));
-        Ok(Self { process, action: action.into(), listener: Some(listener) })
+        Ok(Self {
+            process,
+            action: action.into(),
+            listener: Some(listener),
+        })
     }
 
     /// Its standard input. Call it once.
@@ -154,8 +174,15 @@ impl Child {
 
     /// Waits for its end, and gives the errors that it printed though it succeeded.
     pub fn finish(&mut self) -> Result<String> {
-        let status = self.process.wait().map_err(|error| Error::io("wait for ffmpeg", error))?;
-        let complaints = self.listener.take().and_then(|listener| listener.join().ok()).unwrap_or_default();
+        let status = self
+            .process
+            .wait()
+            .map_err(|error| Error::io("wait for ffmpeg", error))?;
+        let complaints = self
+            .listener
+            .take()
+            .and_then(|listener| listener.join().ok())
+            .unwrap_or_default();
         if status.success() {
             Ok(complaints)
         } else {
@@ -166,7 +193,10 @@ impl Child {
     /// Ends it, and gives the errors that it has printed.
     pub fn interrupt(&mut self) -> String {
         let _ = self.process.kill();
-        self.listener.take().and_then(|listener| listener.join().ok()).unwrap_or_default()
+        self.listener
+            .take()
+            .and_then(|listener| listener.join().ok())
+            .unwrap_or_default()
     }
 
     /// As `finish`, for an ffmpeg that writes a file.
@@ -174,14 +204,20 @@ impl Child {
         // Up to version 5, a disk that fills up while the file is closed shows in no other way than these words.
         const FAILED_TO_CLOSE: [&str; 2] = ["Error writing trailer", "Error closing file"];
         let complaints = self.finish()?;
-        if FAILED_TO_CLOSE.iter().any(|words| complaints.contains(words)) {
+        if FAILED_TO_CLOSE
+            .iter()
+            .any(|words| complaints.contains(words))
+        {
             return Err(self.failure("", &complaints));
         }
         Ok(complaints)
     }
 
     fn failure(&self, status: &str, complaints: &str) -> Error {
-        Error::new(format!("ffmpeg could not {}{status}:\n  {complaints}", self.action))
+        Error::new(format!(
+            "ffmpeg could not {}{status}:\n  {complaints}",
+            self.action
+        ))
     }
 }
 

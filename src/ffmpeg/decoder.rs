@@ -74,7 +74,13 @@ impl Decoding {
         let is_yuv = pixels.is_none_or(|pixels| pixels.flags.rgb == 0 && pixels.nb_components > 2);
         let is_full_range = samples != Samples::Plain && (video.color_range == "pc" || !is_yuv);
         let clock_track = probe.clock_track().filter(|&track| track != video.index);
-        Self { samples, is_full_range, library, clock_track, passthrough: probe.passthrough() }
+        Self {
+            samples,
+            is_full_range,
+            library,
+            clock_track,
+            passthrough: probe.passthrough(),
+        }
     }
 
     fn arguments(self, path: Option<&Path>) -> Arguments {
@@ -84,16 +90,23 @@ impl Decoding {
             Samples::Converted(format) if format.model() == Model::Yuv => {
                 format!("scale=in_range={range}:out_range={range},format={format}")
             }
-            Samples::Converted(format) => format!("scale=in_range={range}:out_range=pc,format={format}"),
+            Samples::Converted(format) => {
+                format!("scale=in_range={range}:out_range=pc,format={format}")
+            }
             Samples::TenBits => format!("scale=in_range={range}:out_range=tv,format=yuv420p10le"),
         };
         let measure = |length: &str| {
-            format!("crop=iw:1:0:0:exact=1,scale='{length}':1:flags=neighbor:eval=frame,format=gray")
+            format!(
+                "crop=iw:1:0:0:exact=1,scale='{length}':1:flags=neighbor:eval=frame,format=gray"
+            )
         };
         let graph = format!(
             "[0:V:0]{convert},split=3[a][b][picture];[a]{}[width];[b]{}[aspect]",
             measure("iw"),
-            measure(&format!("clip(round(sar*{ASPECT_UNIT}),1,{})", 20 * ASPECT_UNIT)),
+            measure(&format!(
+                "clip(round(sar*{ASPECT_UNIT}),1,{})",
+                20 * ASPECT_UNIT
+            )),
         );
 
         let mut arguments = Arguments::default();
@@ -153,7 +166,11 @@ impl Decoder {
             ffmpeg,
             output: BufReader::with_capacity(1024, output),
             nut: nut::Reader::default(),
-            bytes_per_sample: if decoding.samples == Samples::TenBits { 2 } else { 1 },
+            bytes_per_sample: if decoding.samples == Samples::TenBits {
+                2
+            } else {
+                1
+            },
             first_aspect: None,
         })
     }
@@ -165,12 +182,16 @@ impl Decoder {
     /// Waits for the first frame, and gives its layout and the rate that the file states.
     pub fn read_header(&mut self, name: &str) -> Result<(Layout, Option<Rate>)> {
         match self.nut.read_header(&mut self.output) {
-            Ok(()) => {
-                Ok((self.nut.layout(PICTURE_STREAM).map_err(|error| error.about(name))?, self.nut.rate))
-            }
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                Err(Error::new(format!("{name} holds no video:\n  {}", self.finish()?)))
-            }
+            Ok(()) => Ok((
+                self.nut
+                    .layout(PICTURE_STREAM)
+                    .map_err(|error| error.about(name))?,
+                self.nut.rate,
+            )),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(Error::new(format!(
+                "{name} holds no video:\n  {}",
+                self.finish()?
+            ))),
             Err(error) => Err(Error::io(format_args!("read {name}"), error)),
         }
     }
@@ -180,11 +201,18 @@ impl Decoder {
         let mut lengths = [0; PICTURE_STREAM];
         while let Some(frame) = self.nut.next_frame(&mut self.output)? {
             if frame.stream == PICTURE_STREAM {
-                let layout = self.layout(lengths[WIDTH_STREAM], lengths[ASPECT_STREAM], frame.bytes)?;
-                return Ok(Some(Announced { time: frame.time, layout }));
+                let layout =
+                    self.layout(lengths[WIDTH_STREAM], lengths[ASPECT_STREAM], frame.bytes)?;
+                return Ok(Some(Announced {
+                    time: frame.time,
+                    layout,
+                }));
             }
             lengths[frame.stream] = frame.bytes;
-            io::copy(&mut self.samples().take(frame.bytes as u64), &mut io::sink())?;
+            io::copy(
+                &mut self.samples().take(frame.bytes as u64),
+                &mut io::sink(),
+            )?;
         }
         Ok(None)
     }
@@ -196,7 +224,10 @@ impl Decoder {
 
     fn layout(&mut self, width: usize, aspect: usize, bytes: usize) -> io::Result<Layout> {
         let first = self.nut.layout(PICTURE_STREAM).map_err(io::Error::other)?;
-        let with_height = |height| Layout { size: Size { width, height }, ..first };
+        let with_height = |height| Layout {
+            size: Size { width, height },
+            ..first
+        };
         let fits = |layout: &Layout| layout.frame_bytes() * self.bytes_per_sample == bytes;
         let heights = [first.size.height].into_iter().chain(1..=Size::MAX_SIDE);
         let Some(mut layout) = heights.map(with_height).find(fits) else {

@@ -20,7 +20,11 @@ enum Library {
 impl Library {
     /// The best first.
     fn all_for(muxer: &Muxer) -> &'static [Self] {
-        if muxer.is_webm() { &[Self::Vpx] } else { &[Self::X264, Self::OpenH264] }
+        if muxer.is_webm() {
+            &[Self::Vpx]
+        } else {
+            &[Self::X264, Self::OpenH264]
+        }
     }
 
     fn name(self) -> &'static str {
@@ -52,7 +56,10 @@ pub struct VideoEncoder {
 impl VideoEncoder {
     /// The one that `find` gives on most machines.
     pub fn usual(muxer: &Muxer) -> Self {
-        Self { library: Library::all_for(muxer)[0], passthrough: Passthrough::Vsync }
+        Self {
+            library: Library::all_for(muxer)[0],
+            passthrough: Passthrough::Vsync,
+        }
     }
 
     /// The best that can encode a frame. A list of encoders would not do: Fedora lists OpenH264 even where
@@ -68,7 +75,12 @@ impl VideoEncoder {
                 arguments.words(passthrough.words());
                 arguments.words(&format!("-c:v {} -threads 1 -f null -", library.name()));
                 match Child::ffmpeg(&arguments, action)?.finish() {
-                    Ok(_) => return Ok(Self { library, passthrough }),
+                    Ok(_) => {
+                        return Ok(Self {
+                            library,
+                            passthrough,
+                        });
+                    }
                     Err(error) => first_failure = first_failure.or(Some(error)),
                 }
             }
@@ -87,7 +99,11 @@ impl VideoEncoder {
 
     /// Adds the options that encode the first input as the output's stream 0.
     pub fn add_options(self, arguments: &mut Arguments, video: &Video, muxer: &Muxer) {
-        arguments.words(&format!("-map 0:v {} -c:0 {}", self.passthrough.words(), self.name()));
+        arguments.words(&format!(
+            "-map 0:v {} -c:0 {}",
+            self.passthrough.words(),
+            self.name()
+        ));
         arguments.words(&self.quality(video));
         if muxer.is_untimed() {
             // It has no way to reorder frames either.
@@ -113,12 +129,19 @@ impl VideoEncoder {
 
     fn quality(self, video: &Video) -> String {
         match self.library {
-            Library::X264 if video.is_live => "-crf:0 18 -preset:0 ultrafast -tune:0 zerolatency".into(),
+            Library::X264 if video.is_live => {
+                "-crf:0 18 -preset:0 ultrafast -tune:0 zerolatency".into()
+            }
             Library::X264 => "-crf:0 18 -preset:0 veryfast".into(),
-            Library::Vpx => "-crf:0 24 -b:0 0 -deadline:0 realtime -cpu-used:0 7 -row-mt:0 1".into(),
+            Library::Vpx => {
+                "-crf:0 24 -b:0 0 -deadline:0 realtime -cpu-used:0 7 -row-mt:0 1".into()
+            }
             Library::OpenH264 => {
                 let pixels_per_second = video.layout.size.pixels() as f64 * video.rate.per_second();
-                format!("-b:0 {:.0}", (pixels_per_second * OPENH264_BITS_PER_PIXEL).clamp(5e5, 1e8))
+                format!(
+                    "-b:0 {:.0}",
+                    (pixels_per_second * OPENH264_BITS_PER_PIXEL).clamp(5e5, 1e8)
+                )
             }
         }
     }
@@ -135,7 +158,11 @@ impl VideoEncoder {
 
 /// The filter that tags the frames, since NUT carries no colour.
 fn colour_tags(video: &Video) -> String {
-    let range = if video.layout.range == Range::Full { "pc" } else { "tv" };
+    let range = if video.layout.range == Range::Full {
+        "pc"
+    } else {
+        "tv"
+    };
     let matrix = match video.layout.matrix {
         Matrix::Bt601 => "smpte170m",
         Matrix::Bt709 => "bt709",
@@ -143,11 +170,19 @@ fn colour_tags(video: &Video) -> String {
     };
     let primaries = known_name(&video.colour.primaries);
     let transfer = known_name(&video.colour.transfer);
-    format!("setparams=range={range}:colorspace={matrix}:color_primaries={primaries}:color_trc={transfer}")
+    format!(
+        "setparams=range={range}:colorspace={matrix}:color_primaries={primaries}:color_trc={transfer}"
+    )
 }
 
 /// One of ffprobe's names, if the filter takes it too.
 fn known_name(name: &str) -> &str {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    if is_plain && !["", "reserved"].contains(&name) { name } else { "unknown" }
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    if is_plain && !["", "reserved"].contains(&name) {
+        name
+    } else {
+        "unknown"
+    }
 }

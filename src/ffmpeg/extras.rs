@@ -21,8 +21,16 @@ const LAST_PACKET_SECONDS: f64 = 0.02;
 const RELIABLE_AUDIO: [&str; 5] = ["aac", "mp3", "ac3", "opus", "vorbis"];
 
 /// The starts of the keys of a video track's tags that describe its old frames.
-const STALE_VIDEO_TAGS: [&str; 8] =
-    ["rotate", "alpha_mode", "encoder", "duration", "bps", "number_of_", "_statistics_", "vendor_id"];
+const STALE_VIDEO_TAGS: [&str; 8] = [
+    "rotate",
+    "alpha_mode",
+    "encoder",
+    "duration",
+    "bps",
+    "number_of_",
+    "_statistics_",
+    "vendor_id",
+];
 
 /// Where the tracks end.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +54,12 @@ pub struct Extras {
 
 impl Extras {
     /// Decides what is kept, and tells the user of all that is not kept as it is. `None` if nothing is kept.
-    pub fn choose(recording: &Arc<Recording>, muxer: &'static Muxer, job: Job, output: &str) -> Option<Self> {
+    pub fn choose(
+        recording: &Arc<Recording>,
+        muxer: &'static Muxer,
+        job: Job,
+        output: &str,
+    ) -> Option<Self> {
         let mut losses = Losses::default();
         let mut kept = Vec::new();
         for track in tracks::other_tracks(recording) {
@@ -65,17 +78,26 @@ impl Extras {
             losses.add(format!("the tags {}", lost_tags.join(", ")), reason);
         }
         if recording.video.tags.get("timecode").is_some() && !muxer.holds_timecode {
-            losses.add("the timecode".into(), format!("{} cannot hold it", muxer.title()));
+            losses.add(
+                "the timecode".into(),
+                format!("{} cannot hold it", muxer.title()),
+            );
         }
         losses.tell(output);
 
         for (track, way) in &kept {
             match (track.codec_type, way) {
                 (_, Way::Convert(encoder)) => {
-                    info!("{output}: {} is encoded again, with {encoder}", tracks::describe(track))
+                    info!(
+                        "{output}: {} is encoded again, with {encoder}",
+                        tracks::describe(track)
+                    )
                 }
                 (Kind::Video, _) => {
-                    warn!("{output}: {} is copied, and not filtered", tracks::describe(track))
+                    warn!(
+                        "{output}: {} is copied, and not filtered",
+                        tracks::describe(track)
+                    )
                 }
                 _ => {}
             }
@@ -83,7 +105,14 @@ impl Extras {
         // Attachments go last, because they are no tracks to the muxer.
         kept.sort_by_key(|(track, _)| track.codec_type == Kind::Attachment);
         let path = recording.path.clone()?;
-        Some(Self { recording: recording.clone(), path, muxer, job, tracks: kept, has_chapters })
+        Some(Self {
+            recording: recording.clone(),
+            path,
+            muxer,
+            job,
+            tracks: kept,
+            has_chapters,
+        })
     }
 
     /// Whether anything is kept that must stay in step with the video.
@@ -93,7 +122,8 @@ impl Extras {
 
     /// Whether MP4's or MOV's timecode track is written.
     pub fn has_timecode_track(&self) -> bool {
-        ["mp4", "mov"].contains(&self.muxer.name) && self.recording.video.tags.get("timecode").is_some()
+        ["mp4", "mov"].contains(&self.muxer.name)
+            && self.recording.video.tags.get("timecode").is_some()
     }
 
     /// How many passes of a loop it takes to reach the ending.
@@ -108,7 +138,12 @@ impl Extras {
     /// recording `name`, which must be a name of our own making, so that no user's text can become a line of it.
     pub fn playlist(&self, ending: Ending, name: &str) -> Option<String> {
         let passes = self.passes(ending);
-        let period = self.recording.loop_period.get().filter(|_| passes > 1)?.as_secs_f64();
+        let period = self
+            .recording
+            .loop_period
+            .get()
+            .filter(|_| passes > 1)?
+            .as_secs_f64();
         let end = self.recording.probe.format.start_time.unwrap_or(0.0) + period;
         let entry = format!("file {name}\nduration {period:.6}\noutpoint {end:.6}\n");
         Some(entry.repeat(passes as usize))
@@ -123,7 +158,12 @@ impl Extras {
     ///
     /// Input 1 gives the sound, the chapters and the tags. Subtitles have an input of their own, since ffmpeg
     /// reads far ahead to find the next one, and would write all the sound on the way too early.
-    pub fn add_inputs(&self, arguments: &mut Arguments, ending: Ending, playlist: Option<&Path>) -> Inputs {
+    pub fn add_inputs(
+        &self,
+        arguments: &mut Arguments,
+        ending: Ending,
+        playlist: Option<&Path>,
+    ) -> Inputs {
         let mut count = 0;
         let is_spliced = playlist.is_some();
         let mut add = |playlist: Option<&Path>| {
@@ -138,15 +178,28 @@ impl Extras {
             } else if ending == Ending::WithVideo && self.job.is_looping {
                 arguments.words("-stream_loop -1");
             }
-            arguments.words(self.recording.probe.input_options).input(Some(playlist.unwrap_or(&self.path)));
+            arguments
+                .words(self.recording.probe.input_options)
+                .input(Some(playlist.unwrap_or(&self.path)));
             count += 1;
             count
         };
         let main = add(None);
-        let sound = if playlist.is_some() { add(playlist) } else { main };
-        let has_subtitles = self.tracks.iter().any(|(track, _)| track.codec_type == Kind::Subtitle);
+        let sound = if playlist.is_some() {
+            add(playlist)
+        } else {
+            main
+        };
+        let has_subtitles = self
+            .tracks
+            .iter()
+            .any(|(track, _)| track.codec_type == Kind::Subtitle);
         let subtitles = if has_subtitles { add(playlist) } else { sound };
-        Inputs { main, sound, subtitles }
+        Inputs {
+            main,
+            sound,
+            subtitles,
+        }
     }
 
     /// Adds the options of the output, in which the video is stream 0.
@@ -161,7 +214,11 @@ impl Extras {
         }
         // One damaged track must not fail the job.
         arguments.words("-max_error_rate 1 -max_muxing_queue_size 9999");
-        let chapters = if self.has_chapters { inputs.main.to_string() } else { "-1".into() };
+        let chapters = if self.has_chapters {
+            inputs.main.to_string()
+        } else {
+            "-1".into()
+        };
         arguments.words(&format!("-map_chapters {chapters}"));
         self.add_tags(arguments, inputs.main);
         match ending {
@@ -175,7 +232,12 @@ impl Extras {
 
     /// Adds what must follow the output's name.
     pub fn add_clock(&self, arguments: &mut Arguments, inputs: Inputs) {
-        if let Some(track) = self.recording.probe.clock_track().filter(|_| self.has_times()) {
+        if let Some(track) = self
+            .recording
+            .probe
+            .clock_track()
+            .filter(|_| self.has_times())
+        {
             probe::read_clock_track(arguments, track, inputs.sound..=inputs.subtitles);
         }
     }
@@ -197,15 +259,22 @@ impl Extras {
         }
         if let TagSupport::Usual(usual) = self.muxer.tags
             && !has_cover_art(&self.tracks)
-            && tracks::own_tags(&self.recording).iter().any(|key| !usual.contains(&key.as_str()))
+            && tracks::own_tags(&self.recording)
+                .iter()
+                .any(|key| !usual.contains(&key.as_str()))
         {
             arguments.words("-movflags use_metadata_tags");
         }
         let video = &self.recording.video;
         arguments.words(&format!("-disposition:0 {}", video.flags()));
         for (key, value) in video.tags.pairs() {
-            if !STALE_VIDEO_TAGS.iter().any(|start| key.to_lowercase().starts_with(start)) {
-                arguments.words("-metadata:s:0").one(format!("{key}={value}"));
+            if !STALE_VIDEO_TAGS
+                .iter()
+                .any(|start| key.to_lowercase().starts_with(start))
+            {
+                arguments
+                    .words("-metadata:s:0")
+                    .one(format!("{key}={value}"));
             }
         }
     }
@@ -224,19 +293,36 @@ fn has_cover_art(tracks: &[(Track, Way)]) -> bool {
 }
 
 /// Makes `track` of that input the output's stream number `stream`.
-fn add_track(arguments: &mut Arguments, track: &Track, way: Way, muxer: &Muxer, input: usize, stream: usize) {
-    arguments.words(&format!("-map {input}:{} -disposition:{stream} {}", track.index, track.flags()));
+fn add_track(
+    arguments: &mut Arguments,
+    track: &Track,
+    way: Way,
+    muxer: &Muxer,
+    input: usize,
+    stream: usize,
+) {
+    arguments.words(&format!(
+        "-map {input}:{} -disposition:{stream} {}",
+        track.index,
+        track.flags()
+    ));
     let options = match way {
         Way::Copy => format!("-c:{stream} copy"),
         Way::CopyFromStart => format!("-c:{stream} copy -copypriorss:{stream} 0"),
         Way::Convert(encoder) if track.codec_type == Kind::Audio => {
             // Gaps are filled with silence, and so is the time before the track where it cannot start late.
-            let start = if muxer.is_untimed() { ":first_pts=0" } else { "" };
+            let start = if muxer.is_untimed() {
+                ":first_pts=0"
+            } else {
+                ""
+            };
             let filters = format!(
                 "aresample=async=1:min_hard_comp=0.01{start},aformat=channel_layouts={CHANNEL_LAYOUTS}"
             );
             // ffmpeg's own Opus encoder, which is the last resort, counts as experimental.
-            format!("-c:{stream} {encoder} -filter:{stream} {filters} -strict:{stream} experimental")
+            format!(
+                "-c:{stream} {encoder} -filter:{stream} {filters} -strict:{stream} experimental"
+            )
         }
         Way::Convert(encoder) => format!("-c:{stream} {encoder}"),
     };
@@ -244,7 +330,12 @@ fn add_track(arguments: &mut Arguments, track: &Track, way: Way, muxer: &Muxer, 
 }
 
 /// The first of the track's ways that this machine's ffmpeg can follow.
-fn choose_way(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> Result<Way, String> {
+fn choose_way(
+    track: &Track,
+    recording: &Recording,
+    muxer: &Muxer,
+    job: Job,
+) -> Result<Way, String> {
     let is_reliable_copy = match track.codec_type {
         Kind::Audio => {
             recording.probe.format.is_one_of(&["mov", "matroska"])
@@ -257,18 +348,29 @@ fn choose_way(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> 
         _ => rehearse(track, *way, recording, muxer, job),
     };
     let ways = tracks::ways_for(track, recording, muxer, job)?;
-    ways.into_iter().find(works).ok_or_else(|| "ffmpeg can neither copy nor convert it".into())
+    ways.into_iter()
+        .find(works)
+        .ok_or_else(|| "ffmpeg can neither copy nor convert it".into())
 }
 
 /// Whether ffmpeg can write the start of the track in that way.
 fn rehearse(track: &Track, way: Way, recording: &Recording, muxer: &Muxer, job: Job) -> bool {
     let mut arguments = Arguments::default();
-    arguments.words("-y").words(recording.probe.input_options).input(recording.path.as_deref());
+    arguments
+        .words("-y")
+        .words(recording.probe.input_options)
+        .input(recording.path.as_deref());
     add_track(&mut arguments, track, way, muxer, 0, 0);
     arguments.words(&format!("-map_chapters -1 -frames:0 3 -f {}", muxer.name));
     // Some tracks can be written only where the muxer may go back.
-    arguments.words(if job.is_streamed { "pipe:1" } else { "file:/dev/null" });
-    let Ok(mut ffmpeg) = Child::ffmpeg(&arguments, "try a track") else { return false };
+    arguments.words(if job.is_streamed {
+        "pipe:1"
+    } else {
+        "file:/dev/null"
+    });
+    let Ok(mut ffmpeg) = Child::ffmpeg(&arguments, "try a track") else {
+        return false;
+    };
     let _ = io::copy(&mut ffmpeg.output(), &mut io::sink());
     ffmpeg.finish().is_ok()
 }
@@ -287,7 +389,10 @@ impl Losses {
 
     fn tell(&self, output: &str) {
         for (reason, parts) in &self.0 {
-            warn!("left out of {output}, because {reason}: {}", parts.join(", "));
+            warn!(
+                "left out of {output}, because {reason}: {}",
+                parts.join(", ")
+            );
         }
     }
 }

@@ -32,22 +32,40 @@ struct FrameFlags {
 
 /// With no `path`, the recording's `start` is looked at.
 pub fn of(video: &Track, path: Option<&Path>, start: &[u8]) -> Fields {
-    if video.field_order == "progressive" || ALWAYS_PROGRESSIVE.contains(&video.codec_name.as_str()) {
+    if video.field_order == "progressive" || ALWAYS_PROGRESSIVE.contains(&video.codec_name.as_str())
+    {
         return Fields::Progressive;
     }
-    let first_frame = PACKETS_TO_TRY.iter().find_map(|&packets| first_key_frame(video, path, start, packets));
+    let first_frame = PACKETS_TO_TRY
+        .iter()
+        .find_map(|&packets| first_key_frame(video, path, start, packets));
     match first_frame {
-        Some(FrameFlags { interlaced_frame: 0, .. }) | None => Fields::Progressive,
-        Some(FrameFlags { top_field_first: 0, .. }) => Fields::BottomFirst,
+        Some(FrameFlags {
+            interlaced_frame: 0,
+            ..
+        })
+        | None => Fields::Progressive,
+        Some(FrameFlags {
+            top_field_first: 0, ..
+        }) => Fields::BottomFirst,
         Some(_) => Fields::TopFirst,
     }
 }
 
-fn first_key_frame(video: &Track, path: Option<&Path>, start: &[u8], packets: u32) -> Option<FrameFlags> {
+fn first_key_frame(
+    video: &Track,
+    path: Option<&Path>,
+    start: &[u8],
+    packets: u32,
+) -> Option<FrameFlags> {
     let mut arguments = Arguments::default();
+    arguments.words(&format!(
+        "-select_streams {} -read_intervals %+#{packets} -skip_frame nokey",
+        video.index
+    ));
     arguments
-        .words(&format!("-select_streams {} -read_intervals %+#{packets} -skip_frame nokey", video.index));
-    arguments.words("-show_entries frame=interlaced_frame,top_field_first").input(path);
+        .words("-show_entries frame=interlaced_frame,top_field_first")
+        .input(path);
     let mut ffprobe = Child::ffprobe(&arguments, "look at a frame").ok()?;
     let mut input = ffprobe.input();
     let listing: Listing = thread::scope(|scope| {

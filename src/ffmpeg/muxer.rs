@@ -120,7 +120,16 @@ const AVI: Muxer = Muxer {
     holds_attachments: false,
     holds_chapters: false,
     holds_timecode: false,
-    tags: TagSupport::Only(&["title", "artist", "album", "comment", "genre", "copyright", "date", "track"]),
+    tags: TagSupport::Only(&[
+        "title",
+        "artist",
+        "album",
+        "comment",
+        "genre",
+        "copyright",
+        "date",
+        "track",
+    ]),
 };
 
 const MUXERS: [Muxer; 7] = [
@@ -156,7 +165,11 @@ const MUXERS: [Muxer; 7] = [
         ..MP4
     },
     AVI,
-    Muxer { extension: "m4v", audio: MPEG_AUDIO, ..MP4 },
+    Muxer {
+        extension: "m4v",
+        audio: MPEG_AUDIO,
+        ..MP4
+    },
     Muxer {
         extension: "ts",
         name: "mpegts",

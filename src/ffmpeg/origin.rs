@@ -30,10 +30,15 @@ impl Origin {
 
     /// For an output that holds nothing but frames.
     pub fn name_tracks_left_out_of(&self, output: &str) {
-        let Some(recording) = &self.recording else { return };
+        let Some(recording) = &self.recording else {
+            return;
+        };
         let parts = tracks::parts_beside_video(recording);
         if !parts.is_empty() {
-            log::info!("{output} holds only the picture, so this is left out: {}", parts.join(", "));
+            log::info!(
+                "{output} holds only the picture, so this is left out: {}",
+                parts.join(", ")
+            );
         }
     }
 }

@@ -29,7 +29,10 @@ struct Flags {
 impl<'de> Deserialize<'de> for Flags {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let letters = String::deserialize(deserializer)?;
-        Ok(Self { is_key: letters.contains('K'), is_hidden: letters.contains('D') })
+        Ok(Self {
+            is_key: letters.contains('K'),
+            is_hidden: letters.contains('D'),
+        })
     }
 }
 
@@ -69,7 +72,11 @@ impl TrackPackets {
     }
 
     pub fn hidden(&self) -> Hidden {
-        let lead = self.packets.iter().take_while(|packet| packet.flags.is_hidden).count();
+        let lead = self
+            .packets
+            .iter()
+            .take_while(|packet| packet.flags.is_hidden)
+            .count();
         let (start, rest) = self.packets.split_at(lead);
         let hidden_seconds = |packets: &[Packet]| {
             let hidden = packets.iter().filter(|packet| packet.flags.is_hidden);
@@ -77,8 +84,9 @@ impl TrackPackets {
         };
         // Two parts of an edit list meet at packets that overlap, even if none is hidden whole.
         let overlaps = rest.windows(2).any(|pair| pair[1].time() <= pair[0].time());
-        let is_hidden_inside =
-            rest.windows(2).any(|pair| pair[0].flags.is_hidden && !pair[1].flags.is_hidden);
+        let is_hidden_inside = rest
+            .windows(2)
+            .any(|pair| pair[0].flags.is_hidden && !pair[1].flags.is_hidden);
         if overlaps || is_hidden_inside || hidden_seconds(rest) > LONGEST_WARM_UP_SECONDS {
             Hidden::Elsewhere
         } else if hidden_seconds(start) > LONGEST_WARM_UP_SECONDS {
@@ -109,7 +117,10 @@ impl TrackPackets {
 
     /// The packets that give a frame: those that are not hidden, from the first key frame's time on.
     fn shown(&self) -> impl Iterator<Item = &Packet> {
-        let from_key = self.packets.iter().skip_while(|packet| !packet.flags.is_key);
+        let from_key = self
+            .packets
+            .iter()
+            .skip_while(|packet| !packet.flags.is_key);
         let key_time = from_key.clone().next().and_then(|key| key.pts);
         let is_before_key = move |packet: &Packet| {
             packet
@@ -126,8 +137,10 @@ impl TrackPackets {
 
     /// Of the first `limit` frames. `None` if they have no times, or a clock that `may_jump` has jumped.
     pub fn spacing(&self, limit: Option<u64>, may_jump: bool) -> Option<Spacing> {
-        let mut frames: Vec<(i64, i64)> =
-            self.shown().map(|packet| Some((packet.time()?, packet.duration))).collect::<Option<_>>()?;
+        let mut frames: Vec<(i64, i64)> = self
+            .shown()
+            .map(|packet| Some((packet.time()?, packet.duration)))
+            .collect::<Option<_>>()?;
         let is_jump = |pair: &[(i64, i64)]| {
             !(-1.0..LONGEST_STEP_SECONDS).contains(&self.seconds(pair[1].0 - pair[0].0))
         };
@@ -155,10 +168,16 @@ mod tests {
         let packet = |(letter, index): (char, i64)| Packet {
             pts: Some(20 * index),
             duration: 20,
-            flags: Flags { is_key: letter != '_', is_hidden: letter == 'D' },
+            flags: Flags {
+                is_key: letter != '_',
+                is_hidden: letter == 'D',
+            },
             ..Packet::default()
         };
-        TrackPackets { packets: letters.chars().zip(0..).map(packet).collect(), tick_seconds: 0.001 }
+        TrackPackets {
+            packets: letters.chars().zip(0..).map(packet).collect(),
+            tick_seconds: 0.001,
+        }
     }
 
     #[test]
@@ -174,6 +193,13 @@ mod tests {
         assert_eq!(track("__K___K_").frame_count(), 6);
         assert_eq!(track("DD___K_").frame_count(), 5);
         let spacing = track("__K___K_").spacing(Some(3), false).unwrap();
-        assert_eq!(spacing, Spacing { frames: 3, span_seconds: 0.04, last_frame_seconds: 0.02 });
+        assert_eq!(
+            spacing,
+            Spacing {
+                frames: 3,
+                span_seconds: 0.04,
+                last_frame_seconds: 0.02
+            }
+        );
     }
 }

@@ -35,7 +35,10 @@ pub struct Tags(BTreeMap<String, String>);
 
 impl Tags {
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(key))
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&String, &String)> {
@@ -114,7 +117,11 @@ impl Track {
             .filter(|(_, value)| **value != 0)
             .map(|(name, _)| name.as_str())
             .collect();
-        if set.is_empty() { "0".into() } else { set.join("+") }
+        if set.is_empty() {
+            "0".into()
+        } else {
+            set.join("+")
+        }
     }
 
     /// Whether it has packets that are spread over time.
@@ -130,7 +137,9 @@ impl Track {
     pub fn is_understood(&self) -> bool {
         match self.codec_type {
             Kind::Video => !self.pix_fmt.is_empty(),
-            Kind::Audio => !self.codec_name.is_empty() && self.channels > 0 && self.sample_rate > Some(0),
+            Kind::Audio => {
+                !self.codec_name.is_empty() && self.channels > 0 && self.sample_rate > Some(0)
+            }
             Kind::Subtitle => !self.codec_name.is_empty(),
             Kind::Attachment => true,
             Kind::Data => false,
@@ -156,7 +165,9 @@ pub struct Format {
 impl Format {
     /// Whether it is one of these. ffprobe names a family, as in "matroska,webm".
     pub fn is_one_of(&self, names: &[&str]) -> bool {
-        self.format_name.split(',').any(|name| names.contains(&name))
+        self.format_name
+            .split(',')
+            .any(|name| names.contains(&name))
     }
 
     /// Whether its clock may jump, as a broadcast's does. ffmpeg then counts time from the first of the tracks
@@ -193,7 +204,11 @@ pub struct Pixels {
 
 impl Pixels {
     pub fn bits(&self) -> u32 {
-        self.components.iter().map(|component| component.bit_depth).max().unwrap_or(8)
+        self.components
+            .iter()
+            .map(|component| component.bit_depth)
+            .max()
+            .unwrap_or(8)
     }
 }
 
@@ -226,10 +241,16 @@ impl Probe {
         let with_options = |input_options| {
             let mut arguments = Arguments::default();
             arguments.words(input_options).words(DESCRIPTION);
-            if path.metadata().is_ok_and(|file| file.len() <= SMALL_FILE_BYTES) {
+            if path
+                .metadata()
+                .is_ok_and(|file| file.len() <= SMALL_FILE_BYTES)
+            {
                 arguments.words(PACKETS);
             }
-            Self::run(arguments.input(Some(path)), name).map(|probe| Self { input_options, ..probe })
+            Self::run(arguments.input(Some(path)), name).map(|probe| Self {
+                input_options,
+                ..probe
+            })
         };
         let probe = with_options("")?;
         // A broadcast has no header. Its sound is known only once it starts, which may be late.
@@ -248,11 +269,16 @@ impl Probe {
         if let Some(limit) = limit {
             arguments.words(&format!("-read_intervals %+#{limit}"));
         }
-        Ok(Self::run(arguments.input(Some(path)), name)?.packets.unwrap_or_default())
+        Ok(Self::run(arguments.input(Some(path)), name)?
+            .packets
+            .unwrap_or_default())
     }
 
     /// `feed` writes the start of a pipe to ffprobe. It is given a channel that closes when ffprobe has seen enough.
-    pub fn of_pipe(name: &str, feed: impl FnOnce(File, &crossbeam_channel::Receiver<()>)) -> Result<Self> {
+    pub fn of_pipe(
+        name: &str,
+        feed: impl FnOnce(File, &crossbeam_channel::Receiver<()>),
+    ) -> Result<Self> {
         let mut arguments = Arguments::default();
         arguments.words(DESCRIPTION).input(None);
         let mut ffprobe = Child::ffprobe(&arguments, &format!("read {name}"))?;
@@ -282,7 +308,9 @@ impl Probe {
 
     /// The track that is filtered: the first video that is not cover art.
     pub fn video(&self) -> Option<&Track> {
-        self.tracks.iter().find(|track| track.codec_type == Kind::Video && !track.is_cover_art())
+        self.tracks
+            .iter()
+            .find(|track| track.codec_type == Kind::Video && !track.is_cover_art())
     }
 
     pub fn has_chapters(&self) -> bool {
@@ -290,7 +318,9 @@ impl Probe {
     }
 
     pub fn pixels_of(&self, track: &Track) -> Option<&Pixels> {
-        self.pixel_formats.iter().find(|pixels| pixels.name == track.pix_fmt)
+        self.pixel_formats
+            .iter()
+            .find(|pixels| pixels.name == track.pix_fmt)
     }
 
     /// The track that every ffmpeg must read, so that all count time from the same moment. `None` if they do anyway.
@@ -304,15 +334,26 @@ impl Probe {
     }
 
     pub fn passthrough(&self) -> Passthrough {
-        let is_new =
-            |library: &Library| library.name == "libavformat" && library.major > LAST_LIBAVFORMAT_WITH_VSYNC;
-        if self.library_versions.iter().any(is_new) { Passthrough::FpsMode } else { Passthrough::Vsync }
+        let is_new = |library: &Library| {
+            library.name == "libavformat" && library.major > LAST_LIBAVFORMAT_WITH_VSYNC
+        };
+        if self.library_versions.iter().any(is_new) {
+            Passthrough::FpsMode
+        } else {
+            Passthrough::Vsync
+        }
     }
 }
 
 /// Makes ffmpeg read the clock track of each of `inputs`, into an output that leads nowhere.
-pub fn read_clock_track(arguments: &mut Arguments, track: usize, inputs: impl Iterator<Item = usize>) {
+pub fn read_clock_track(
+    arguments: &mut Arguments,
+    track: usize,
+    inputs: impl Iterator<Item = usize>,
+) {
     for input in inputs {
-        arguments.words(&format!("-map {input}:{track} -c copy -copyinkf -t 0.1 -f null -"));
+        arguments.words(&format!(
+            "-map {input}:{track} -c copy -copyinkf -t 0.1 -f null -"
+        ));
     }
 }

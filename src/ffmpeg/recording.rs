@@ -31,9 +31,20 @@ pub struct Recording {
 impl Recording {
     /// For a pipe, `start` is what ffprobe was given of it.
     pub fn new(name: String, path: Option<PathBuf>, probe: Probe, start: &[u8]) -> Result<Self> {
-        let video = probe.video().ok_or_else(|| Error::new(format!("{name} holds no video")))?.clone();
+        let video = probe
+            .video()
+            .ok_or_else(|| Error::new(format!("{name} holds no video")))?
+            .clone();
         let fields = fields::of(&video, path.as_deref(), start);
-        Ok(Self { name, path, probe, video, fields, loop_period: OnceLock::new(), packets: OnceLock::new() })
+        Ok(Self {
+            name,
+            path,
+            probe,
+            video,
+            fields,
+            loop_period: OnceLock::new(),
+            packets: OnceLock::new(),
+        })
     }
 
     fn list_packets(&self, limit: Option<u64>) -> Option<Vec<Packet>> {
@@ -41,20 +52,30 @@ impl Recording {
     }
 
     fn all_packets(&self) -> Option<&[Packet]> {
-        self.probe
-            .packets
-            .as_deref()
-            .or_else(|| self.packets.get_or_init(|| self.list_packets(None)).as_deref())
+        self.probe.packets.as_deref().or_else(|| {
+            self.packets
+                .get_or_init(|| self.list_packets(None))
+                .as_deref()
+        })
     }
 
     /// How many frames were lost, if a decoder gave so many in all. Zero if that cannot be told.
     pub fn frames_lost(&self, decoded: u64) -> u64 {
-        let stated = self.video.nb_frames.filter(|_| self.probe.format.is_one_of(&["mov"]));
-        let counted = self.all_packets().map(|packets| packets_of(&self.video, packets).frame_count());
+        let stated = self
+            .video
+            .nb_frames
+            .filter(|_| self.probe.format.is_one_of(&["mov"]));
+        let counted = self
+            .all_packets()
+            .map(|packets| packets_of(&self.video, packets).frame_count());
         let packets = counted.or(stated).unwrap_or(0);
         // The fields at either end may lack their partners.
         let has_packet_per_field = self.is_interlaced() && packets.abs_diff(2 * decoded) <= 4;
-        if has_packet_per_field { 0 } else { packets.saturating_sub(decoded) }
+        if has_packet_per_field {
+            0
+        } else {
+            packets.saturating_sub(decoded)
+        }
     }
 
     /// Whether frames were lost, if a decoder's first so many took `span` from the first to the last.
@@ -82,11 +103,14 @@ impl Recording {
         if !self.probe.format.is_one_of(&["mov"]) {
             return Hidden::Nowhere;
         }
-        self.all_packets().map_or(Hidden::Nowhere, |packets| packets_of(track, packets).hidden())
+        self.all_packets().map_or(Hidden::Nowhere, |packets| {
+            packets_of(track, packets).hidden()
+        })
     }
 
     pub(super) fn has_gaps(&self, track: &Track) -> bool {
-        self.all_packets().is_some_and(|packets| packets_of(track, packets).has_gaps())
+        self.all_packets()
+            .is_some_and(|packets| packets_of(track, packets).has_gaps())
     }
 
     /// The rate at which the first `limit` frames, evenly spaced, take as long as they do in the file.
@@ -101,22 +125,32 @@ impl Recording {
             packets_of(&self.video, packets).spacing(limit, self.probe.format.may_jump())
         };
         let measured = match limit.filter(|_| self.probe.packets.is_none()) {
-            Some(frames) => {
-                self.list_packets(Some(frames.saturating_mul(PACKETS_PER_FRAME))).as_deref().and_then(spacing)
-            }
+            Some(frames) => self
+                .list_packets(Some(frames.saturating_mul(PACKETS_PER_FRAME)))
+                .as_deref()
+                .and_then(spacing),
             None => self.all_packets().and_then(spacing),
         };
         match measured {
             Some(spacing) => mean_rate(spacing, nominal),
-            None if self.probe.format.is_one_of(&["mov"]) => self.video.avg_frame_rate.unwrap_or(nominal),
+            None if self.probe.format.is_one_of(&["mov"]) => {
+                self.video.avg_frame_rate.unwrap_or(nominal)
+            }
             None => nominal,
         }
     }
 }
 
 fn packets_of(track: &Track, all: &[Packet]) -> TrackPackets {
-    let packets = all.iter().filter(|packet| packet.stream_index == track.index).copied().collect();
-    TrackPackets { packets, tick_seconds: track.tick_seconds() }
+    let packets = all
+        .iter()
+        .filter(|packet| packet.stream_index == track.index)
+        .copied()
+        .collect();
+    TrackPackets {
+        packets,
+        tick_seconds: track.tick_seconds(),
+    }
 }
 
 fn mean_rate(spacing: Spacing, nominal: Rate) -> Rate {
@@ -125,7 +159,12 @@ fn mean_rate(spacing: Spacing, nominal: Rate) -> Rate {
     }
     let steps = (spacing.frames - 1) as f64;
     // The last frame lasts at least as long as the others do on average.
-    let seconds = spacing.span_seconds + spacing.last_frame_seconds.max(spacing.span_seconds / steps);
+    let seconds =
+        spacing.span_seconds + spacing.last_frame_seconds.max(spacing.span_seconds / steps);
     let is_even = (seconds * nominal.per_second() - spacing.frames as f64).abs() < 0.5;
-    if is_even { nominal } else { Rate::from_decimal(spacing.frames as f64 / seconds).unwrap_or(nominal) }
+    if is_even {
+        nominal
+    } else {
+        Rate::from_decimal(spacing.frames as f64 / seconds).unwrap_or(nominal)
+    }
 }

@@ -64,7 +64,9 @@ impl Walk<'_> {
 
     /// A number of `length` bytes, the highest first.
     fn number(&mut self, length: u32) -> io::Result<u64> {
-        (0..length).try_fold(0, |value, _| Ok(value << 8 | u64::from(self.bytes::<1>()?[0])))
+        (0..length).try_fold(0, |value, _| {
+            Ok(value << 8 | u64::from(self.bytes::<1>()?[0]))
+        })
     }
 
     /// The next `N` bytes. `None` if there are fewer, as where a tool has padded the file.
@@ -74,7 +76,11 @@ impl Walk<'_> {
 
     fn pass(&mut self, count: u64) -> io::Result<()> {
         self.position = self.position.saturating_add(count);
-        if self.input.pass(count)? < count { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
+        if self.input.pass(count)? < count {
+            Err(io::ErrorKind::UnexpectedEof.into())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -91,10 +97,16 @@ pub fn of_pipe(start: &[u8], pipe: impl Read) -> io::Result<Structure> {
 }
 
 fn examine(start: &[u8], input: &mut dyn Input) -> io::Result<Structure> {
-    let walk = &mut Walk { input, position: 0, has_lost_track: false };
+    let walk = &mut Walk {
+        input,
+        position: 0,
+        has_lost_track: false,
+    };
     let walked = match start {
         [0x1a, 0x45, 0xdf, 0xa3, ..] => return matroska(walk).or_else(cut_off),
-        [_, _, _, _, kind @ ..] if MP4_BOXES.iter().any(|known| kind.starts_with(*known)) => mp4(walk),
+        [_, _, _, _, kind @ ..] if MP4_BOXES.iter().any(|known| kind.starts_with(*known)) => {
+            mp4(walk)
+        }
         [b'R', b'I', b'F', b'F', ..] => return riff(walk).or_else(cut_off),
         [b'F', b'L', b'V', ..] => flv(walk),
         [b'O', b'g', b'g', b'S', ..] => ogg(walk),
@@ -115,10 +127,16 @@ fn examine(start: &[u8], input: &mut dyn Input) -> io::Result<Structure> {
 }
 
 fn cut_off(error: io::Error) -> io::Result<Structure> {
-    if error.kind() == io::ErrorKind::UnexpectedEof { Ok(Structure::CutOff) } else { Err(error) }
+    if error.kind() == io::ErrorKind::UnexpectedEof {
+        Ok(Structure::CutOff)
+    } else {
+        Err(error)
+    }
 }
 
-const MP4_BOXES: [&[u8; 4]; 8] = [b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"sidx", b"styp"];
+const MP4_BOXES: [&[u8; 4]; 8] = [
+    b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"sidx", b"styp",
+];
 
 fn mp4(walk: &mut Walk) -> io::Result<()> {
     while let Some([a, b, c, d, kind @ ..]) = walk.header::<8>() {
@@ -141,7 +159,8 @@ fn mp4(walk: &mut Walk) -> io::Result<()> {
 fn riff(walk: &mut Walk) -> io::Result<Structure> {
     while let Some([b'R', b'I', b'F', b'F', length @ ..]) = walk.header::<8>() {
         // A file that was written to a pipe does not state its length.
-        let length = Some(u32::from_le_bytes(length)).filter(|length| ![0, u32::MAX].contains(length));
+        let length =
+            Some(u32::from_le_bytes(length)).filter(|length| ![0, u32::MAX].contains(length));
         let end = length.map(|length| walk.position + u64::from(length));
         walk.pass(4)?;
         while match end {
@@ -150,7 +169,10 @@ fn riff(walk: &mut Walk) -> io::Result<Structure> {
         } {
             let name = walk.bytes::<4>()?;
             let length = u64::from(u32::from_le_bytes(walk.bytes()?));
-            if !name.iter().all(|letter| letter.is_ascii_alphanumeric() || *letter == b' ') {
+            if !name
+                .iter()
+                .all(|letter| letter.is_ascii_alphanumeric() || *letter == b' ')
+            {
                 return Ok(Structure::Broken);
             }
             // The frames lie in lists of these two kinds, which are entered.
@@ -178,7 +200,10 @@ fn matroska(walk: &mut Walk) -> io::Result<Structure> {
         if more >= max_length {
             return Ok(None);
         }
-        Ok(Some((u64::from(first) << (8 * more) | walk.number(more)?, 7 * (more + 1))))
+        Ok(Some((
+            u64::from(first) << (8 * more) | walk.number(more)?,
+            7 * (more + 1),
+        )))
     }
 
     let mut end = None;
@@ -186,15 +211,21 @@ fn matroska(walk: &mut Walk) -> io::Result<Structure> {
         Some(end) => walk.position < end,
         None => walk.has_more()?,
     } {
-        let Some((id, _)) = number(walk, 4)? else { return Ok(Structure::Broken) };
-        let Some((marked_length, bits)) = number(walk, 8)? else { return Ok(Structure::Broken) };
+        let Some((id, _)) = number(walk, 4)? else {
+            return Ok(Structure::Broken);
+        };
+        let Some((marked_length, bits)) = number(walk, 8)? else {
+            return Ok(Structure::Broken);
+        };
         let all_ones = (1 << bits) - 1;
         // All ones is the length of a part that was written before its end was known.
         let length = Some(marked_length & all_ones).filter(|&length| length != all_ones);
         match (id, length) {
             (SEGMENT, _) => end = length.map(|length| walk.position + length),
             (CLUSTER, _) => {}
-            (_, Some(length)) if end.is_none_or(|end| walk.position + length <= end) => walk.pass(length)?,
+            (_, Some(length)) if end.is_none_or(|end| walk.position + length <= end) => {
+                walk.pass(length)?
+            }
             _ => return Ok(Structure::Broken),
         }
     }
@@ -207,7 +238,10 @@ fn flv(walk: &mut Walk) -> io::Result<()> {
     // The header and each tag are followed by four bytes.
     let header_bytes = walk.number(4)?;
     walk.pass(header_bytes.saturating_sub(9) + 4)?;
-    while walk.header().is_some_and(|[kind]| AUDIO_VIDEO_OR_SCRIPT.contains(&kind)) {
+    while walk
+        .header()
+        .is_some_and(|[kind]| AUDIO_VIDEO_OR_SCRIPT.contains(&kind))
+    {
         let data_bytes = walk.number(3)?;
         walk.pass(7 + data_bytes + 4)?;
     }
@@ -229,7 +263,13 @@ fn ogg(walk: &mut Walk) -> io::Result<()> {
 fn gif(walk: &mut Walk) -> io::Result<()> {
     const EXTENSION: u8 = 0x21;
     const PICTURE: u8 = 0x2c;
-    let palette_bytes = |flags: u8| if flags & 0x80 == 0 { 0 } else { 6 << (flags & 7) };
+    let palette_bytes = |flags: u8| {
+        if flags & 0x80 == 0 {
+            0
+        } else {
+            6 << (flags & 7)
+        }
+    };
     let [.., flags, _, _] = walk.bytes::<13>()?;
     walk.pass(palette_bytes(flags))?;
     loop {

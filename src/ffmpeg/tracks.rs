@@ -7,8 +7,14 @@ use super::recording::Recording;
 
 const TEXT_SUBTITLES: [&str; 6] = ["subrip", "ass", "ssa", "webvtt", "mov_text", "text"];
 /// Tags that describe the file's own making, and not what it shows.
-pub const HOUSEKEEPING_TAGS: [&str; 6] =
-    ["major_brand", "minor_version", "compatible_brands", "encoder", "software", "duration"];
+pub const HOUSEKEEPING_TAGS: [&str; 6] = [
+    "major_brand",
+    "minor_version",
+    "compatible_brands",
+    "encoder",
+    "software",
+    "duration",
+];
 /// Sound that starts this little after the picture is in step without a time of its own.
 const UNNOTICED_SECONDS: f64 = 0.03;
 
@@ -55,7 +61,13 @@ pub fn other_tracks(recording: &Recording) -> impl Iterator<Item = &Track> {
 
 /// The keys of the tags that say something of the recording.
 pub fn own_tags(recording: &Recording) -> Vec<String> {
-    recording.probe.format.tags.keys().filter(|key| !HOUSEKEEPING_TAGS.contains(&key.as_str())).collect()
+    recording
+        .probe
+        .format
+        .tags
+        .keys()
+        .filter(|key| !HOUSEKEEPING_TAGS.contains(&key.as_str()))
+        .collect()
 }
 
 /// As in "audio track 1 (aac)".
@@ -68,7 +80,11 @@ pub fn describe(track: &Track) -> String {
         Kind::Attachment => "attachment",
         Kind::Data => "data track",
     };
-    let codec = if track.codec_name.is_empty() { &track.codec_tag_string } else { &track.codec_name };
+    let codec = if track.codec_name.is_empty() {
+        &track.codec_tag_string
+    } else {
+        &track.codec_name
+    };
     format!("{kind} {} ({codec})", track.index)
 }
 
@@ -119,11 +135,19 @@ pub fn ways_for(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -
         Kind::Subtitle | Kind::Attachment => Vec::new(),
         Kind::Data => return Err("ffmpeg cannot write it".into()),
     };
-    if ways.is_empty() { Err(cannot_hold(muxer)) } else { Ok(ways) }
+    if ways.is_empty() {
+        Err(cannot_hold(muxer))
+    } else {
+        Ok(ways)
+    }
 }
 
 fn video_ways(track: &Track, muxer: &Muxer, job: Job) -> Ways {
-    let codecs = if track.is_cover_art() { &muxer.cover_art } else { &muxer.video };
+    let codecs = if track.is_cover_art() {
+        &muxer.cover_art
+    } else {
+        &muxer.video
+    };
     if job.may_hide {
         Err("it is not filtered, and could show what the chain hides".into())
     } else if !codecs.include(&track.codec_name) {
@@ -136,12 +160,15 @@ fn video_ways(track: &Track, muxer: &Muxer, job: Job) -> Ways {
 }
 
 fn audio_ways(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> Vec<Way> {
-    let delay =
-        track.start_time.zip(recording.probe.format.start_time).map_or(0.0, |(own, first)| own - first);
+    let delay = track
+        .start_time
+        .zip(recording.probe.format.start_time)
+        .map_or(0.0, |(own, first)| own - first);
     // MOV stores plain samples one after another, as AVI does all sound.
-    let closes_gaps = muxer.is_untimed() || (muxer.name == "mov" && track.codec_name.starts_with("pcm_"));
-    let needs_silence =
-        (muxer.is_untimed() && delay > UNNOTICED_SECONDS) || (closes_gaps && recording.has_gaps(track));
+    let closes_gaps =
+        muxer.is_untimed() || (muxer.name == "mov" && track.codec_name.starts_with("pcm_"));
+    let needs_silence = (muxer.is_untimed() && delay > UNNOTICED_SECONDS)
+        || (closes_gaps && recording.has_gaps(track));
     // The passes of a loop do not meet at the end of a packet.
     let needs_splicing = job.is_looping && !job.is_streamed;
     let copy = match recording.hidden_part_of(track) {
@@ -150,17 +177,27 @@ fn audio_ways(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> 
         Hidden::AtStart => Some(Way::CopyFromStart),
         Hidden::Elsewhere => None,
     };
-    copy.into_iter().chain(muxer.audio_encoders.iter().copied().map(Way::Convert)).collect()
+    copy.into_iter()
+        .chain(muxer.audio_encoders.iter().copied().map(Way::Convert))
+        .collect()
 }
 
 /// Whether the chapters are kept, or why not.
 pub fn keep_chapters(recording: &Recording, muxer: &Muxer, job: Job) -> Result<(), String> {
     obstacle(recording, job)?;
-    if muxer.holds_chapters { Ok(()) } else { Err(cannot_hold(muxer)) }
+    if muxer.holds_chapters {
+        Ok(())
+    } else {
+        Err(cannot_hold(muxer))
+    }
 }
 
 /// The keys of the tags that are lost, and why.
-pub fn lost_tags(recording: &Recording, muxer: &Muxer, has_cover_art: bool) -> (Vec<String>, String) {
+pub fn lost_tags(
+    recording: &Recording,
+    muxer: &Muxer,
+    has_cover_art: bool,
+) -> (Vec<String>, String) {
     let mut keys = own_tags(recording);
     if let Err(reason) = obstacle(recording, Job::default()) {
         return (keys, reason);
@@ -169,7 +206,9 @@ pub fn lost_tags(recording: &Recording, muxer: &Muxer, has_cover_art: bool) -> (
         TagSupport::Any => keys.clear(),
         // The form that holds any tag has no place for cover art.
         TagSupport::Usual(_) if !has_cover_art => keys.clear(),
-        TagSupport::Usual(held) | TagSupport::Only(held) => keys.retain(|key| !held.contains(&key.as_str())),
+        TagSupport::Usual(held) | TagSupport::Only(held) => {
+            keys.retain(|key| !held.contains(&key.as_str()))
+        }
     }
     (keys, cannot_hold(muxer))
 }
@@ -185,10 +224,19 @@ mod tests {
             r#"{{"format": {{"format_name": "matroska,webm", "start_time": "0.0"}}, "packets": [],
                 "streams": [{{"index": 0, "codec_type": "video", "field_order": "progressive"}},  {{"index": 1, {track}}}]}}"#
         );
-        let recording =
-            Recording::new("in".into(), Some("in".into()), Probe::parse(json.as_bytes()).unwrap(), &[])
-                .unwrap();
-        ways_for(&recording.probe.tracks[1], &recording, Muxer::for_extension(extension).unwrap(), job)
+        let recording = Recording::new(
+            "in".into(),
+            Some("in".into()),
+            Probe::parse(json.as_bytes()).unwrap(),
+            &[],
+        )
+        .unwrap();
+        ways_for(
+            &recording.probe.tracks[1],
+            &recording,
+            Muxer::for_extension(extension).unwrap(),
+            job,
+        )
     }
 
     fn audio(codec: &str, start: f64) -> String {
@@ -202,18 +250,41 @@ mod tests {
 
     #[test]
     fn a_track_is_copied_if_it_can_be_and_else_converted() {
-        let looping = Job { is_looping: true, may_end_early: true, ..Job::default() };
+        let looping = Job {
+            is_looping: true,
+            may_end_early: true,
+            ..Job::default()
+        };
         for (track, extension, job, first) in [
             (audio("aac", 0.0), "mp4", Job::default(), Way::Copy),
-            (audio("aac", 0.0), "webm", Job::default(), Way::Convert("libopus")),
+            (
+                audio("aac", 0.0),
+                "webm",
+                Job::default(),
+                Way::Convert("libopus"),
+            ),
             (audio("aac", 0.0), "mp4", looping, Way::Convert("aac")),
             (audio("mp3", 0.0), "avi", Job::default(), Way::Copy),
-            (audio("mp3", 1.0), "avi", Job::default(), Way::Convert("ac3")),
+            (
+                audio("mp3", 1.0),
+                "avi",
+                Job::default(),
+                Way::Convert("ac3"),
+            ),
             (SUBRIP.into(), "mkv", Job::default(), Way::Copy),
-            (SUBRIP.into(), "mov", Job::default(), Way::Convert("mov_text")),
+            (
+                SUBRIP.into(),
+                "mov",
+                Job::default(),
+                Way::Convert("mov_text"),
+            ),
             (VIDEO.into(), "mkv", Job::default(), Way::Copy),
         ] {
-            assert_eq!(ways(&track, extension, job).unwrap()[0], first, "{track} to {extension}");
+            assert_eq!(
+                ways(&track, extension, job).unwrap()[0],
+                first,
+                "{track} to {extension}"
+            );
         }
     }
 
@@ -222,13 +293,32 @@ mod tests {
         let bitmap = r#""codec_type": "subtitle", "codec_name": "dvd_subtitle""#;
         for (track, extension, job, reason) in [
             (audio("", 0.0), "mkv", Job::default(), "cannot read"),
-            (audio("aac", 0.0), "mkv", Job { is_retimed: true, ..Job::default() }, "--fps"),
+            (
+                audio("aac", 0.0),
+                "mkv",
+                Job {
+                    is_retimed: true,
+                    ..Job::default()
+                },
+                "--fps",
+            ),
             (SUBRIP.into(), "avi", Job::default(), "AVI cannot hold"),
             (bitmap.into(), "mp4", Job::default(), "MP4 cannot hold"),
             (VIDEO.into(), "webm", Job::default(), "WEBM cannot hold"),
-            (VIDEO.into(), "mkv", Job { may_hide: true, ..Job::default() }, "could show"),
+            (
+                VIDEO.into(),
+                "mkv",
+                Job {
+                    may_hide: true,
+                    ..Job::default()
+                },
+                "could show",
+            ),
         ] {
-            assert!(ways(&track, extension, job).unwrap_err().contains(reason), "{track} to {extension}");
+            assert!(
+                ways(&track, extension, job).unwrap_err().contains(reason),
+                "{track} to {extension}"
+            );
         }
     }
 }

@@ -16,30 +16,54 @@ pub(super) const DEFINITION: Definition = Definition {
     parameters: &[
         Parameter {
             name: "exposure",
-            kind: Kind::Number(Number { least: -4.0, most: 4.0, default: Some(0.0), step: 0.1 }),
+            kind: Kind::Number(Number {
+                least: -4.0,
+                most: 4.0,
+                default: Some(0.0),
+                step: 0.1,
+            }),
             help: "brighter, in stops",
             example: "adjust=exposure=0.5",
         },
         Parameter {
             name: "contrast",
-            kind: Kind::Number(Number { least: 0.0, most: 4.0, default: Some(1.0), step: 0.05 }),
+            kind: Kind::Number(Number {
+                least: 0.0,
+                most: 4.0,
+                default: Some(1.0),
+                step: 0.05,
+            }),
             help: "multiplies the distance from mid-gray",
             example: "adjust=contrast=1.2",
         },
         Parameter {
             name: "saturation",
-            kind: Kind::Number(Number { least: 0.0, most: 4.0, default: Some(1.0), step: 0.1 }),
+            kind: Kind::Number(Number {
+                least: 0.0,
+                most: 4.0,
+                default: Some(1.0),
+                step: 0.1,
+            }),
             help: "multiplies the colour",
             example: "adjust=saturation=1.2",
         },
         Parameter {
             name: "warmth",
-            kind: Kind::Number(Number { least: -2.0, most: 2.0, default: Some(0.0), step: 0.1 }),
+            kind: Kind::Number(Number {
+                least: -2.0,
+                most: 2.0,
+                default: Some(0.0),
+                step: 0.1,
+            }),
             help: "towards orange, or below 0 towards blue",
             example: "adjust=warmth=0.3",
         },
     ],
-    parse: |text| Ok(Box::new(Adjust { numbers: DEFINITION.parse_numbers(text)? })),
+    parse: |text| {
+        Ok(Box::new(Adjust {
+            numbers: DEFINITION.parse_numbers(text)?,
+        }))
+    },
 };
 
 /// A sample's level, raised to this power, is in proportion to its light.
@@ -78,14 +102,25 @@ impl Adjust {
             row[component] = chroma_gain;
             row
         };
-        [[luma_gain, 0.0, 0.0, luma_offset], chroma_row(1), chroma_row(2)]
+        [
+            [luma_gain, 0.0, 0.0, luma_offset],
+            chroma_row(1),
+            chroma_row(2),
+        ]
     }
 
     /// The new R, G and B from the old ones.
     fn in_rgb(&self, layout: Layout) -> Affine {
-        let yuv =
-            Layout { format: PixelFormat::Yuv444p, range: Range::Full, matrix: Matrix::Bt709, ..layout };
-        compose(to_rgb(yuv), compose(self.in_yuv(yuv), yuv.levels_from_rgb()))
+        let yuv = Layout {
+            format: PixelFormat::Yuv444p,
+            range: Range::Full,
+            matrix: Matrix::Bt709,
+            ..layout
+        };
+        compose(
+            to_rgb(yuv),
+            compose(self.in_yuv(yuv), yuv.levels_from_rgb()),
+        )
     }
 }
 
@@ -115,7 +150,11 @@ impl Filter for Adjust {
 
     fn write_values(&self, layout: Layout, values: &mut [Value]) {
         let is_rgb = layout.format.model() == Model::Rgb;
-        let rows = if is_rgb { self.in_rgb(layout) } else { self.in_yuv(layout) };
+        let rows = if is_rgb {
+            self.in_rgb(layout)
+        } else {
+            self.in_yuv(layout)
+        };
         for (component, row) in rows.into_iter().enumerate() {
             let weights = match component {
                 _ if is_rgb => [row[0], row[1], row[2]],

@@ -16,7 +16,12 @@ pub(super) const DEFINITION: Definition = Definition {
     summary: "A Gaussian blur of the whole picture",
     parameters: &[Parameter {
         name: "sigma",
-        kind: Kind::Number(Number { least: 0.0, most: MAX_SIGMA, default: Some(2.0), step: 1.0 }),
+        kind: Kind::Number(Number {
+            least: 0.0,
+            most: MAX_SIGMA,
+            default: Some(2.0),
+            step: 1.0,
+        }),
         help: "the width, in pixels",
         example: "blur=4",
     }],
@@ -24,8 +29,10 @@ pub(super) const DEFINITION: Definition = Definition {
 };
 
 /// The sigmas that the window's + and - keys walk through.
-const STEPS: [f64; 18] =
-    [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0, 48.0, 64.0, 96.0, 128.0, MAX_SIGMA];
+const STEPS: [f64; 18] = [
+    0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0, 48.0, 64.0, 96.0, 128.0,
+    MAX_SIGMA,
+];
 
 #[derive(Clone)]
 pub struct Blur {
@@ -39,11 +46,22 @@ impl Blur {
     pub fn stronger(&self, steps: i32) -> Self {
         let count = steps.unsigned_abs() as usize;
         let sigma = if steps > 0 {
-            STEPS.iter().filter(|&&step| step > self.sigma).take(count).last()
+            STEPS
+                .iter()
+                .filter(|&&step| step > self.sigma)
+                .take(count)
+                .last()
         } else {
-            STEPS.iter().rev().filter(|&&step| step < self.sigma).take(count).last()
+            STEPS
+                .iter()
+                .rev()
+                .filter(|&&step| step < self.sigma)
+                .take(count)
+                .last()
         };
-        Self { sigma: sigma.copied().unwrap_or(self.sigma) }
+        Self {
+            sigma: sigma.copied().unwrap_or(self.sigma),
+        }
     }
 }
 

@@ -20,7 +20,10 @@ struct Step {
 
 impl Step {
     fn key(&self) -> FilterKey {
-        FilterKey { name: self.definition.name, occurrence: self.occurrence }
+        FilterKey {
+            name: self.definition.name,
+            occurrence: self.occurrence,
+        }
     }
 }
 
@@ -35,8 +38,16 @@ impl Chain {
     pub const MAX_FILTERS: usize = 64;
 
     fn push(&mut self, definition: &'static Definition, filter: Box<dyn Filter>) {
-        let occurrence = self.steps.iter().filter(|step| step.definition.name == definition.name).count();
-        self.steps.push(Step { definition, occurrence, filter });
+        let occurrence = self
+            .steps
+            .iter()
+            .filter(|step| step.definition.name == definition.name)
+            .count();
+        self.steps.push(Step {
+            definition,
+            occurrence,
+            filter,
+        });
     }
 
     pub(super) fn load(&mut self, loader: &mut Loader) -> Result<()> {
@@ -51,7 +62,10 @@ impl Chain {
         let mut picture = graph.input_picture();
         for step in &self.steps {
             graph.begin_filter(step.key());
-            picture = step.filter.lower(graph, picture).map_err(|error| error.about(&step.filter))?;
+            picture = step
+                .filter
+                .lower(graph, picture)
+                .map_err(|error| error.about(&step.filter))?;
         }
         Ok(picture)
     }
@@ -60,7 +74,10 @@ impl Chain {
     pub fn plan(&self, input: Layout, format: Option<PixelFormat>) -> Result<Arc<Plan>> {
         let mut graph = Graph::new(input);
         let picture = self.lower(&mut graph)?;
-        let product = graph.deliver(&picture, picture.layout.with_format(format.unwrap_or(input.format)));
+        let product = graph.deliver(
+            &picture,
+            picture.layout.with_format(format.unwrap_or(input.format)),
+        );
         Ok(Arc::new(graph.finish(&[product])))
     }
 
@@ -73,12 +90,22 @@ impl Chain {
             None => (name, None),
         };
         let definition = definition(filter_name)?;
-        let Some(step) = self.steps.iter_mut().find(|step| step.definition.name == definition.name) else {
-            return Err(Error::usage(format!("the chain has no {}", definition.name)));
+        let Some(step) = self
+            .steps
+            .iter_mut()
+            .find(|step| step.definition.name == definition.name)
+        else {
+            return Err(Error::usage(format!(
+                "the chain has no {}",
+                definition.name
+            )));
         };
         let numbers = step.filter.per_frame_numbers();
         if numbers.is_empty() {
-            let cause = format!("{} has no value that can change between frames", definition.name);
+            let cause = format!(
+                "{} has no value that can change between frames",
+                definition.name
+            );
             return Err(Error::usage(cause).remedy("set another chain"));
         }
         let position = parameter_name.map_or(Ok(0), |name| definition.position(name))?;
@@ -91,7 +118,8 @@ impl Chain {
         for owned in &plan.filter_slots {
             let step = self.steps.iter().find(|step| step.key() == owned.filter);
             let step = step.expect("the plan was made from this chain");
-            step.filter.write_values(owned.layout, &mut values.0[owned.slots.clone()]);
+            step.filter
+                .write_values(owned.layout, &mut values.0[owned.slots.clone()]);
         }
     }
 
@@ -102,7 +130,12 @@ impl Chain {
 
     /// The layout of the chain's result. The chain need not have been loaded.
     pub fn result_layout(&self, input: Layout) -> Result<Layout> {
-        let steps = self.steps.iter().filter(|step| step.filter.resizes()).cloned().collect();
+        let steps = self
+            .steps
+            .iter()
+            .filter(|step| step.filter.resizes())
+            .cloned()
+            .collect();
         let picture = Self { steps }.lower(&mut Graph::new(input))?;
         Ok(picture.layout)
     }
@@ -118,7 +151,10 @@ impl Chain {
             }
         }
         if steps > 0 && !has_blur {
-            chain.push(&blur::DEFINITION, Box::new(blur::Blur::NONE.stronger(steps)));
+            chain.push(
+                &blur::DEFINITION,
+                Box::new(blur::Blur::NONE.stronger(steps)),
+            );
         }
         chain
     }
@@ -145,13 +181,21 @@ impl FromStr for Chain {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parts: Vec<&str> = text.split(',').map(str::trim).filter(|part| !part.is_empty()).collect();
+        let parts: Vec<&str> = text
+            .split(',')
+            .map(str::trim)
+            .filter(|part| !part.is_empty())
+            .collect();
         if parts.is_empty() {
-            return Err(Error::usage("the filter chain is empty").remedy("write 'none' for no filter"));
+            return Err(
+                Error::usage("the filter chain is empty").remedy("write 'none' for no filter")
+            );
         }
         if parts.len() > Self::MAX_FILTERS {
-            return Err(Error::usage(format!("the chain has {} filters", parts.len()))
-                .remedy(format!("the limit is {}", Self::MAX_FILTERS)));
+            return Err(
+                Error::usage(format!("the chain has {} filters", parts.len()))
+                    .remedy(format!("the limit is {}", Self::MAX_FILTERS)),
+            );
         }
         let mut chain = Self::default();
         for part in parts {
@@ -168,7 +212,11 @@ impl fmt::Display for Chain {
         if self.steps.is_empty() {
             return f.pad("none");
         }
-        let filters: Vec<String> = self.steps.iter().map(|step| step.filter.to_string()).collect();
+        let filters: Vec<String> = self
+            .steps
+            .iter()
+            .map(|step| step.filter.to_string())
+            .collect();
         f.pad(&filters.join(","))
     }
 }
@@ -182,7 +230,10 @@ mod tests {
         for (typed, meant) in [
             (" Grey , BLUR = Sigma=2.50, ", "gray,blur=2.5"),
             ("none", "none"),
-            ("Adjust= Warmth = .5 : EXPOSURE=+1:contrast=1", "adjust=exposure=1:warmth=0.5"),
+            (
+                "Adjust= Warmth = .5 : EXPOSURE=+1:contrast=1",
+                "adjust=exposure=1:warmth=0.5",
+            ),
             ("adjust=exposure=-0", "adjust"),
             ("zoom, zoom=1.50:Y=0:x=.5", "zoom=2,zoom=1.5:y=0"),
             ("blur,mirror", "blur=2,mirror"),
@@ -207,7 +258,10 @@ mod tests {
             ("convolve=0:0:0", "zero"),
             (" ", "empty"),
             ("adjust=exposur=1", "did you mean 'exposure'"),
-            ("adjust=contrast=-1", "contrast must be a number from 0 to 4"),
+            (
+                "adjust=contrast=-1",
+                "contrast must be a number from 0 to 4",
+            ),
             ("adjust=warmth=1:warmth=0", "warmth is given twice"),
             ("zoom=0.5", "from 1 to 16"),
             ("zoom=inf", "from 1 to 16"),
@@ -221,7 +275,8 @@ mod tests {
 
     #[test]
     fn steps_change_only_the_blur() {
-        let stepped = |chain: &str, steps| chain.parse::<Chain>().unwrap().stepped(steps).to_string();
+        let stepped =
+            |chain: &str, steps| chain.parse::<Chain>().unwrap().stepped(steps).to_string();
         assert_eq!(stepped("gray,blur=2", 2), "gray,blur=4");
         assert_eq!(stepped("gray,blur=2", -9), "gray,blur=0");
         assert_eq!(stepped("blur=200", 5), "blur=256");

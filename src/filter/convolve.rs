@@ -36,7 +36,10 @@ fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     let taps: Vec<f64> = value.split(':').map(number).collect::<Result<_>>()?;
     let most = 2 * Taps::MAX_RADIUS + 1;
     let fault = if taps.len().is_multiple_of(2) || taps.len() > most {
-        format!("there must be an odd number of taps, up to {most}, not {}", taps.len())
+        format!(
+            "there must be an odd number of taps, up to {most}, not {}",
+            taps.len()
+        )
     } else if taps.iter().any(|&tap| tap < 0.0) {
         "no tap may be negative".into()
     } else if !taps.iter().eq(taps.iter().rev()) {
@@ -61,13 +64,24 @@ impl Filter for Convolve {
 
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
         let sum: f64 = self.taps.iter().sum();
-        let side: Vec<f64> = self.taps[self.taps.len() / 2..].iter().map(|tap| tap / sum).collect();
+        let side: Vec<f64> = self.taps[self.taps.len() / 2..]
+            .iter()
+            .map(|tap| tap / sum)
+            .collect();
         Ok(picture.map(|_, plane| graph.convolve(plane, Taps::new(&side, &side))))
     }
 }
 
 impl fmt::Display for Convolve {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "convolve={}", self.taps.iter().map(f64::to_string).collect::<Vec<_>>().join(":"))
+        write!(
+            f,
+            "convolve={}",
+            self.taps
+                .iter()
+                .map(f64::to_string)
+                .collect::<Vec<_>>()
+                .join(":")
+        )
     }
 }

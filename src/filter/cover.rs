@@ -21,17 +21,27 @@ pub struct Cover {
 impl Cover {
     /// The whole picture is blurred.
     pub(super) fn blur(sigma: f64) -> Self {
-        Self { room_sigma: sigma, person_sigma: sigma, ..Self::default() }
+        Self {
+            room_sigma: sigma,
+            person_sigma: sigma,
+            ..Self::default()
+        }
     }
 
     /// Only the room is blurred. A room that is replaced has an infinite sigma.
     pub(super) fn room_blur(sigma: f64) -> Self {
-        Self { room_sigma: sigma, ..Self::default() }
+        Self {
+            room_sigma: sigma,
+            ..Self::default()
+        }
     }
 
     /// A filter that only another of the same `name` is sure to stand in for.
     pub(super) fn unknown(name: String) -> Self {
-        Self { unknown: BTreeSet::from([name]), ..Self::default() }
+        Self {
+            unknown: BTreeSet::from([name]),
+            ..Self::default()
+        }
     }
 
     /// Both filters, one after the other.
@@ -60,7 +70,8 @@ impl Cover {
         if self.hides_person() || other.hides_person() {
             return self.hides_person();
         }
-        let blurs_enough = self.hides_room() || other.room_sigma <= READABLE_SIGMA.max(self.room_sigma);
+        let blurs_enough =
+            self.hides_room() || other.room_sigma <= READABLE_SIGMA.max(self.room_sigma);
         blurs_enough && self.unknown.is_superset(&other.unknown)
     }
 

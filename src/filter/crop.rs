@@ -14,7 +14,12 @@ pub(super) const DEFINITION: Definition = Definition {
     syntax: "crop=WxH+X+Y",
     summary: "A part of the picture",
     parameters: &[
-        Parameter { name: "size", kind: Kind::Size, help: "in pixels", example: "crop=640x480" },
+        Parameter {
+            name: "size",
+            kind: Kind::Size,
+            help: "in pixels",
+            example: "crop=640x480",
+        },
         Parameter {
             name: "corner",
             kind: Kind::Word,
@@ -32,12 +37,19 @@ struct Crop {
 }
 
 fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
-    let malformed = || Error::usage("it takes WxH or WxH+X+Y").remedy("for example: crop=640x480+100+0");
+    let malformed =
+        || Error::usage("it takes WxH or WxH+X+Y").remedy("for example: crop=640x480+100+0");
     let offset = |text: &str| text.trim().parse().map_err(|_| malformed());
     let parts: Vec<&str> = value.ok_or_else(malformed)?.split('+').collect();
     let crop = match parts[..] {
-        [size] => Crop { size: size.parse()?, corner: None },
-        [size, x, y] => Crop { size: size.parse()?, corner: Some((offset(x)?, offset(y)?)) },
+        [size] => Crop {
+            size: size.parse()?,
+            corner: None,
+        },
+        [size, x, y] => Crop {
+            size: size.parse()?,
+            corner: Some((offset(x)?, offset(y)?)),
+        },
         _ => return Err(malformed()),
     };
     Ok(Box::new(crop))
@@ -55,16 +67,20 @@ impl Filter for Crop {
     fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
         let whole = picture.layout.size;
         let format = picture.layout.format;
-        let middle = |outer: usize, inner: usize, step: usize| outer.saturating_sub(inner) / 2 / step * step;
+        let middle =
+            |outer: usize, inner: usize, step: usize| outer.saturating_sub(inner) / 2 / step * step;
         let (across, down) = format.subsampling(1);
         let (left, top) = match self.corner {
             Some((x, y)) => (x.into(), y.into()),
-            None => {
-                (middle(whole.width, self.size.width, across), middle(whole.height, self.size.height, down))
-            }
+            None => (
+                middle(whole.width, self.size.width, across),
+                middle(whole.height, self.size.height, down),
+            ),
         };
         if left + self.size.width > whole.width || top + self.size.height > whole.height {
-            return Err(Error::usage(format!("that reaches outside the {whole} picture")));
+            return Err(Error::usage(format!(
+                "that reaches outside the {whole} picture"
+            )));
         }
         picture.layout.size = self.size;
         picture.layout.fields = match picture.layout.fields {
@@ -75,7 +91,10 @@ impl Filter for Crop {
         let layout = picture.layout;
         Ok(picture.map_moving(|component, plane| {
             let (across, down) = format.subsampling(component);
-            let remap = Remap { origin: (left / across, top / down), ..Remap::default() };
+            let remap = Remap {
+                origin: (left / across, top / down),
+                ..Remap::default()
+            };
             graph.transform(Op::Remap(remap), plane, layout.component_size(component))
         }))
     }

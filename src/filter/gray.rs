@@ -32,7 +32,10 @@ impl Filter for Gray {
             Model::Gray => {}
             Model::Yuv => planes[1..].fill(graph.flat(128, picture.layout.component_size(1))),
             Model::Rgb => {
-                let luma = graph.mix(&[(planes[0], 0.299), (planes[1], 0.587), (planes[2], 0.114)], 0.0);
+                let luma = graph.mix(
+                    &[(planes[0], 0.299), (planes[1], 0.587), (planes[2], 0.114)],
+                    0.0,
+                );
                 planes[..3].fill(luma);
             }
         }

@@ -26,7 +26,14 @@ fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
 
 impl Filter for Mirror {
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
-        Ok(graph.turn(picture, Turn { transpose: false, flip_x: true, flip_y: false }))
+        Ok(graph.turn(
+            picture,
+            Turn {
+                transpose: false,
+                flip_x: true,
+                flip_y: false,
+            },
+        ))
     }
 }
 

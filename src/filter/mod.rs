@@ -102,17 +102,26 @@ fn no_value(value: Option<&str>) -> Result<()> {
 }
 
 fn definition(name: &str) -> Result<&'static Definition> {
-    DEFINITIONS.iter().find(|definition| definition.is_called(name)).ok_or_else(|| {
-        let mut known = vec!["none"];
-        known.extend(DEFINITIONS.iter().map(|definition| definition.name));
-        Error::unknown("filter", name, &known)
-    })
+    DEFINITIONS
+        .iter()
+        .find(|definition| definition.is_called(name))
+        .ok_or_else(|| {
+            let mut known = vec!["none"];
+            known.extend(DEFINITIONS.iter().map(|definition| definition.name));
+            Error::unknown("filter", name, &known)
+        })
 }
 
 /// The list of filters for `--help`.
 pub fn help() -> String {
     let mut text = String::from("Filters:\n");
-    for Definition { syntax, summary, parameters, .. } in DEFINITIONS {
+    for Definition {
+        syntax,
+        summary,
+        parameters,
+        ..
+    } in DEFINITIONS
+    {
         // Writing to a string cannot fail.
         let _ = writeln!(text, "  {syntax}\n      {summary}");
         for parameter in *parameters {
@@ -133,11 +142,18 @@ mod tests {
         let manual = include_str!("../../docs/filters.md");
         for definition in DEFINITIONS {
             let name = definition.name;
-            assert!(manual.contains(&format!("| `{name}")), "docs/filters.md lacks a row for {name}");
+            assert!(
+                manual.contains(&format!("| `{name}")),
+                "docs/filters.md lacks a row for {name}"
+            );
             for parameter in definition.parameters {
-                let Kind::Number(number) = &parameter.kind else { continue };
-                let mut row =
-                    format!("| `{name}.{}` | {} to {} |", parameter.name, number.least, number.most);
+                let Kind::Number(number) = &parameter.kind else {
+                    continue;
+                };
+                let mut row = format!(
+                    "| `{name}.{}` | {} to {} |",
+                    parameter.name, number.least, number.most
+                );
                 if let Some(default) = number.default {
                     row += &format!(" {default} |");
                 }
@@ -151,7 +167,11 @@ mod tests {
         for definition in DEFINITIONS {
             for parameter in definition.parameters {
                 let chain: Chain = parameter.example.parse().unwrap();
-                assert!(chain.to_string().starts_with(definition.name), "{}", parameter.example);
+                assert!(
+                    chain.to_string().starts_with(definition.name),
+                    "{}",
+                    parameter.example
+                );
                 if let Kind::Number(number) = &parameter.kind
                     && let Some(default) = number.default
                 {

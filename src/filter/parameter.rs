@@ -29,7 +29,11 @@ impl Definition {
     pub fn position(&self, name: &str) -> Result<usize> {
         let is_it = |parameter: &Parameter| parameter.name.eq_ignore_ascii_case(name);
         self.parameters.iter().position(is_it).ok_or_else(|| {
-            let known: Vec<&str> = self.parameters.iter().map(|parameter| parameter.name).collect();
+            let known: Vec<&str> = self
+                .parameters
+                .iter()
+                .map(|parameter| parameter.name)
+                .collect();
             Error::unknown("parameter", name, &known)
         })
     }
@@ -55,7 +59,9 @@ impl Definition {
         }
         Ok(std::array::from_fn(|position| {
             let default = self.parameters[position].number().default;
-            given[position].or(default).expect("each of these parameters has a default")
+            given[position]
+                .or(default)
+                .expect("each of these parameters has a default")
         }))
     }
 }
@@ -92,7 +98,9 @@ pub struct Number {
 
 impl Parameter {
     fn number(&self) -> &Number {
-        let Kind::Number(number) = &self.kind else { unreachable!("{} is no number", self.name) };
+        let Kind::Number(number) = &self.kind else {
+            unreachable!("{} is no number", self.name)
+        };
         number
     }
 
@@ -120,7 +128,15 @@ impl Parameter {
 impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.name, self.help)?;
-        let Kind::Number(Number { least, most, default, step }) = self.kind else { return Ok(()) };
+        let Kind::Number(Number {
+            least,
+            most,
+            default,
+            step,
+        }) = self.kind
+        else {
+            return Ok(());
+        };
         write!(f, " [{least} to {most}")?;
         if let Some(default) = default {
             write!(f, ", default {default}")?;

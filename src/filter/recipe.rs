@@ -37,12 +37,20 @@ impl Recipe {
     }
 
     pub fn written(text: &str, folder: &Path, place: Option<String>) -> Result<Self> {
-        Ok(Self { text: text.parse::<Chain>()?.to_string(), folder: folder.into(), preset: None, place })
+        Ok(Self {
+            text: text.parse::<Chain>()?.to_string(),
+            folder: folder.into(),
+            preset: None,
+            place,
+        })
     }
 
     /// What the chain hides. A text that does not parse never comes into force, so it hides nothing.
     pub fn cover(&self) -> Cover {
-        self.text.parse::<Chain>().map(|chain| chain.cover()).unwrap_or_default()
+        self.text
+            .parse::<Chain>()
+            .map(|chain| chain.cover())
+            .unwrap_or_default()
     }
 
     /// Whether this chain shows nothing that `other` hides.
@@ -67,7 +75,11 @@ impl Recipe {
     /// As `load`. `notes` is filled in, also if it fails.
     pub fn load_noting(&self, resources: &Resources, notes: &mut LoadNotes) -> Result<Chain> {
         let mut chain: Chain = self.text.parse()?;
-        let mut loader = Loader { resources, folder: &self.folder, notes };
+        let mut loader = Loader {
+            resources,
+            folder: &self.folder,
+            notes,
+        };
         chain.load(&mut loader).map_err(|error| self.blame(error))?;
         Ok(chain)
     }

@@ -28,10 +28,11 @@ struct Rotate {
 
 fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     match value.and_then(|degrees| degrees.parse::<f64>().ok()) {
-        Some(degrees) if degrees % 90.0 == 0.0 => {
-            Ok(Box::new(Rotate { quarters: (degrees / 90.0).rem_euclid(4.0) as i32 }))
-        }
-        _ => Err(Error::usage("the angle must be a multiple of 90 degrees").remedy("for example: rotate=90")),
+        Some(degrees) if degrees % 90.0 == 0.0 => Ok(Box::new(Rotate {
+            quarters: (degrees / 90.0).rem_euclid(4.0) as i32,
+        })),
+        _ => Err(Error::usage("the angle must be a multiple of 90 degrees")
+            .remedy("for example: rotate=90")),
     }
 }
 

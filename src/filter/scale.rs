@@ -15,7 +15,12 @@ pub(super) const DEFINITION: Definition = Definition {
     aliases: &[],
     syntax: "scale=WxH",
     summary: "Another size",
-    parameters: &[Parameter { name: "size", kind: Kind::Size, help: "in pixels", example: "scale=640x360" }],
+    parameters: &[Parameter {
+        name: "size",
+        kind: Kind::Size,
+        help: "in pixels",
+        example: "scale=640x360",
+    }],
     parse,
 };
 
@@ -40,9 +45,18 @@ impl Filter for Scale {
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
         let old = picture.layout;
         let size = self.0;
-        let fields = if size.height == old.size.height { old.fields } else { Fields::Progressive };
-        let layout =
-            Layout { size, pixel_aspect: pixel_aspect(old, size), matrix: matrix(old, size), fields, ..old };
+        let fields = if size.height == old.size.height {
+            old.fields
+        } else {
+            Fields::Progressive
+        };
+        let layout = Layout {
+            size,
+            pixel_aspect: pixel_aspect(old, size),
+            matrix: matrix(old, size),
+            fields,
+            ..old
+        };
         Ok(graph.convert(&picture, layout))
     }
 }
@@ -62,7 +76,11 @@ fn pixel_aspect(old: Layout, size: Size) -> (u32, u32) {
 /// BT.2020 belongs with its own primaries, and stays.
 fn matrix(old: Layout, size: Size) -> Matrix {
     let usual = Matrix::untagged(size);
-    if usual == Matrix::untagged(old.size) || old.matrix == Matrix::Bt2020 { old.matrix } else { usual }
+    if usual == Matrix::untagged(old.size) || old.matrix == Matrix::Bt2020 {
+        old.matrix
+    } else {
+        usual
+    }
 }
 
 impl fmt::Display for Scale {

@@ -8,7 +8,12 @@ use crate::error::Result;
 use crate::frame::{Fields, Layout};
 use crate::plan::{Axis, Graph, Picture, Value, Window};
 
-const SHARE_OF_PICTURE: Kind = Kind::Number(Number { least: 0.0, most: 1.0, default: Some(0.5), step: 0.05 });
+const SHARE_OF_PICTURE: Kind = Kind::Number(Number {
+    least: 0.0,
+    most: 1.0,
+    default: Some(0.5),
+    step: 0.05,
+});
 
 pub(super) const DEFINITION: Definition = Definition {
     name: "zoom",
@@ -18,7 +23,12 @@ pub(super) const DEFINITION: Definition = Definition {
     parameters: &[
         Parameter {
             name: "factor",
-            kind: Kind::Number(Number { least: 1.0, most: 16.0, default: Some(2.0), step: 0.1 }),
+            kind: Kind::Number(Number {
+                least: 1.0,
+                most: 16.0,
+                default: Some(2.0),
+                step: 0.1,
+            }),
             help: "how many times closer",
             example: "zoom=1.5",
         },
@@ -35,7 +45,11 @@ pub(super) const DEFINITION: Definition = Definition {
             example: "zoom=2:y=0.3",
         },
     ],
-    parse: |text| Ok(Box::new(Zoom { numbers: DEFINITION.parse_numbers(text)? })),
+    parse: |text| {
+        Ok(Box::new(Zoom {
+            numbers: DEFINITION.parse_numbers(text)?,
+        }))
+    },
 };
 
 /// Each component has a window across, and then one down.
@@ -51,7 +65,9 @@ impl Filter for Zoom {
     fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
         let layout = picture.layout;
         let slot_count = SLOTS_PER_COMPONENT * picture.components.len();
-        let first_slot = graph.add_values(layout, slot_count, |values| self.write_values(layout, values));
+        let first_slot = graph.add_values(layout, slot_count, |values| {
+            self.write_values(layout, values)
+        });
         // Enlarging mixes the rows of the two fields.
         picture.layout.fields = Fields::Progressive;
         Ok(picture.map_moving(|component, plane| {
@@ -69,15 +85,31 @@ impl Filter for Zoom {
         // The point keeps its place in the frame, so the view never reaches outside the picture.
         let hidden_share = 1.0 - 1.0 / factor;
         for (component, pair) in values.chunks_exact_mut(SLOTS_PER_COMPONENT).enumerate() {
-            pair[0] = Value::Window(Window::new(layout, component, Axis::X, x * hidden_share, factor));
-            pair[1] = Value::Window(Window::new(layout, component, Axis::Y, y * hidden_share, factor));
+            pair[0] = Value::Window(Window::new(
+                layout,
+                component,
+                Axis::X,
+                x * hidden_share,
+                factor,
+            ));
+            pair[1] = Value::Window(Window::new(
+                layout,
+                component,
+                Axis::Y,
+                y * hidden_share,
+                factor,
+            ));
         }
     }
 
     fn cover(&self) -> Cover {
         let [factor, ..] = self.numbers;
         // As a crop does, it may leave something out on purpose.
-        if factor > 1.0 { Cover::unknown(self.to_string()) } else { Cover::default() }
+        if factor > 1.0 {
+            Cover::unknown(self.to_string())
+        } else {
+            Cover::default()
+        }
     }
 }
 

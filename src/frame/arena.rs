@@ -46,8 +46,16 @@ mod tests {
 
     #[test]
     fn a_chain_of_any_length_takes_two_places() {
-        let chain: Vec<_> = (0..9).map(|step| Reservation { length: 10, steps: step..=step + 1 }).collect();
-        assert_eq!(place_in_arena(&chain).iter().map(|place| place.end).max(), Some(20));
+        let chain: Vec<_> = (0..9)
+            .map(|step| Reservation {
+                length: 10,
+                steps: step..=step + 1,
+            })
+            .collect();
+        assert_eq!(
+            place_in_arena(&chain).iter().map(|place| place.end).max(),
+            Some(20)
+        );
     }
 
     #[test]
@@ -56,15 +64,21 @@ mod tests {
         let mut reservations = Vec::new();
         for _ in 0..200 {
             let first = random.usize(..100);
-            reservations
-                .push(Reservation { length: random.usize(1..50), steps: first..=first + random.usize(..9) });
+            reservations.push(Reservation {
+                length: random.usize(1..50),
+                steps: first..=first + random.usize(..9),
+            });
         }
         let places = place_in_arena(&reservations);
         for step in 0..110 {
-            let needed = (0..places.len()).filter(|&index| reservations[index].steps.contains(&step));
+            let needed =
+                (0..places.len()).filter(|&index| reservations[index].steps.contains(&step));
             let mut used: Vec<_> = needed.map(|index| &places[index]).collect();
             used.sort_by_key(|place| place.start);
-            assert!(used.windows(2).all(|pair| pair[0].end <= pair[1].start), "step {step}");
+            assert!(
+                used.windows(2).all(|pair| pair[0].end <= pair[1].start),
+                "step {step}"
+            );
         }
     }
 }

@@ -49,8 +49,11 @@ pub fn try_heap_block(bytes: usize) -> Result<Block> {
         return Ok(allocate(bytes));
     }
     let map = MmapMut::map_anon(bytes).map_err(|_| {
-        Error::new(format!("out of memory: the system refused another {} MB", bytes.div_ceil(MEGABYTE)))
-            .remedy("use a smaller frame or a shorter chain, or raise the limit on memory (ulimit -v)")
+        Error::new(format!(
+            "out of memory: the system refused another {} MB",
+            bytes.div_ceil(MEGABYTE)
+        ))
+        .remedy("use a smaller frame or a shorter chain, or raise the limit on memory (ulimit -v)")
     })?;
     // Filters walk many rows at once, which huge pages make cheaper. The advice may be declined.
     let _ = map.advise(Advice::HugePage);

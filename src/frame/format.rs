@@ -56,24 +56,96 @@ const fn describe(
     subsampling: (usize, usize),
     planes: &'static [&'static [usize]],
 ) -> Description {
-    Description { format, names, model, subsampling, planes }
+    Description {
+        format,
+        names,
+        model,
+        subsampling,
+        planes,
+    }
 }
 
 const PLANAR: &[&[usize]] = &[&[0], &[1], &[2]];
 
 /// In the order of the enum.
 const FORMATS: [Description; 11] = [
-    describe(PixelFormat::Gray, &["gray", "GREY", "gray8"], Model::Gray, (1, 1), &[&[0]]),
-    describe(PixelFormat::Yuv420p, &["yuv420p", "YU12", "i420"], Model::Yuv, (2, 2), PLANAR),
-    describe(PixelFormat::Yuv422p, &["yuv422p", "422P"], Model::Yuv, (2, 1), PLANAR),
-    describe(PixelFormat::Yuv444p, &["yuv444p", "444P"], Model::Yuv, (1, 1), PLANAR),
-    describe(PixelFormat::Nv12, &["nv12", "NV12"], Model::Yuv, (2, 2), &[&[0], &[1, 2]]),
-    describe(PixelFormat::Yuyv422, &["yuyv422", "YUYV", "yuy2"], Model::Yuv, (2, 1), &[&[0, 1, 0, 2]]),
-    describe(PixelFormat::Uyvy422, &["uyvy422", "UYVY"], Model::Yuv, (2, 1), &[&[1, 0, 2, 0]]),
-    describe(PixelFormat::Rgb24, &["rgb24", "RGB3", "rgb"], Model::Rgb, (1, 1), &[&[0, 1, 2]]),
-    describe(PixelFormat::Bgr24, &["bgr24", "BGR3", "bgr"], Model::Rgb, (1, 1), &[&[2, 1, 0]]),
-    describe(PixelFormat::Rgba, &["rgba", "AB24"], Model::Rgb, (1, 1), &[&[0, 1, 2, 3]]),
-    describe(PixelFormat::Bgra, &["bgra", "AR24"], Model::Rgb, (1, 1), &[&[2, 1, 0, 3]]),
+    describe(
+        PixelFormat::Gray,
+        &["gray", "GREY", "gray8"],
+        Model::Gray,
+        (1, 1),
+        &[&[0]],
+    ),
+    describe(
+        PixelFormat::Yuv420p,
+        &["yuv420p", "YU12", "i420"],
+        Model::Yuv,
+        (2, 2),
+        PLANAR,
+    ),
+    describe(
+        PixelFormat::Yuv422p,
+        &["yuv422p", "422P"],
+        Model::Yuv,
+        (2, 1),
+        PLANAR,
+    ),
+    describe(
+        PixelFormat::Yuv444p,
+        &["yuv444p", "444P"],
+        Model::Yuv,
+        (1, 1),
+        PLANAR,
+    ),
+    describe(
+        PixelFormat::Nv12,
+        &["nv12", "NV12"],
+        Model::Yuv,
+        (2, 2),
+        &[&[0], &[1, 2]],
+    ),
+    describe(
+        PixelFormat::Yuyv422,
+        &["yuyv422", "YUYV", "yuy2"],
+        Model::Yuv,
+        (2, 1),
+        &[&[0, 1, 0, 2]],
+    ),
+    describe(
+        PixelFormat::Uyvy422,
+        &["uyvy422", "UYVY"],
+        Model::Yuv,
+        (2, 1),
+        &[&[1, 0, 2, 0]],
+    ),
+    describe(
+        PixelFormat::Rgb24,
+        &["rgb24", "RGB3", "rgb"],
+        Model::Rgb,
+        (1, 1),
+        &[&[0, 1, 2]],
+    ),
+    describe(
+        PixelFormat::Bgr24,
+        &["bgr24", "BGR3", "bgr"],
+        Model::Rgb,
+        (1, 1),
+        &[&[2, 1, 0]],
+    ),
+    describe(
+        PixelFormat::Rgba,
+        &["rgba", "AB24"],
+        Model::Rgb,
+        (1, 1),
+        &[&[0, 1, 2, 3]],
+    ),
+    describe(
+        PixelFormat::Bgra,
+        &["bgra", "AR24"],
+        Model::Rgb,
+        (1, 1),
+        &[&[2, 1, 0, 3]],
+    ),
 ];
 
 impl PixelFormat {
@@ -95,7 +167,11 @@ impl PixelFormat {
 
     /// Luma pixels to one sample of `component`, across and down.
     pub(crate) fn subsampling(self, component: usize) -> (usize, usize) {
-        if matches!(component, 1 | 2) { self.description().subsampling } else { (1, 1) }
+        if matches!(component, 1 | 2) {
+            self.description().subsampling
+        } else {
+            (1, 1)
+        }
     }
 
     /// For each plane, the components of the group of bytes that repeats along a row.
@@ -111,11 +187,22 @@ impl PixelFormat {
             .find(|group| group.contains(&component))
             .expect("the format has that component");
         let count = group.iter().filter(|&&other| other == component).count();
-        (group.len() / count, group.iter().take_while(|&&other| other != component).count())
+        (
+            group.len() / count,
+            group
+                .iter()
+                .take_while(|&&other| other != component)
+                .count(),
+        )
     }
 
     pub(crate) fn components(self) -> usize {
-        self.planes().iter().copied().flatten().max().map_or(0, |last| last + 1)
+        self.planes()
+            .iter()
+            .copied()
+            .flatten()
+            .max()
+            .map_or(0, |last| last + 1)
     }
 
     pub(crate) fn has_alpha(self) -> bool {
@@ -145,8 +232,16 @@ impl FromStr for PixelFormat {
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
         Self::all()
-            .find(|format| format.description().names.iter().any(|name| name.eq_ignore_ascii_case(text)))
-            .ok_or_else(|| Error::unknown("pixel format", text, &FORMATS.map(|format| format.names[0])))
+            .find(|format| {
+                format
+                    .description()
+                    .names
+                    .iter()
+                    .any(|name| name.eq_ignore_ascii_case(text))
+            })
+            .ok_or_else(|| {
+                Error::unknown("pixel format", text, &FORMATS.map(|format| format.names[0]))
+            })
     }
 }
 
@@ -160,7 +255,11 @@ pub enum Encoding {
 impl Encoding {
     /// For MJPEG this is what webcams send; only each frame tells for sure.
     pub fn likely_format(self) -> PixelFormat {
-        if let Self::Raw(format) = self { format } else { PixelFormat::Yuv422p }
+        if let Self::Raw(format) = self {
+            format
+        } else {
+            PixelFormat::Yuv422p
+        }
     }
 
     /// V4L2's four-character code.
@@ -173,7 +272,10 @@ impl Encoding {
     }
 
     pub fn from_fourcc(code: u32) -> Option<Self> {
-        PixelFormat::all().map(Self::Raw).chain([Self::Mjpeg]).find(|encoding| encoding.fourcc() == code)
+        PixelFormat::all()
+            .map(Self::Raw)
+            .chain([Self::Mjpeg])
+            .find(|encoding| encoding.fourcc() == code)
     }
 }
 

@@ -43,11 +43,15 @@ impl PlaneShape {
 
     /// Moves rows that lie end to end in `bytes` to their strides.
     pub fn spread_rows(self, bytes: &mut [u8]) {
-        let Self { row_bytes, rows, stride_bytes } = self;
+        let Self {
+            row_bytes,
+            rows,
+            stride_bytes,
+        } = self;
         if stride_bytes != row_bytes {
-            (1..rows)
-                .rev()
-                .for_each(|y| bytes.copy_within(y * row_bytes..(y + 1) * row_bytes, y * stride_bytes));
+            (1..rows).rev().for_each(|y| {
+                bytes.copy_within(y * row_bytes..(y + 1) * row_bytes, y * stride_bytes)
+            });
         }
     }
 
@@ -77,7 +81,10 @@ impl Frame {
     pub fn filled(layout: Layout, colour: [f64; 3]) -> Self {
         let mut frame = Self::new(layout);
         for ((shape, bytes), group) in frame.planes_mut().zip(layout.format.planes()) {
-            let pixel: Vec<u8> = group.iter().map(|&component| layout.sample(component, colour)).collect();
+            let pixel: Vec<u8> = group
+                .iter()
+                .map(|&component| layout.sample(component, colour))
+                .collect();
             let row = pixel.repeat(shape.row_bytes / pixel.len());
             bytes
                 .chunks_mut(shape.stride_bytes)
@@ -95,7 +102,11 @@ impl Frame {
     pub fn planes(&self) -> impl Iterator<Item = (PlaneShape, &[u8])> {
         let mut rest = self.buffer.bytes();
         self.layout.planes().map(move |shape| {
-            (shape, rest.split_off(..shape.allocated_bytes()).expect("the pool sized it by the layout"))
+            (
+                shape,
+                rest.split_off(..shape.allocated_bytes())
+                    .expect("the pool sized it by the layout"),
+            )
         })
     }
 
@@ -103,7 +114,11 @@ impl Frame {
         self.buffer.stamp = None;
         let mut rest = self.buffer.bytes_mut();
         self.layout.planes().map(move |shape| {
-            (shape, rest.split_off_mut(..shape.allocated_bytes()).expect("the pool sized it by the layout"))
+            (
+                shape,
+                rest.split_off_mut(..shape.allocated_bytes())
+                    .expect("the pool sized it by the layout"),
+            )
         })
     }
 
@@ -112,15 +127,23 @@ impl Frame {
     }
 
     pub fn plane_refs(&self) -> impl Iterator<Item = PlaneRef<'_>> {
-        self.planes().map(|(shape, bytes)| PlaneRef { shape, bytes, tail_from_row: shape.rows, tail: &[] })
+        self.planes().map(|(shape, bytes)| PlaneRef {
+            shape,
+            bytes,
+            tail_from_row: shape.rows,
+            tail: &[],
+        })
     }
 
     pub fn plane_ref(&self, index: usize) -> PlaneRef<'_> {
-        self.plane_refs().nth(index).expect("the layout has that plane")
+        self.plane_refs()
+            .nth(index)
+            .expect("the layout has that plane")
     }
 
     pub fn plane_muts(&mut self) -> impl Iterator<Item = PlaneMut<'_>> {
-        self.planes_mut().map(|(shape, bytes)| PlaneMut { shape, bytes })
+        self.planes_mut()
+            .map(|(shape, bytes)| PlaneMut { shape, bytes })
     }
 
     /// `source` has the same layout.
@@ -140,7 +163,11 @@ impl Frame {
     /// The samples as a raw file holds them, in as few pieces as the strides allow.
     pub fn pieces(&self) -> impl Iterator<Item = IoSlice<'_>> {
         self.planes().flat_map(|(shape, bytes)| {
-            let rows = if shape.stride_bytes == shape.row_bytes { shape.rows } else { 1 };
+            let rows = if shape.stride_bytes == shape.row_bytes {
+                shape.rows
+            } else {
+                1
+            };
             bytes[..shape.stride_bytes * shape.rows]
                 .chunks(shape.stride_bytes * rows)
                 .map(move |piece| IoSlice::new(&piece[..shape.row_bytes * rows]))
@@ -149,7 +176,8 @@ impl Frame {
 
     pub fn to_vec(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.layout.frame_bytes());
-        self.pieces().for_each(|piece| bytes.extend_from_slice(&piece));
+        self.pieces()
+            .for_each(|piece| bytes.extend_from_slice(&piece));
         bytes
     }
 

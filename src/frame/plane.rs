@@ -15,14 +15,22 @@ pub struct PlaneRef<'a> {
 impl<'a> PlaneRef<'a> {
     /// `bytes` holds every row. The last rows are copied into `spare` if they lack their slack.
     pub fn with_slack(shape: PlaneShape, bytes: &'a [u8], spare: &'a mut Vec<u8>) -> Self {
-        let has_slack = |row: usize| row * shape.stride_bytes + shape.row_bytes + SLACK_BYTES <= bytes.len();
-        let tail_from_row = (0..shape.rows).rfind(|&row| has_slack(row)).map_or(0, |row| row + 1);
+        let has_slack =
+            |row: usize| row * shape.stride_bytes + shape.row_bytes + SLACK_BYTES <= bytes.len();
+        let tail_from_row = (0..shape.rows)
+            .rfind(|&row| has_slack(row))
+            .map_or(0, |row| row + 1);
         spare.clear();
         if tail_from_row < shape.rows {
             spare.extend_from_slice(&bytes[tail_from_row * shape.stride_bytes..shape.span_bytes()]);
             spare.resize(spare.len() + SLACK_BYTES, 0);
         }
-        Self { shape, bytes, tail_from_row, tail: spare }
+        Self {
+            shape,
+            bytes,
+            tail_from_row,
+            tail: spare,
+        }
     }
 }
 
@@ -34,13 +42,21 @@ pub struct PlaneMut<'a> {
 
 impl PlaneMut<'_> {
     fn rows(&mut self) -> impl Iterator<Item = &mut [u8]> {
-        let PlaneShape { row_bytes, rows, stride_bytes } = self.shape;
-        self.bytes.chunks_mut(stride_bytes).take(rows).map(move |row| &mut row[..row_bytes])
+        let PlaneShape {
+            row_bytes,
+            rows,
+            stride_bytes,
+        } = self.shape;
+        self.bytes
+            .chunks_mut(stride_bytes)
+            .take(rows)
+            .map(move |row| &mut row[..row_bytes])
     }
 
     /// All its samples, if nothing lies between its rows.
     fn unpadded(&mut self) -> Option<&mut [u8]> {
-        (self.shape.stride_bytes == self.shape.row_bytes).then(|| &mut self.bytes[..self.shape.span_bytes()])
+        (self.shape.stride_bytes == self.shape.row_bytes)
+            .then(|| &mut self.bytes[..self.shape.span_bytes()])
     }
 
     /// `source` has as many rows, of the same length.
@@ -50,7 +66,10 @@ impl PlaneMut<'_> {
         {
             return samples.copy_from_slice(&source.bytes[..samples.len()]);
         }
-        for (row, source_row) in self.rows().zip(source.bytes.chunks(source.shape.stride_bytes)) {
+        for (row, source_row) in self
+            .rows()
+            .zip(source.bytes.chunks(source.shape.stride_bytes))
+        {
             row.copy_from_slice(&source_row[..row.len()]);
         }
     }

@@ -69,7 +69,11 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if let Some(home) = self.home.upgrade() {
-            home.lock().push(Self { block: self.block.take(), home: Weak::new(), ..*self });
+            home.lock().push(Self {
+                block: self.block.take(),
+                home: Weak::new(),
+                ..*self
+            });
         }
     }
 }
@@ -83,7 +87,10 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(memory: &Memory) -> Self {
-        Self { memory: memory.clone(), free: Arc::default() }
+        Self {
+            memory: memory.clone(),
+            free: Arc::default(),
+        }
     }
 
     /// A frame that may still hold an earlier picture. Running out of memory ends the program.
@@ -97,7 +104,11 @@ impl Pool {
         self.take_with(layout, try_heap_block)
     }
 
-    fn take_with<E>(&self, layout: Layout, allocate: fn(usize) -> Result<Block, E>) -> Result<Frame, E> {
+    fn take_with<E>(
+        &self,
+        layout: Layout,
+        allocate: fn(usize) -> Result<Block, E>,
+    ) -> Result<Frame, E> {
         let bytes = layout.planes().map(PlaneShape::allocated_bytes).sum();
         let Supply { lender, generation } = self.memory.0.lock().clone();
         let home = Arc::downgrade(&self.free);
@@ -111,7 +122,15 @@ impl Pool {
             // This one does not return to the pool, so lent memory can take its place.
             Some(Err(Refusal::Busy)) => (allocate(bytes)?, Weak::new()),
         };
-        Ok(Frame { layout, buffer: Buffer { block: Some(block), stamp: None, generation, home } })
+        Ok(Frame {
+            layout,
+            buffer: Buffer {
+                block: Some(block),
+                stamp: None,
+                generation,
+                home,
+            },
+        })
     }
 
     /// The fitting buffer that came back last, which is the likeliest to be in cache. Others on the way are freed.
@@ -131,7 +150,11 @@ pub struct PlanePools(Vec<(Size, Pool)>);
 
 impl PlanePools {
     pub fn try_take(&mut self, size: Size) -> Result<Frame> {
-        let index = self.0.iter().position(|(known, _)| *known == size).unwrap_or(self.0.len());
+        let index = self
+            .0
+            .iter()
+            .position(|(known, _)| *known == size)
+            .unwrap_or(self.0.len());
         if index == self.0.len() {
             self.0.push((size, Pool::new(&Memory::default())));
         }
@@ -162,7 +185,11 @@ mod tests {
 
     impl Lender for RefusingOnce {
         fn lend(&self, bytes: usize) -> Result<Block, Refusal> {
-            if self.1.fetch_add(1, Relaxed) == 0 { Err(self.0) } else { Ok(heap_block(bytes)) }
+            if self.1.fetch_add(1, Relaxed) == 0 {
+                Err(self.0)
+            } else {
+                Ok(heap_block(bytes))
+            }
         }
     }
 
@@ -174,7 +201,10 @@ mod tests {
             memory.set_lender(Some(lender.clone()));
             let pool = Pool::new(&memory);
             for _ in 0..10 {
-                pool.take(Layout::plane(Size { width: 33, height: 7 }));
+                pool.take(Layout::plane(Size {
+                    width: 33,
+                    height: 7,
+                }));
             }
             assert_eq!(lender.1.load(Relaxed), requests);
         }
@@ -182,7 +212,13 @@ mod tests {
 
     #[test]
     fn memory_is_reused_until_the_lender_changes() {
-        let layout = Layout::untagged(Size { width: 33, height: 7 }, PixelFormat::Yuv420p);
+        let layout = Layout::untagged(
+            Size {
+                width: 33,
+                height: 7,
+            },
+            PixelFormat::Yuv420p,
+        );
         let memory = Memory::default();
         let pool = Pool::new(&memory);
         let from_heap = pool.take(layout);

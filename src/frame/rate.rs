@@ -40,7 +40,9 @@ impl Rate {
         let ntsc = (value * 1.001).round();
         if !(0.001..=1e6).contains(&value) {
             None
-        } else if [24.0, 30.0, 48.0, 60.0, 120.0].contains(&ntsc) && (ntsc / 1.001 - value).abs() < 0.005 {
+        } else if [24.0, 30.0, 48.0, 60.0, 120.0].contains(&ntsc)
+            && (ntsc / 1.001 - value).abs() < 0.005
+        {
             Self::new(ntsc as u32 * 1000, 1001)
         } else {
             Self::new((value * 1000.0).round() as u32, 1000)
@@ -59,7 +61,9 @@ impl FromStr for Rate {
 
     fn from_str(text: &str) -> Result<Self> {
         let parse = || match text.split_once(['/', ':']) {
-            Some((frames, seconds)) => Self::new(frames.trim().parse().ok()?, seconds.trim().parse().ok()?),
+            Some((frames, seconds)) => {
+                Self::new(frames.trim().parse().ok()?, seconds.trim().parse().ok()?)
+            }
             None => Self::from_decimal(text.trim().parse().ok()?),
         };
         parse().ok_or_else(|| {
@@ -75,8 +79,12 @@ mod tests {
 
     #[test]
     fn rates_parse_to_exact_fractions() {
-        let cases =
-            [("30", (30, 1)), ("29.97", (30000, 1001)), ("30000/1001", (30000, 1001)), ("7.5", (15, 2))];
+        let cases = [
+            ("30", (30, 1)),
+            ("29.97", (30000, 1001)),
+            ("30000/1001", (30000, 1001)),
+            ("7.5", (15, 2)),
+        ];
         for (text, fraction) in cases {
             assert_eq!(text.parse::<Rate>().unwrap().fraction(), fraction);
         }
@@ -87,6 +95,9 @@ mod tests {
 
     #[test]
     fn due_times_do_not_drift() {
-        assert_eq!(Rate::new(30000, 1001).unwrap().time_of(30_000_000), Duration::from_secs(1_001_000));
+        assert_eq!(
+            Rate::new(30000, 1001).unwrap().time_of(30_000_000),
+            Duration::from_secs(1_001_000)
+        );
     }
 }

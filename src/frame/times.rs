@@ -21,7 +21,13 @@ impl Times {
     pub fn read_now(captured_at: Option<Instant>) -> Self {
         let now = Instant::now();
         let captured_at = captured_at.map_or(now, |time| time.min(now));
-        Self { captured_at, read_at: now, taken_at: now, decoded_at: now, filtered_at: now }
+        Self {
+            captured_at,
+            read_at: now,
+            taken_at: now,
+            decoded_at: now,
+            filtered_at: now,
+        }
     }
 }
 

@@ -33,7 +33,9 @@ impl Figures {
             Self::Report => serde_json::from_str::<serde_json::Value>(start)
                 .is_ok_and(|report| report["version"].is_u64() && report["latency_ms"].is_object()),
             Self::FrameLog => start.starts_with(frame_log::FIRST_COLUMNS),
-            Self::Trace => start.starts_with(trace::OPENING) && start.contains(trace::FIRST_TRACK_NAME),
+            Self::Trace => {
+                start.starts_with(trace::OPENING) && start.contains(trace::FIRST_TRACK_NAME)
+            }
             Self::Plot => start.starts_with("<svg") && start.contains(plot::LATENCY_AXIS),
         }
     }
@@ -49,7 +51,11 @@ impl Figures {
         if read.is_ok() && self.is_start_of_one(&String::from_utf8_lossy(&start)) {
             return Ok(());
         }
-        Err(Error::usage(format!("{} exists, and is not an earlier {}", path.display(), self.name()))
-            .remedy("choose another name, or pass -y to replace it"))
+        Err(Error::usage(format!(
+            "{} exists, and is not an earlier {}",
+            path.display(),
+            self.name()
+        ))
+        .remedy("choose another name, or pass -y to replace it"))
     }
 }

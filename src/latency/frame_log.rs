@@ -17,7 +17,11 @@ pub struct FrameLog {
 
 /// A field that stays text, in a spreadsheet too.
 fn text(text: &str) -> String {
-    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
+    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+        "'"
+    } else {
+        ""
+    };
     if text.contains([',', '"', '\n', '\r']) {
         format!("\"{guard}{}\"", text.replace('"', "\"\""))
     } else {
@@ -30,8 +34,15 @@ impl FrameLog {
         if std::mem::replace(&mut self.has_header, true) {
             return Ok(());
         }
-        let times = STAGES.into_iter().chain(["total"]).chain(DEVICE_WORK.map(DeviceWork::name));
-        writeln!(file, "{FIRST_COLUMNS}{}", times.map(|name| format!(",{name}_ms")).collect::<String>())
+        let times = STAGES
+            .into_iter()
+            .chain(["total"])
+            .chain(DEVICE_WORK.map(DeviceWork::name));
+        writeln!(
+            file,
+            "{FIRST_COLUMNS}{}",
+            times.map(|name| format!(",{name}_ms")).collect::<String>()
+        )
     }
 }
 
@@ -53,12 +64,18 @@ impl Writer for FrameLog {
                 text(cause),
                 record.backend
             )?;
-            let stages = (0..STAGES.len()).map(|stage| delivery.map(|delivery| delivery.stages()[stage]));
+            let stages =
+                (0..STAGES.len()).map(|stage| delivery.map(|delivery| delivery.stages()[stage]));
             let on_device = DEVICE_WORK.map(|work| {
                 let spans = record.spans.iter().filter(|span| span.work == work);
-                spans.map(|span| span.end - span.start).reduce(|sum, time| sum + time)
+                spans
+                    .map(|span| span.end - span.start)
+                    .reduce(|sum, time| sum + time)
             });
-            for time in stages.chain([delivery.map(|delivery| delivery.total())]).chain(on_device) {
+            for time in stages
+                .chain([delivery.map(|delivery| delivery.total())])
+                .chain(on_device)
+            {
                 match time {
                     Some(time) => write!(file, ",{}", milliseconds(time))?,
                     None => file.write_all(b",")?,

@@ -32,7 +32,9 @@ pub struct Files {
 
 impl Files {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.frame_log, &self.trace, &self.plot].into_iter().flatten()
+        [&self.frame_log, &self.trace, &self.plot]
+            .into_iter()
+            .flatten()
     }
 }
 
@@ -65,7 +67,9 @@ pub struct Record {
 impl Record {
     /// One for each output.
     pub fn fates(&self) -> impl Iterator<Item = &Fate> {
-        self.fates.iter().map(|fate| fate.as_ref().unwrap_or(&Fate::Dropped("the run ended")))
+        self.fates
+            .iter()
+            .map(|fate| fate.as_ref().unwrap_or(&Fate::Dropped("the run ended")))
     }
 }
 
@@ -99,8 +103,16 @@ struct Book {
 }
 
 impl Book {
-    fn write(&mut self, work: impl FnOnce(&mut dyn Writer, &mut BufWriter<File>) -> io::Result<()>) {
-        if let Some(error) = self.file.as_mut().ok().and_then(|file| work(&mut *self.writer, file).err()) {
+    fn write(
+        &mut self,
+        work: impl FnOnce(&mut dyn Writer, &mut BufWriter<File>) -> io::Result<()>,
+    ) {
+        if let Some(error) = self
+            .file
+            .as_mut()
+            .ok()
+            .and_then(|file| work(&mut *self.writer, file).err())
+        {
             self.file = Err(error);
         }
     }
@@ -123,12 +135,24 @@ impl Journal {
         ];
         let ((entries, inbox), (done, closed)) = (bounded(BACKLOG), bounded(1));
         let open = |(path, writer): (Option<PathBuf>, _)| {
-            path.map(|path| Book { file: File::create(&path).map(BufWriter::new), path, writer })
+            path.map(|path| Book {
+                file: File::create(&path).map(BufWriter::new),
+                path,
+                writer,
+            })
         };
         let keeper = thread::spawn(move || {
-            done.send(keep(writers.into_iter().filter_map(open).collect(), &run, &inbox))
+            done.send(keep(
+                writers.into_iter().filter_map(open).collect(),
+                &run,
+                &inbox,
+            ))
         });
-        Some(Self { entries, closed, thread: keeper.thread().clone() })
+        Some(Self {
+            entries,
+            closed,
+            thread: keeper.thread().clone(),
+        })
     }
 
     pub fn add(&self, entry: Entry) {
@@ -139,9 +163,11 @@ impl Journal {
     pub fn close(&self, patience: Duration) -> Result<()> {
         let _ = self.entries.send_timeout(Entry::Close, patience);
         self.thread.unpark();
-        self.closed
-            .recv_timeout(patience)
-            .unwrap_or_else(|_| Err(Error::new("the frame log, trace or plot could not be finished in time")))
+        self.closed.recv_timeout(patience).unwrap_or_else(|_| {
+            Err(Error::new(
+                "the frame log, trace or plot could not be finished in time",
+            ))
+        })
     }
 }
 
@@ -157,7 +183,13 @@ fn keep(mut books: Vec<Book>, run: &Run, inbox: &Receiver<Entry>) -> Result<()> 
                     let fates = vec![None; run.outputs.len()];
                     waiting.insert(
                         sequence,
-                        Record { sequence, captured_at, backend: "", spans: Vec::new(), fates },
+                        Record {
+                            sequence,
+                            captured_at,
+                            backend: "",
+                            spans: Vec::new(),
+                            fates,
+                        },
                     );
                 }
                 Entry::Filtered(sequence, backend, spans) => {
@@ -178,8 +210,10 @@ fn keep(mut books: Vec<Book>, run: &Run, inbox: &Receiver<Entry>) -> Result<()> 
             }
         }
         let is_done = |record: &Record| !open || record.fates.iter().all(Option::is_some);
-        let mut ready: Vec<Record> =
-            stuck.extract_if(.., |_, record| is_done(record)).map(|(_, record)| record).collect();
+        let mut ready: Vec<Record> = stuck
+            .extract_if(.., |_, record| is_done(record))
+            .map(|(_, record)| record)
+            .collect();
         while let (crowded, Some(first)) = (waiting.len() > MAX_WAITING, waiting.first_entry()) {
             match (is_done(first.get()), crowded) {
                 (true, _) => ready.push(first.remove()),
@@ -197,9 +231,15 @@ fn keep(mut books: Vec<Book>, run: &Run, inbox: &Receiver<Entry>) -> Result<()> 
         }
     }
     books.iter_mut().for_each(|book| {
-        book.write(|writer, file| writer.finish(run, file).and_then(|()| io::Write::flush(file)))
+        book.write(|writer, file| {
+            writer
+                .finish(run, file)
+                .and_then(|()| io::Write::flush(file))
+        })
     });
     books.into_iter().try_for_each(|book| {
-        book.file.map(drop).map_err(|error| Error::io(format_args!("write {}", book.path.display()), error))
+        book.file
+            .map(drop)
+            .map_err(|error| Error::io(format_args!("write {}", book.path.display()), error))
     })
 }

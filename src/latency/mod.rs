@@ -30,8 +30,21 @@ pub struct Delivery {
 impl Delivery {
     /// When each of `STAGES` starts, and when the last one ends.
     pub fn moments(&self) -> [Instant; STAGES.len() + 1] {
-        let Times { captured_at, read_at, taken_at, decoded_at, filtered_at } = self.times;
-        [captured_at, read_at, taken_at, decoded_at, filtered_at, self.delivered_at]
+        let Times {
+            captured_at,
+            read_at,
+            taken_at,
+            decoded_at,
+            filtered_at,
+        } = self.times;
+        [
+            captured_at,
+            read_at,
+            taken_at,
+            decoded_at,
+            filtered_at,
+            self.delivered_at,
+        ]
     }
 
     pub fn stages(&self) -> [Duration; STAGES.len()] {
@@ -51,5 +64,7 @@ pub fn milliseconds(time: Duration) -> f64 {
 /// The value of `--max-latency`.
 pub fn parse_budget(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().trim_end_matches("ms").trim().parse().ok();
-    number.filter(|ms: &f64| ms.is_finite() && *ms >= 0.0).ok_or("it must be a number of milliseconds")
+    number
+        .filter(|ms: &f64| ms.is_finite() && *ms >= 0.0)
+        .ok_or("it must be a number of milliseconds")
 }

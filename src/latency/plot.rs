@@ -35,7 +35,12 @@ struct Point {
 impl Point {
     fn merged(self, later: Self) -> Self {
         let sums = std::array::from_fn(|stage| self.sums[stage] + later.sums[stage]);
-        Self { frames: self.frames + later.frames, sums, worst: self.worst.max(later.worst), ..self }
+        Self {
+            frames: self.frames + later.frames,
+            sums,
+            worst: self.worst.max(later.worst),
+            ..self
+        }
     }
 }
 
@@ -53,7 +58,11 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 impl Plot {
     fn over_time(&self, area: &Area, top: f64) -> Drawn {
-        let end = self.points.last().map_or(0.0, |last| last.seconds).max(1e-3);
+        let end = self
+            .points
+            .last()
+            .map_or(0.0, |last| last.seconds)
+            .max(1e-3);
         let mut chart = ChartBuilder::on(area)
             .margin(12)
             .x_label_area_size(40)
@@ -73,14 +82,23 @@ impl Plot {
             .filter(|(stage, _)| self.points.iter().any(|point| point.sums[*stage] > 0.0))
         {
             let stacked = self.points.iter().map(|point| {
-                (point.seconds, (point.sums[..=stage].iter().sum::<f64>() / point.frames as f64).min(top))
+                (
+                    point.seconds,
+                    (point.sums[..=stage].iter().sum::<f64>() / point.frames as f64).min(top),
+                )
             });
-            let swatch = move |(x, y)| Rectangle::new([(x, y - 5), (x + 14, y + 5)], colour.filled());
-            chart.draw_series(AreaSeries::new(stacked, 0.0, colour))?.label(STAGES[stage]).legend(swatch);
+            let swatch =
+                move |(x, y)| Rectangle::new([(x, y - 5), (x + 14, y + 5)], colour.filled());
+            chart
+                .draw_series(AreaSeries::new(stacked, 0.0, colour))?
+                .label(STAGES[stage])
+                .legend(swatch);
         }
         if self.doublings > 0 {
             let worst = LineSeries::new(
-                self.points.iter().map(|point| (point.seconds, point.worst.min(top))),
+                self.points
+                    .iter()
+                    .map(|point| (point.seconds, point.worst.min(top))),
                 BLACK.mix(0.5),
             );
             let line = |(x, y)| PathElement::new([(x, y), (x + 14, y)], BLACK);
@@ -99,12 +117,14 @@ impl Plot {
 
     fn distribution(&self, area: &Area, top: f64) -> Drawn {
         let mut counts = [0; BARS];
-        self.totals
-            .counts()
-            .for_each(|(ms, count)| counts[((ms / top * BARS as f64) as usize).min(BARS - 1)] += count);
+        self.totals.counts().for_each(|(ms, count)| {
+            counts[((ms / top * BARS as f64) as usize).min(BARS - 1)] += count
+        });
         let most = counts.iter().copied().max().unwrap_or(0).max(1);
-        let mut chart =
-            ChartBuilder::on(area).margin(12).x_label_area_size(40).build_cartesian_2d(0..most, 0.0..top)?;
+        let mut chart = ChartBuilder::on(area)
+            .margin(12)
+            .x_label_area_size(40)
+            .build_cartesian_2d(0..most, 0.0..top)?;
         chart
             .configure_mesh()
             .light_line_style(TRANSPARENT)
@@ -114,9 +134,18 @@ impl Plot {
             .draw()?;
         let edge = |bar: usize| top * bar as f64 / BARS as f64;
         let bar = |(bar, &count): (usize, &u64)| {
-            Rectangle::new([(0, edge(bar)), (count, edge(bar + 1))], COLOURS[3].filled())
+            Rectangle::new(
+                [(0, edge(bar)), (count, edge(bar + 1))],
+                COLOURS[3].filled(),
+            )
         };
-        chart.draw_series(counts.iter().enumerate().filter(|(_, count)| **count > 0).map(bar))?;
+        chart.draw_series(
+            counts
+                .iter()
+                .enumerate()
+                .filter(|(_, count)| **count > 0)
+                .map(bar),
+        )?;
         Ok(())
     }
 
@@ -161,8 +190,11 @@ impl Writer for Plot {
             _ => self.points.push(point),
         }
         if self.points.len() > MAX_POINTS {
-            self.points =
-                self.points.chunks(2).filter_map(|pair| pair.iter().copied().reduce(Point::merged)).collect();
+            self.points = self
+                .points
+                .chunks(2)
+                .filter_map(|pair| pair.iter().copied().reduce(Point::merged))
+                .collect();
             self.doublings += 1;
         }
         Ok(())
@@ -170,7 +202,8 @@ impl Writer for Plot {
 
     fn finish(&mut self, run: &Run, file: &mut BufWriter<File>) -> io::Result<()> {
         let mut svg = String::new();
-        self.draw(run, &mut svg).map_err(|error| io::Error::other(error.to_string()))?;
+        self.draw(run, &mut svg)
+            .map_err(|error| io::Error::other(error.to_string()))?;
         file.write_all(svg.as_bytes())
     }
 }

@@ -19,7 +19,10 @@ pub struct Distribution {
 
 impl Default for Distribution {
     fn default() -> Self {
-        Self { nanoseconds: Histogram::new(3).expect("three digits are allowed"), max: Duration::ZERO }
+        Self {
+            nanoseconds: Histogram::new(3).expect("three digits are allowed"),
+            max: Duration::ZERO,
+        }
     }
 }
 
@@ -39,9 +42,16 @@ impl Distribution {
 
     pub fn percentiles(&self) -> Percentiles {
         let at = |quantile| {
-            milliseconds(Duration::from_nanos(self.nanoseconds.value_at_quantile(quantile)).min(self.max))
+            milliseconds(
+                Duration::from_nanos(self.nanoseconds.value_at_quantile(quantile)).min(self.max),
+            )
         };
-        Percentiles { p50: at(0.5), p95: at(0.95), p99: at(0.99), max: milliseconds(self.max) }
+        Percentiles {
+            p50: at(0.5),
+            p95: at(0.95),
+            p99: at(0.99),
+            max: milliseconds(self.max),
+        }
     }
 }
 
@@ -73,7 +83,10 @@ pub struct OutputReport {
     pub latency_ms: Vec<(&'static str, Percentiles)>,
 }
 
-fn as_map<S: Serializer>(pairs: &[(&'static str, Percentiles)], serializer: S) -> Result<S::Ok, S::Error> {
+fn as_map<S: Serializer>(
+    pairs: &[(&'static str, Percentiles)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_map(pairs.iter().copied())
 }
 
@@ -109,14 +122,23 @@ impl Report {
 
 impl fmt::Display for OutputReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Counts { captured, delivered, dropped, damaged } = self.frames;
+        let Counts {
+            captured,
+            delivered,
+            dropped,
+            damaged,
+        } = self.frames;
         write!(
             f,
             "{}: {delivered} of {captured} frames at {:.1} fps, {dropped} dropped, {damaged} damaged",
             self.name, self.fps
         )?;
         if delivered > 0 {
-            write!(f, "\n  {:<12}{:>9}{:>9}{:>9}{:>9}", "latency, ms", "p50", "p95", "p99", "max")?;
+            write!(
+                f,
+                "\n  {:<12}{:>9}{:>9}{:>9}{:>9}",
+                "latency, ms", "p50", "p95", "p99", "max"
+            )?;
             for (stage, Percentiles { p50, p95, p99, max }) in
                 self.latency_ms.iter().filter(|(_, times)| times.max > 0.0)
             {
@@ -129,6 +151,11 @@ impl fmt::Display for OutputReport {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.outputs.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").fmt(f)
+        self.outputs
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join("\n")
+            .fmt(f)
     }
 }

@@ -29,7 +29,12 @@ pub struct Trace {
 
 impl Trace {
     /// Names the track when it is first used.
-    fn track(&mut self, track: Track, run: &Run, file: &mut impl Write) -> io::Result<&mut (usize, u128)> {
+    fn track(
+        &mut self,
+        track: Track,
+        run: &Run,
+        file: &mut impl Write,
+    ) -> io::Result<&mut (usize, u128)> {
         let number = self.tracks.len() + 1;
         if !self.tracks.contains_key(&track) {
             let name = match track {
@@ -38,8 +43,7 @@ impl Trace {
                 Track::Output(index) => format!("output: {}", run.outputs[index]),
                 Track::Queue(index) => format!("OpenCL queue {index}"),
             };
-            let event =
-                json!({"ph": "M", "pid": 1, "tid": number, "name": "thread_name", "args": {"name": name}});
+            let event = json!({"ph": "M", "pid": 1, "tid": number, "name": "thread_name", "args": {"name": name}});
             write!(file, "{}\n{event}", if number == 1 { OPENING } else { "," })?;
         }
         Ok(self.tracks.entry(track).or_insert((number, 0)))
@@ -78,11 +82,32 @@ impl Writer for Trace {
                     if !std::mem::replace(&mut shared_stages_done, true) {
                         self.slice(Track::Capture, "driver", [captured, read], frame, run, file)?;
                         if decoded > taken {
-                            self.slice(Track::Filter, "decode", [taken, decoded], frame, run, file)?;
+                            self.slice(
+                                Track::Filter,
+                                "decode",
+                                [taken, decoded],
+                                frame,
+                                run,
+                                file,
+                            )?;
                         }
-                        self.slice(Track::Filter, "filter", [decoded, filtered], frame, run, file)?;
+                        self.slice(
+                            Track::Filter,
+                            "filter",
+                            [decoded, filtered],
+                            frame,
+                            run,
+                            file,
+                        )?;
                     }
-                    self.slice(Track::Output(index), "output", [filtered, delivered], frame, run, file)?;
+                    self.slice(
+                        Track::Output(index),
+                        "output",
+                        [filtered, delivered],
+                        frame,
+                        run,
+                        file,
+                    )?;
                     continue;
                 }
             };
@@ -98,7 +123,14 @@ impl Writer for Trace {
             )?;
         }
         record.spans.iter().try_for_each(|span| {
-            self.slice(Track::Queue(span.queue), span.work.name(), [span.start, span.end], frame, run, file)
+            self.slice(
+                Track::Queue(span.queue),
+                span.work.name(),
+                [span.start, span.end],
+                frame,
+                run,
+                file,
+            )
         })
     }
 

@@ -20,12 +20,21 @@ pub fn get(address: &str, expected_bytes: u64) -> io::Result<Vec<u8>> {
         .timeout_global(Some(PATIENCE))
         .timeout_connect(Some(PATIENCE / 6))
         .build();
-    let body = request.call().map_err(ureq::Error::into_io)?.into_body().into_reader();
-    let style =
-        ProgressStyle::with_template("[{bar:20}] {bytes} of {total_bytes}").expect("the template is valid");
-    let (bar, mut bytes) =
-        (ProgressBar::new(expected_bytes).with_style(style.progress_chars("=> ")), Vec::new());
-    let read = bar.wrap_read(body).take(expected_bytes + 1).read_to_end(&mut bytes);
+    let body = request
+        .call()
+        .map_err(ureq::Error::into_io)?
+        .into_body()
+        .into_reader();
+    let style = ProgressStyle::with_template("[{bar:20}] {bytes} of {total_bytes}")
+        .expect("the template is valid");
+    let (bar, mut bytes) = (
+        ProgressBar::new(expected_bytes).with_style(style.progress_chars("=> ")),
+        Vec::new(),
+    );
+    let read = bar
+        .wrap_read(body)
+        .take(expected_bytes + 1)
+        .read_to_end(&mut bytes);
     bar.finish_and_clear();
     read.map(|_| bytes)
 }

@@ -53,7 +53,9 @@ pub struct Kernel<'a> {
 #[inline(always)]
 unsafe fn load<S: Simd>(simd: S, at: *const f32) -> S::f32s {
     // SAFETY: the caller's promise.
-    S::f32s::from_slice(simd, unsafe { std::slice::from_raw_parts(at, S::f32s::LEN) })
+    S::f32s::from_slice(simd, unsafe {
+        std::slice::from_raw_parts(at, S::f32s::LEN)
+    })
 }
 
 impl Kernel<'_> {
@@ -71,24 +73,42 @@ impl Kernel<'_> {
         let floats = (shape.width + self.side - self.stride) * shape.channels;
         let taps = before.saturating_sub(top)..self.side.min(shape.height + before - top);
         for (row, k) in room.iter_mut().zip(taps.clone()) {
-            *row = (k, input[shape.start(top + k - before) - before * shape.channels..][..floats].as_ptr());
+            *row = (
+                k,
+                input[shape.start(top + k - before) - before * shape.channels..][..floats].as_ptr(),
+            );
         }
         &room[..taps.len()]
     }
 
     /// Row `y` of a convolution over all of the input's channels.
     #[inline(always)]
-    pub fn dense<S: Simd>(self, simd: S, input: (&[f32], Shape), y: usize, out: &mut [f32], channels: usize) {
+    pub fn dense<S: Simd>(
+        self,
+        simd: S,
+        input: (&[f32], Shape),
+        y: usize,
+        out: &mut [f32],
+        channels: usize,
+    ) {
         let lanes = S::f32s::LEN;
         // Eight sums or more at once hide the latency of the multiplications.
         let mut channel = 0;
         while channel < channels {
             let vectors = (channels - channel).min(2 * lanes) / lanes;
             match (out.len().is_multiple_of(8 * channels), vectors, lanes) {
-                (false, 1, _) => self.dense_block::<S, 1, 1>(simd, input, y, out, (channel, channels)),
-                (false, ..) => self.dense_block::<S, 1, 2>(simd, input, y, out, (channel, channels)),
-                (true, 1, _) => self.dense_block::<S, 8, 1>(simd, input, y, out, (channel, channels)),
-                (true, _, LANES) => self.dense_block::<S, 8, 2>(simd, input, y, out, (channel, channels)),
+                (false, 1, _) => {
+                    self.dense_block::<S, 1, 1>(simd, input, y, out, (channel, channels))
+                }
+                (false, ..) => {
+                    self.dense_block::<S, 1, 2>(simd, input, y, out, (channel, channels))
+                }
+                (true, 1, _) => {
+                    self.dense_block::<S, 8, 1>(simd, input, y, out, (channel, channels))
+                }
+                (true, _, LANES) => {
+                    self.dense_block::<S, 8, 2>(simd, input, y, out, (channel, channels))
+                }
                 (true, ..) => self.dense_block::<S, 4, 2>(simd, input, y, out, (channel, channels)),
             }
             channel += vectors * lanes;
@@ -106,13 +126,24 @@ impl Kernel<'_> {
         (first, channels): (usize, usize),
     ) {
         // The taps along a row read one run of floats.
-        let (lanes, run, step) = (S::f32s::LEN, self.side * self.depth, self.stride * input.1.channels);
-        assert!(run <= self.side * input.1.channels && out.len() / channels * self.stride == input.1.width);
+        let (lanes, run, step) = (
+            S::f32s::LEN,
+            self.side * self.depth,
+            self.stride * input.1.channels,
+        );
         assert!(
-            first + VECTORS * lanes <= channels && self.weights.len() == (1 + self.side * run) * channels
+            run <= self.side * input.1.channels
+                && out.len() / channels * self.stride == input.1.width
+        );
+        assert!(
+            first + VECTORS * lanes <= channels
+                && self.weights.len() == (1 + self.side * run) * channels
         );
         let mut room = [(0, std::ptr::null()); MAX_SIDE];
-        let (rows, weights) = (self.rows(input, y, &mut room), self.weights[first..].as_ptr());
+        let (rows, weights) = (
+            self.rows(input, y, &mut room),
+            self.weights[first..].as_ptr(),
+        );
         for (block, out) in out.chunks_exact_mut(PIXELS * channels).enumerate() {
             // SAFETY: the assertions cover the weights, and `rows` gives every pixel that the taps read.
             let sums = unsafe {
@@ -123,7 +154,8 @@ impl Kernel<'_> {
                     let samples = row.add(block * PIXELS * step);
                     for i in 0..run {
                         for v in 0..VECTORS {
-                            let weight = load(simd, weights.add((1 + k * run + i) * channels + v * lanes));
+                            let weight =
+                                load(simd, weights.add((1 + k * run + i) * channels + v * lanes));
                             for (pixel, sums) in sums.iter_mut().enumerate() {
                                 sums[v] = weight.mul_add(*samples.add(pixel * step + i), sums[v]);
                             }
@@ -163,8 +195,13 @@ impl Kernel<'_> {
     ) {
         const PIXELS: usize = 8;
         let (lanes, channels) = (S::f32s::LEN, input.1.channels);
-        assert!((self.side, self.stride) == (SIDE, STRIDE) && out.len() * STRIDE == input.1.width * channels);
-        assert!(channels.is_multiple_of(LANES) && self.weights.len() == (1 + SIDE * SIDE) * channels);
+        assert!(
+            (self.side, self.stride) == (SIDE, STRIDE)
+                && out.len() * STRIDE == input.1.width * channels
+        );
+        assert!(
+            channels.is_multiple_of(LANES) && self.weights.len() == (1 + SIDE * SIDE) * channels
+        );
         let mut room = [(0, std::ptr::null()); MAX_SIDE];
         let rows = self.rows(input, y, &mut room);
         for (block, out) in out.chunks_exact_mut(PIXELS * channels).enumerate() {
@@ -178,8 +215,10 @@ impl Kernel<'_> {
                         for i in 0..SIDE {
                             let weight = load(simd, weights.add((1 + k * SIDE + i) * channels));
                             for (pixel, sum) in sums.iter_mut().enumerate() {
-                                *sum = weight
-                                    .mul_add(load(simd, samples.add((pixel * STRIDE + i) * channels)), *sum);
+                                *sum = weight.mul_add(
+                                    load(simd, samples.add((pixel * STRIDE + i) * channels)),
+                                    *sum,
+                                );
                             }
                         }
                     }
@@ -205,11 +244,19 @@ pub fn combine<S: Simd>(
     out: &mut [f32],
 ) {
     let (lanes, mut channel) = (S::f32s::LEN, 0);
-    for (i, (out, row)) in out.chunks_exact_mut(lanes).zip(row.chunks_exact(lanes)).enumerate() {
+    for (i, (out, row)) in out
+        .chunks_exact_mut(lanes)
+        .zip(row.chunks_exact(lanes))
+        .enumerate()
+    {
         let mut value = S::f32s::from_slice(simd, row);
         if let Some(factors) = factors {
             value *= S::f32s::from_slice(simd, &factors[channel..][..lanes]);
-            channel = if channel + lanes == factors.len() { 0 } else { channel + lanes };
+            channel = if channel + lanes == factors.len() {
+                0
+            } else {
+                channel + lanes
+            };
         }
         if let Some(term) = term {
             value += S::f32s::from_slice(simd, &term[i * lanes..][..lanes]);
@@ -227,11 +274,13 @@ pub fn mean<S: Simd>(simd: S, (input, shape): (&[f32], Shape), out: &mut [f32]) 
         for y in 0..shape.height {
             for pixels in shape.row(input, y).chunks_exact(4 * shape.channels) {
                 for (i, sum) in sums.iter_mut().enumerate() {
-                    *sum += S::f32s::from_slice(simd, &pixels[i * shape.channels + first..][..lanes]);
+                    *sum +=
+                        S::f32s::from_slice(simd, &pixels[i * shape.channels + first..][..lanes]);
                 }
             }
         }
-        ((sums[0] + sums[1] + sums[2] + sums[3]) / (shape.width * shape.height) as f32).store_slice(out);
+        ((sums[0] + sums[1] + sums[2] + sums[3]) / (shape.width * shape.height) as f32)
+            .store_slice(out);
     }
 }
 
@@ -246,16 +295,30 @@ fn between<S: Simd>(simd: S, near: &[f32], far: &[f32], at: usize) -> S::f32s {
 #[inline(always)]
 pub fn double<S: Simd>(simd: S, (input, shape): (&[f32], Shape), y: usize, out: &mut [f32]) {
     let (lanes, channels) = (S::f32s::LEN, shape.channels);
-    let far = if y % 2 == 1 { (y / 2 + 1).min(shape.height - 1) } else { (y / 2).saturating_sub(1) };
+    let far = if y % 2 == 1 {
+        (y / 2 + 1).min(shape.height - 1)
+    } else {
+        (y / 2).saturating_sub(1)
+    };
     let (near, far) = (shape.row(input, y / 2), shape.row(input, far));
     for first in (0..channels).step_by(lanes) {
         let mut middle = between(simd, near, far, first);
         let mut left = middle;
         for (x, out) in out.chunks_exact_mut(2 * channels).enumerate() {
-            let (right, most) =
-                (between(simd, near, far, (x + 1).min(shape.width - 1) * channels + first), middle * 0.75);
-            left.mul_add(0.25, most).store_slice(&mut out[first..][..lanes]);
-            right.mul_add(0.25, most).store_slice(&mut out[channels + first..][..lanes]);
+            let (right, most) = (
+                between(
+                    simd,
+                    near,
+                    far,
+                    (x + 1).min(shape.width - 1) * channels + first,
+                ),
+                middle * 0.75,
+            );
+            left.mul_add(0.25, most)
+                .store_slice(&mut out[first..][..lanes]);
+            right
+                .mul_add(0.25, most)
+                .store_slice(&mut out[channels + first..][..lanes]);
             (left, middle) = (middle, right);
         }
     }
@@ -264,7 +327,12 @@ pub fn double<S: Simd>(simd: S, (input, shape): (&[f32], Shape), y: usize, out: 
 /// Row `y` of a picture of one channel, from a half-size one whose first four channels are 2 by 2 pixels.
 #[inline(always)]
 pub fn unfold((input, shape): (&[f32], Shape), y: usize, out: &mut [f32]) {
-    for (out, pixel) in out.as_chunks_mut().0.iter_mut().zip(shape.row(input, y / 2).as_chunks::<LANES>().0) {
+    for (out, pixel) in out
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(shape.row(input, y / 2).as_chunks::<LANES>().0)
+    {
         *out = pixel.as_chunks::<2>().0[y % 2];
     }
 }

@@ -36,8 +36,11 @@ struct Layer {
 
 impl Layer {
     fn inputs(&self) -> impl Iterator<Item = usize> + use<> {
-        let more =
-            if let Action::Combine { factors, term } = self.action { [factors, term] } else { [None; 2] };
+        let more = if let Action::Combine { factors, term } = self.action {
+            [factors, term]
+        } else {
+            [None; 2]
+        };
         [self.input].into_iter().chain(more.into_iter().flatten())
     }
 }
@@ -66,13 +69,26 @@ impl Builder<'_> {
 
     fn values(&self, tensor: usize) -> Option<Vec<f32>> {
         let halves = self.tensors.get(*self.ids.get(tensor)?)?.data.as_chunks().0;
-        Some(halves.iter().map(|&half| f16::from_le_bytes(half).to_f32()).collect())
+        Some(
+            halves
+                .iter()
+                .map(|&half| f16::from_le_bytes(half).to_f32())
+                .collect(),
+        )
     }
 
     fn convolve(&mut self, operator: &Operator, input: usize) -> Option<()> {
-        let &[_, filter, bias] = &operator.inputs[..] else { return None };
-        let &[results, side, _, depth] = &self.tensors.get(filter)?.shape[..] else { return None };
-        let (filter, mut bias, from) = (self.values(filter)?, self.values(bias)?, *self.shapes.get(input)?);
+        let &[_, filter, bias] = &operator.inputs[..] else {
+            return None;
+        };
+        let &[results, side, _, depth] = &self.tensors.get(filter)?.shape[..] else {
+            return None;
+        };
+        let (filter, mut bias, from) = (
+            self.values(filter)?,
+            self.values(bias)?,
+            *self.shapes.get(input)?,
+        );
         // A transposed convolution is a plain one that makes four pixels as four channels.
         let (results, side, stride) = match operator.kind {
             Kind::Convolution => (results, side, operator.stride),
@@ -82,27 +98,51 @@ impl Builder<'_> {
                 (4, 1, 1)
             }
         };
-        (results == bias.len() && results > 0 && stride > 0 && filter.len() < 1 << 16).then_some(())?;
-        let (is_depthwise, channels) = (operator.kind == Kind::Depthwise, results.next_multiple_of(LANES));
+        (results == bias.len() && results > 0 && stride > 0 && filter.len() < 1 << 16)
+            .then_some(())?;
+        let (is_depthwise, channels) = (
+            operator.kind == Kind::Depthwise,
+            results.next_multiple_of(LANES),
+        );
         let (start, terms) = (self.weights.len(), filter.len() / results);
         self.weights.resize(start + (1 + terms) * channels, 0.0);
         self.weights[start..][..results].copy_from_slice(&bias);
         for (at, &weight) in filter[..terms * results].iter().enumerate() {
-            let (term, result) =
-                if is_depthwise { (at / results, at % results) } else { (at % terms, at / terms) };
+            let (term, result) = if is_depthwise {
+                (at / results, at % results)
+            } else {
+                (at % terms, at / terms)
+            };
             self.weights[start + (1 + term) * channels + result] = weight;
         }
         let weights = start..self.weights.len();
-        let action =
-            Action::Convolve { is_depthwise, side, stride, depth, activation: Activation::None, weights };
-        let shape = Shape { width: from.width / stride, height: from.height / stride, channels };
+        let action = Action::Convolve {
+            is_depthwise,
+            side,
+            stride,
+            depth,
+            activation: Activation::None,
+            weights,
+        };
+        let shape = Shape {
+            width: from.width / stride,
+            height: from.height / stride,
+            channels,
+        };
         // Weighing channels commutes with enlarging, and is four times cheaper before it.
         match self.layers.pop_if(|last| {
             matches!(last.action, Action::Double) && side == 1 && input + 1 == self.shapes.len()
         }) {
             Some(double) => {
                 self.shapes.pop();
-                self.push(action, double.input, Shape { channels, ..self.shapes[double.input] });
+                self.push(
+                    action,
+                    double.input,
+                    Shape {
+                        channels,
+                        ..self.shapes[double.input]
+                    },
+                );
                 self.push(Action::Double, self.layers.len(), shape);
             }
             None => self.push(action, input, shape),
@@ -122,7 +162,11 @@ impl Builder<'_> {
                 self.push(
                     Action::Unfold,
                     self.layers.len(),
-                    Shape { width: 2 * from.width, height: 2 * from.height, channels: 1 },
+                    Shape {
+                        width: 2 * from.width,
+                        height: 2 * from.height,
+                        channels: 1,
+                    },
                 );
             }
             // In this model nothing else reads what an activation, or the sum after a product, reads.
@@ -132,27 +176,67 @@ impl Builder<'_> {
                 else {
                     return None;
                 };
-                *activation =
-                    if operator.kind == Kind::Relu { Activation::Relu } else { Activation::HardSwish };
+                *activation = if operator.kind == Kind::Relu {
+                    Activation::Relu
+                } else {
+                    Activation::HardSwish
+                };
                 result = Some(input);
             }
             (Kind::Add, Some(shape)) => {
-                match self.layers.last_mut().filter(|_| input + 1 == self.shapes.len()) {
-                    Some(Layer { action: Action::Combine { term: term @ None, .. }, .. }) => *term = second,
-                    _ => self.push(Action::Combine { factors: None, term: second }, input, shape),
+                match self
+                    .layers
+                    .last_mut()
+                    .filter(|_| input + 1 == self.shapes.len())
+                {
+                    Some(Layer {
+                        action:
+                            Action::Combine {
+                                term: term @ None, ..
+                            },
+                        ..
+                    }) => *term = second,
+                    _ => self.push(
+                        Action::Combine {
+                            factors: None,
+                            term: second,
+                        },
+                        input,
+                        shape,
+                    ),
                 }
             }
-            (Kind::Multiply, Some(shape)) => {
-                self.push(Action::Combine { factors: second, term: None }, input, shape)
-            }
+            (Kind::Multiply, Some(shape)) => self.push(
+                Action::Combine {
+                    factors: second,
+                    term: None,
+                },
+                input,
+                shape,
+            ),
             (Kind::Logistic, Some(shape)) => self.push(Action::Logistic, input, shape),
-            (Kind::Mean, Some(shape)) => {
-                self.push(Action::Mean, input, Shape { width: 1, height: 1, ..shape })
-            }
+            (Kind::Mean, Some(shape)) => self.push(
+                Action::Mean,
+                input,
+                Shape {
+                    width: 1,
+                    height: 1,
+                    ..shape
+                },
+            ),
             (Kind::Resize, Some(from)) => {
                 let (width, height) = (from.width.checked_mul(2)?, from.height.checked_mul(2)?);
-                (width <= Network::PICTURE.width)
-                    .then(|| self.push(Action::Double, input, Shape { width, height, ..from }))?;
+                (width <= Network::PICTURE.width).then(|| {
+                    self.push(
+                        Action::Double,
+                        input,
+                        Shape {
+                            width,
+                            height,
+                            ..from
+                        },
+                    )
+                })?;
             }
             (_, None) => return None,
         }
@@ -163,18 +247,34 @@ impl Builder<'_> {
 
 impl Network {
     /// Red, green and blue, from 0 to 1.
-    pub const PICTURE: Shape = Shape { width: 256, height: 144, channels: 3 };
+    pub const PICTURE: Shape = Shape {
+        width: 256,
+        height: 144,
+        channels: 3,
+    };
 
     /// This knows the operators as the one model uses them, so the file's hash must have been checked.
     pub fn parse(file: &[u8]) -> Option<Self> {
-        let (tensors, operators) = tflite::parse(file).filter(|(_, operators)| operators.len() < 1000)?;
+        let (tensors, operators) =
+            tflite::parse(file).filter(|(_, operators)| operators.len() < 1000)?;
         let ids = vec![0; tensors.len()];
-        let mut builder =
-            Builder { tensors, ids, layers: Vec::new(), shapes: vec![Self::PICTURE], weights: Vec::new() };
-        operators.iter().try_for_each(|operator| builder.add(operator))?;
+        let mut builder = Builder {
+            tensors,
+            ids,
+            layers: Vec::new(),
+            shapes: vec![Self::PICTURE],
+            weights: Vec::new(),
+        };
+        operators
+            .iter()
+            .try_for_each(|operator| builder.add(operator))?;
         let mut weights = Floats::new(builder.weights.len() + 1);
         weights[..builder.weights.len()].copy_from_slice(&builder.weights);
-        Some(Self { layers: builder.layers, shapes: builder.shapes, weights })
+        Some(Self {
+            layers: builder.layers,
+            shapes: builder.shapes,
+            weights,
+        })
     }
 
     /// Runs every layer on the workspace's picture, and gives each row's probabilities of a person.
@@ -207,16 +307,31 @@ impl Network {
         let (out, after) = rest.split_at_mut(shape.floats());
         let tensor = |id: usize| {
             let behind = starts[id].checked_sub(starts[result] + shape.floats());
-            (behind.map_or_else(|| &before[starts[id]..], |start| &after[start..]), self.shapes[id])
+            (
+                behind.map_or_else(|| &before[starts[id]..], |start| &after[start..]),
+                self.shapes[id],
+            )
         };
         let row_of = |id: usize, y: usize| self.shapes[id].row(tensor(id).0, y);
         let input = tensor(layer.input);
         for y in 0..shape.height {
             let out = shape.row_mut(out, y);
             match layer.action {
-                Action::Convolve { is_depthwise, side, stride, depth, activation, ref weights } => {
-                    let kernel =
-                        Kernel { side, stride, depth, activation, weights: &self.weights[weights.clone()] };
+                Action::Convolve {
+                    is_depthwise,
+                    side,
+                    stride,
+                    depth,
+                    activation,
+                    ref weights,
+                } => {
+                    let kernel = Kernel {
+                        side,
+                        stride,
+                        depth,
+                        activation,
+                        weights: &self.weights[weights.clone()],
+                    };
                     if is_depthwise {
                         kernel.depthwise(simd, input, y, out)
                     } else {
@@ -257,7 +372,9 @@ impl Workspace {
         // Step `id` writes tensor `id`: first the picture, and then the result of each layer.
         let mut last_reads: Vec<usize> = (0..network.shapes.len()).collect();
         for (index, layer) in network.layers.iter().enumerate() {
-            layer.inputs().for_each(|input| last_reads[input] = index + 1);
+            layer
+                .inputs()
+                .for_each(|input| last_reads[input] = index + 1);
         }
         let reserve = |id: usize| Reservation {
             length: network.shapes[id].floats().next_multiple_of(LANES),
@@ -267,7 +384,10 @@ impl Workspace {
         let places = place_in_arena(&reservations);
         let total = places.iter().map(|place| place.end).max().unwrap_or(0);
         let starts = places.iter().map(|place| place.start).collect();
-        Self { memory: Floats::new(total), starts }
+        Self {
+            memory: Floats::new(total),
+            starts,
+        }
     }
 
     /// Row `y` of the picture, which has to be written anew before each run.

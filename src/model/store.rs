@@ -25,12 +25,18 @@ const MOMENT: Duration = Duration::from_millis(50);
 const RETRY_PERIOD: Duration = Duration::from_secs(20);
 
 fn check(bytes: &[u8]) -> Result<Network> {
-    let hash: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-    (hash == SHA_256).then(|| Network::parse(bytes)).flatten().ok_or_else(|| {
-        Error::new(format!("it is not {NAME}, or is damaged")).remedy(format!(
+    let hash: String = Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    (hash == SHA_256)
+        .then(|| Network::parse(bytes))
+        .flatten()
+        .ok_or_else(|| {
+            Error::new(format!("it is not {NAME}, or is damaged")).remedy(format!(
             "that file has {BYTES} bytes and the SHA-256 {SHA_256}; `softlens model fetch` gets it"
         ))
-    })
+        })
 }
 
 fn read(path: &Path) -> Result<Network> {
@@ -77,28 +83,35 @@ impl Store {
 
     /// Makes sure that the cache has the model, and gives its place.
     pub fn fetch() -> Result<(PathBuf, Network)> {
-        let homeless =
-            || Error::new("there is no folder to keep the model in").remedy("set HOME, or pass --model");
+        let homeless = || {
+            Error::new("there is no folder to keep the model in")
+                .remedy("set HOME, or pass --model")
+        };
         let path = user_files::cache().ok_or_else(homeless)?.join(NAME);
         if let Ok(network) = read(&path) {
             return Ok((path, network));
         }
         let address = download::address();
         info!("fetching Google's person segmentation model (250 KB, Apache-2.0) from {address}");
-        let by_hand =
-            format!("download {address}\n  and save it as {}, or name it with --model", path.display());
-        let bytes = download::get(&address, BYTES)
-            .map_err(|error| Error::new(format!("cannot fetch the model: {error}")).remedy(&by_hand))?;
-        let network =
-            check(&bytes).map_err(|error| error.about("the download is refused").remedy(&by_hand))?;
+        let by_hand = format!(
+            "download {address}\n  and save it as {}, or name it with --model",
+            path.display()
+        );
+        let bytes = download::get(&address, BYTES).map_err(|error| {
+            Error::new(format!("cannot fetch the model: {error}")).remedy(&by_hand)
+        })?;
+        let network = check(&bytes)
+            .map_err(|error| error.about("the download is refused").remedy(&by_hand))?;
         user_files::replace(&path, &bytes)?;
         Ok((path, network))
     }
 
     fn load(&self) -> Result<()> {
         if self.network().is_none() {
-            let network =
-                self.path.as_deref().map_or_else(|| Self::fetch().map(|(_, network)| network), read)?;
+            let network = self
+                .path
+                .as_deref()
+                .map_or_else(|| Self::fetch().map(|(_, network)| network), read)?;
             self.network.get_or_init(|| network);
         }
         Ok(())
@@ -122,7 +135,9 @@ impl Store {
             None => Arc::new(self.start_loading()?),
         };
         *requests = Arc::downgrade(&shared);
-        Ok(ModelRequest { _keeps_loading: Some(shared) })
+        Ok(ModelRequest {
+            _keeps_loading: Some(shared),
+        })
     }
 
     /// Starts the loading thread, which stops when the result is dropped.
@@ -134,8 +149,9 @@ impl Store {
             .name("model".into())
             .spawn(move || store.load_while(&wanted, &report_attempt))
             .map_err(|error| {
-                Error::io("start a thread to load the model", error)
-                    .remedy("the system is out of memory or of threads: raise the limits (ulimit -v, -u)")
+                Error::io("start a thread to load the model", error).remedy(
+                    "the system is out of memory or of threads: raise the limits (ulimit -v, -u)",
+                )
             })?;
         let _ = attempted.recv_timeout(MOMENT);
         Ok(keeps_loading)
@@ -153,7 +169,10 @@ impl Store {
             drop(attempt);
 
             if is_wanted() {
-                error!("{}", error.about("the whole picture is covered until there is a model"));
+                error!(
+                    "{}",
+                    error.about("the whole picture is covered until there is a model")
+                );
             }
             let _ = report_attempt.try_send(());
             if wanted.recv_timeout(RETRY_PERIOD) == Err(RecvTimeoutError::Disconnected) {

@@ -77,7 +77,15 @@ struct Timeline {
 impl Timeline {
     fn placeholder(&mut self, layout: Layout, rate: Rate) -> Captured {
         let time = self.origin.get_or_insert_with(Instant::now).elapsed();
-        Captured(Err(layout), Tag { sequence: None, time, rate, times: Times::read_now(None) })
+        Captured(
+            Err(layout),
+            Tag {
+                sequence: None,
+                time,
+                rate,
+                times: Times::read_now(None),
+            },
+        )
     }
 
     fn place(&mut self, shot: &Shot, sequence: u64, rate: Rate, timing: Timing) -> Duration {
@@ -97,7 +105,12 @@ impl Feed {
         matches!(self.input, Input::Camera(_)) && !self.always_on
     }
 
-    pub(super) fn run(&self, pool: &Pool, to_filter: &Outlet<Captured>, shared: &Shared) -> Result<()> {
+    pub(super) fn run(
+        &self,
+        pool: &Pool,
+        to_filter: &Outlet<Captured>,
+        shared: &Shared,
+    ) -> Result<()> {
         let wait_from_now = || *shared.waiting_since.lock() = Some(Instant::now());
         // Opening would switch the camera on, unless it is on demand.
         if self.follows_demand() && !self.wanted.on_demand && !shared.demand.wait(&shared.halt) {
@@ -164,7 +177,11 @@ impl Feed {
             *shared.waiting_since.lock() = None;
             *shared.state.lock() = State::Running;
             for _ in 0..u64::from(shot.missed).min(limit - count - 1) {
-                ledger.settle(ledger.capture(Instant::now()), None, Fate::Dropped("the driver lost it"));
+                ledger.settle(
+                    ledger.capture(Instant::now()),
+                    None,
+                    Fate::Dropped("the driver lost it"),
+                );
                 count += 1;
             }
             let rate = source.stream().rate;
@@ -173,15 +190,27 @@ impl Feed {
                 .origin
                 .filter(|_| matches!(self.timing, Timing::Played | Timing::Replayed))
                 .map(|origin| origin + time);
-            if due
-                .is_some_and(|due| shared.halt.recv_deadline(due).is_err_and(|error| error.is_disconnected()))
-            {
+            if due.is_some_and(|due| {
+                shared
+                    .halt
+                    .recv_deadline(due)
+                    .is_err_and(|error| error.is_disconnected())
+            }) {
                 return Ok(());
             }
-            let times = Times::read_now(if self.timing == Timing::Replayed { due } else { shot.captured_at });
+            let times = Times::read_now(if self.timing == Timing::Replayed {
+                due
+            } else {
+                shot.captured_at
+            });
             send(Captured(
                 Ok(shot.payload),
-                Tag { sequence: Some(ledger.capture(times.captured_at)), time, rate, times },
+                Tag {
+                    sequence: Some(ledger.capture(times.captured_at)),
+                    time,
+                    rate,
+                    times,
+                },
             ));
             count += 1;
             wait_from_now();

@@ -14,7 +14,13 @@ pub struct Outlet<T> {
 
 pub fn new<T>(depth: usize, newest_wins: bool) -> (Outlet<T>, Receiver<T>) {
     let (sender, receiver) = bounded(depth);
-    (Outlet { sender, stale: newest_wins.then(|| receiver.clone()) }, receiver)
+    (
+        Outlet {
+            sender,
+            stale: newest_wins.then(|| receiver.clone()),
+        },
+        receiver,
+    )
 }
 
 impl<T> Outlet<T> {
@@ -24,7 +30,12 @@ impl<T> Outlet<T> {
     }
 
     /// As `send`. Waiting also ends once `is_read` is false, for a receiver whose thread will never drop it.
-    pub fn send_while(&self, item: T, halt: &Receiver<()>, is_read: impl Fn() -> bool) -> Option<T> {
+    pub fn send_while(
+        &self,
+        item: T,
+        halt: &Receiver<()>,
+        is_read: impl Fn() -> bool,
+    ) -> Option<T> {
         match (self.sender.try_send(item), &self.stale) {
             (Ok(()), _) => None,
             (Err(TrySendError::Disconnected(item)), _) => Some(item),

@@ -33,7 +33,11 @@ pub struct Demand {
 impl Demand {
     pub(super) fn new() -> Self {
         let (announce_change, changes) = bounded(1);
-        Self { viewers: Mutex::default(), announce_change, changes }
+        Self {
+            viewers: Mutex::default(),
+            announce_change,
+            changes,
+        }
     }
 
     pub fn set_watching(&self, viewer: Viewer, is_watching: bool) {
@@ -58,7 +62,10 @@ impl Demand {
 
     pub(super) fn exists(&self) -> bool {
         let viewers = self.viewers.lock();
-        !viewers.watching.is_empty() || viewers.last_left_at.is_some_and(|left| left.elapsed() < LINGER)
+        !viewers.watching.is_empty()
+            || viewers
+                .last_left_at
+                .is_some_and(|left| left.elapsed() < LINGER)
     }
 
     /// Sleeps until there is demand, and is false if `halt` comes first.

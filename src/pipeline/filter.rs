@@ -84,10 +84,21 @@ pub struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(mut engine: Engine, work: Watched<'a>, planner: &'a Planner, shared: &'a Shared) -> Self {
+    pub fn new(
+        mut engine: Engine,
+        work: Watched<'a>,
+        planner: &'a Planner,
+        shared: &'a Shared,
+    ) -> Self {
         engine.frame_index = work.finished;
         shared.ledger.set_backend(engine.current());
-        Self { engine, work, planner, shared, submitted: 0 }
+        Self {
+            engine,
+            work,
+            planner,
+            shared,
+            submitted: 0,
+        }
     }
 
     pub fn run(mut self) -> Result<()> {
@@ -115,8 +126,11 @@ impl<'a> Stage<'a> {
             }
         }
         // An input with no frames still gives its outputs a header.
-        if let Some((Some(layout), rate)) =
-            self.shared.stream.get().map(|stream| (stream.layout, stream.rate))
+        if let Some((Some(layout), rate)) = self
+            .shared
+            .stream
+            .get()
+            .map(|stream| (stream.layout, stream.rate))
             && self.shared.shapes.get().is_none()
         {
             self.course(layout, rate)?;
@@ -132,7 +146,9 @@ impl<'a> Stage<'a> {
 
     /// Lets the other outputs finish, and filters the last frame again whenever the window needs another picture.
     fn hold_last_frame(&mut self) -> Result<()> {
-        let Some((frame, tag)) = self.work.last_input.clone() else { return Ok(()) };
+        let Some((frame, tag)) = self.work.last_input.clone() else {
+            return Ok(());
+        };
         let window = self.work.held_window;
         for (index, outlet) in self.work.outlets.iter_mut().enumerate() {
             outlet.take_if(|_| Some(index) != window);
@@ -146,7 +162,10 @@ impl<'a> Stage<'a> {
             self.work.jobs.push_back(Job {
                 course,
                 frame: frame.clone(),
-                tag: Tag { sequence: None, ..tag },
+                tag: Tag {
+                    sequence: None,
+                    ..tag
+                },
             });
             self.submit();
             self.hand_on()?;
@@ -163,10 +182,16 @@ impl<'a> Stage<'a> {
     fn decode(&mut self, payload: Payload, tag: Tag) -> Result<()> {
         let (threads, captured) = (rayon::current_num_threads(), self.work.captured.clone());
         let is_queue = captured.capacity() > Some(1);
-        let more = if is_queue && matches!(payload, Payload::Jpeg(..)) { threads - 1 } else { 0 };
+        let more = if is_queue && matches!(payload, Payload::Jpeg(..)) {
+            threads - 1
+        } else {
+            0
+        };
         // Only live input has placeholders, and it has no queue.
-        let waiting =
-            captured.try_iter().take(more).filter_map(|Captured(payload, tag)| Some((payload.ok()?, tag)));
+        let waiting = captured
+            .try_iter()
+            .take(more)
+            .filter_map(|Captured(payload, tag)| Some((payload.ok()?, tag)));
         let mut batch = Vec::new();
         for (payload, mut tag) in [(payload, tag)].into_iter().chain(waiting) {
             tag.times.taken_at = Instant::now();
@@ -176,7 +201,8 @@ impl<'a> Stage<'a> {
             }
         }
 
-        let (threads_each, pool, ledger) = (threads / batch.len(), &self.work.pool, &self.shared.ledger);
+        let (threads_each, pool, ledger) =
+            (threads / batch.len(), &self.work.pool, &self.shared.ledger);
         // A frame that is held may be filtered again, by a chain that needs its colour.
         let may_be_held = self.work.held_window.is_some();
         let decode = |(course, payload, mut tag): (Arc<Course>, Payload, Tag)| {
@@ -186,12 +212,18 @@ impl<'a> Stage<'a> {
                     let mut frame = pool.take(layout);
                     let needs_chroma = may_be_held || course.plan.needs_chroma();
                     let decoded = jpeg::decode(&packet, &mut frame, needs_chroma, threads_each);
-                    decoded.map_err(|cause| tag.settle(ledger, None, Fate::Damaged(cause))).ok()?;
+                    decoded
+                        .map_err(|cause| tag.settle(ledger, None, Fate::Damaged(cause)))
+                        .ok()?;
                     (frame, Instant::now())
                 }
             };
             tag.times.decoded_at = decoded_at;
-            Some(Job { course, frame: Arc::new(frame), tag })
+            Some(Job {
+                course,
+                frame: Arc::new(frame),
+                tag,
+            })
         };
         let jobs: Vec<Job> = batch.into_par_iter().filter_map(decode).collect();
         self.work.jobs.extend(jobs);
@@ -217,16 +249,27 @@ impl<'a> Stage<'a> {
         let plan = self.work.jobs[0].course.plan.clone();
         let finished = self.work.call(&mut self.engine, &plan, Engine::finish);
         self.work.trust(&self.engine, &plan);
-        let Job { course, frame, mut tag } = self.work.jobs.pop_front().expect("the engine had a frame");
+        let Job {
+            course,
+            frame,
+            mut tag,
+        } = self.work.jobs.pop_front().expect("the engine had a frame");
         self.work.last_input = self.work.held_window.map(|_| (frame, tag));
         (self.submitted, self.work.finished) = (self.submitted - 1, self.engine.frame_index);
-        let Finished { frames, backend, device, spans } = match finished {
+        let Finished {
+            frames,
+            backend,
+            device,
+            spans,
+        } = match finished {
             Ok(finished) => finished,
             Err(error) => return self.fail(error, plan.input, tag),
         };
         tag.times.filtered_at = Instant::now();
         if let Some(sequence) = tag.sequence {
-            self.shared.ledger.count_filtered(sequence, backend, device, spans);
+            self.shared
+                .ledger
+                .count_filtered(sequence, backend, device, spans);
         }
         if let Some((waiting, frame)) = course.snapshot.as_ref().zip(frames.last()) {
             let _ = waiting.try_send(frame.clone());
@@ -239,7 +282,9 @@ impl<'a> Stage<'a> {
     fn send(&self, outputs: &[usize], frames: Vec<Arc<Frame>>, tag: Tag) {
         let ledger = &self.shared.ledger;
         for (&index, frame) in outputs.iter().zip(frames) {
-            let Some(outlet) = &self.work.outlets[index] else { continue };
+            let Some(outlet) = &self.work.outlets[index] else {
+                continue;
+            };
             let is_read = || !self.shared.demand.is_gone(Viewer::Output(index));
             if let Some(Filtered(_, lost)) =
                 outlet.send_while(Filtered(frame, tag), &self.shared.halt, is_read)
@@ -260,16 +305,34 @@ impl<'a> Stage<'a> {
             _ => return Err(error),
         }
         log::error!("{error}");
-        tag.settle(&self.shared.ledger, None, Fate::Dropped("the filter failed"));
-        self.stand_by(input, Tag { sequence: None, ..tag })
+        tag.settle(
+            &self.shared.ledger,
+            None,
+            Fate::Dropped("the filter failed"),
+        );
+        self.stand_by(
+            input,
+            Tag {
+                sequence: None,
+                ..tag
+            },
+        )
     }
 
     fn stand_by(&mut self, input: Layout, tag: Tag) -> Result<()> {
         let shapes = self.planner.layouts(input, tag.rate)?;
         let (outputs, layouts): (Vec<usize>, Vec<Layout>) = shapes.iter().copied().unzip();
-        if !self.work.placeholders.iter().map(|frame| frame.layout()).eq(layouts.iter().copied()) {
-            self.work.placeholders =
-                layouts.iter().map(|&layout| Arc::new(sink::placeholder(layout))).collect();
+        if !self
+            .work
+            .placeholders
+            .iter()
+            .map(|frame| frame.layout())
+            .eq(layouts.iter().copied())
+        {
+            self.work.placeholders = layouts
+                .iter()
+                .map(|&layout| Arc::new(sink::placeholder(layout)))
+                .collect();
         }
         self.shared.shapes.get_or_init(|| (shapes, tag.rate));
         self.send(&outputs, self.work.placeholders.clone(), tag);

@@ -40,7 +40,12 @@ pub enum GapFiller {
 
 impl GapFiller {
     pub fn even(rate: Rate, is_counted: bool) -> Self {
-        Self::Even(EvenFrames { rate, is_counted, written: 0, start: None })
+        Self::Even(EvenFrames {
+            rate,
+            is_counted,
+            written: 0,
+            start: None,
+        })
     }
 
     pub fn place(&mut self, tag: &Tag) -> Placement {
@@ -56,13 +61,20 @@ impl EvenFrames {
         let counted_sequence = tag.sequence.filter(|_| self.is_counted);
         // Frames lost before the first count only where their number was asked for.
         let lost_before = self.rate.time_of(counted_sequence.unwrap_or(0));
-        let start = *self.start.get_or_insert(tag.time.saturating_sub(lost_before));
+        let start = *self
+            .start
+            .get_or_insert(tag.time.saturating_sub(lost_before));
 
-        let by_time = (tag.time.saturating_sub(start).as_secs_f64() * self.rate.per_second() + LEEWAY) as u64;
-        let index = by_time.min(counted_sequence.unwrap_or(u64::MAX)).max(self.written);
+        let by_time =
+            (tag.time.saturating_sub(start).as_secs_f64() * self.rate.per_second() + LEEWAY) as u64;
+        let index = by_time
+            .min(counted_sequence.unwrap_or(u64::MAX))
+            .max(self.written);
         let time_of = |index| start + self.rate.time_of(index);
-        let placement =
-            Placement { repeats: (self.written..index).map(time_of).collect(), time: time_of(index) };
+        let placement = Placement {
+            repeats: (self.written..index).map(time_of).collect(),
+            time: time_of(index),
+        };
         self.written = index + 1;
         placement
     }
@@ -70,18 +82,27 @@ impl EvenFrames {
 
 impl TimedFrames {
     fn place(&mut self, tag: &Tag) -> Placement {
-        let Some(sequence) = tag.sequence else { return Placement { repeats: Vec::new(), time: tag.time } };
+        let Some(sequence) = tag.sequence else {
+            return Placement {
+                repeats: Vec::new(),
+                time: tag.time,
+            };
+        };
         let repeats = match self.last.replace((sequence, tag.time)) {
             Some((last_sequence, last_time)) => {
                 let steps = (sequence - last_sequence) as u32;
                 let step = tag.time.saturating_sub(last_time) / steps;
                 (1..steps).map(|count| last_time + count * step).collect()
             }
-            None => {
-                (1..=sequence).rev().map(|before| tag.time.saturating_sub(tag.rate.time_of(before))).collect()
-            }
+            None => (1..=sequence)
+                .rev()
+                .map(|before| tag.time.saturating_sub(tag.rate.time_of(before)))
+                .collect(),
         };
-        Placement { repeats, time: tag.time }
+        Placement {
+            repeats,
+            time: tag.time,
+        }
     }
 }
 
@@ -95,7 +116,12 @@ mod tests {
         let mut times = Vec::new();
         for &(sequence, milliseconds) in frames {
             let time = Duration::from_millis(milliseconds);
-            let tag = Tag { sequence: Some(sequence), time, rate: ten_fps(), times: Times::read_now(None) };
+            let tag = Tag {
+                sequence: Some(sequence),
+                time,
+                rate: ten_fps(),
+                times: Times::read_now(None),
+            };
             let placement = filler.place(&tag);
             times.extend(placement.repeats);
             times.push(placement.time);
@@ -109,7 +135,10 @@ mod tests {
 
     #[test]
     fn an_even_recording_gets_a_frame_for_every_period() {
-        let times = written(GapFiller::even(ten_fps(), false), &[(0, 0), (1, 90), (2, 410)]);
+        let times = written(
+            GapFiller::even(ten_fps(), false),
+            &[(0, 0), (1, 90), (2, 410)],
+        );
         assert_eq!(times, [0, 100, 200, 300, 400]);
     }
 
@@ -121,7 +150,10 @@ mod tests {
 
     #[test]
     fn a_timed_recording_keeps_uneven_times_and_its_number_of_frames() {
-        let times = written(GapFiller::Timed(TimedFrames::default()), &[(1, 500), (2, 520), (4, 920)]);
+        let times = written(
+            GapFiller::Timed(TimedFrames::default()),
+            &[(1, 500), (2, 520), (4, 920)],
+        );
         assert_eq!(times, [400, 500, 520, 720, 920]);
     }
 }

@@ -53,13 +53,32 @@ pub struct Job {
 
 /// Starts the threads. Each reports through `shared` when it ends. The planner changes the picture.
 pub fn start(job: Job, shared: &Arc<Shared>, main_thread: &Sender<Task>) -> Arc<Planner> {
-    let Job { feed, chain, configured, backend, accelerator, outputs } = job;
+    let Job {
+        feed,
+        chain,
+        configured,
+        backend,
+        accelerator,
+        outputs,
+    } = job;
     let live = feed.timing.is_live();
 
     let (mut outlets, mut needs) = (Vec::new(), Vec::new());
-    let window = outputs.iter().position(|output| output.role == Role::Display);
+    let window = outputs
+        .iter()
+        .position(|output| output.role == Role::Display);
     let held_window = window.filter(|_| feed.input.can_end() && !feed.looping);
-    for (index, Output { name, role, fifo, fit, open }) in outputs.into_iter().enumerate() {
+    for (
+        index,
+        Output {
+            name,
+            role,
+            fifo,
+            fit,
+            open,
+        },
+    ) in outputs.into_iter().enumerate()
+    {
         let depth = match role {
             _ if !live => FILE_QUEUE,
             Role::Recording => RECORDING_QUEUE,
@@ -68,12 +87,25 @@ pub fn start(job: Job, shared: &Arc<Shared>, main_thread: &Sender<Task>) -> Arc<
         let (to_output, filtered) = channel::new(depth, live);
         let awaited_fifo = fifo.filter(|_| feed.follows_demand());
         let is_watched = role != Role::VirtualCamera && awaited_fifo.is_none();
-        shared.demand.set_watching(Viewer::Output(index), is_watched);
-        let writer = output::Writer { index, role, live, frame_limit: feed.limit, awaited_fifo, filtered };
+        shared
+            .demand
+            .set_watching(Viewer::Output(index), is_watched);
+        let writer = output::Writer {
+            index,
+            role,
+            live,
+            frame_limit: feed.limit,
+            awaited_fifo,
+            filtered,
+        };
         outlets.push(Some(to_output));
         needs.push(planner::Needs::new(index, name, role, fit));
         let task = shared.task(Stage::Output(index), move |shared| writer.run(open, shared));
-        if role == Role::Display { drop(main_thread.send(task)) } else { shared::spawn("output", task) }
+        if role == Role::Display {
+            drop(main_thread.send(task))
+        } else {
+            shared::spawn("output", task)
+        }
     }
 
     let planner = Arc::new(Planner::new(chain, configured, needs));
@@ -85,18 +117,30 @@ pub fn start(job: Job, shared: &Arc<Shared>, main_thread: &Sender<Task>) -> Arc<
         let (kind, device) = engine.current();
         log::info!("{} on {kind} ({device})", its_planner.wishes().chain);
 
-        let depth = if live { 1 } else { FILE_QUEUE.max(backend.thread_count().min(4)) };
+        let depth = if live {
+            1
+        } else {
+            FILE_QUEUE.max(backend.thread_count().min(4))
+        };
         let (to_filter, captured) = channel::new(depth, live);
         let endurance = match feed.input {
             _ if live && feed.wanted.patient => Endurance::Always,
             Input::Camera(_) => Endurance::OnceStarted,
             _ => Endurance::Never,
         };
-        let work = filter::Work::new(captured, outlets, Pool::new(&memory), endurance, held_window);
+        let work = filter::Work::new(
+            captured,
+            outlets,
+            Pool::new(&memory),
+            endurance,
+            held_window,
+        );
         let pool = Pool::new(&memory);
         shared::spawn(
             "capture",
-            shared.task(Stage::Capture, move |shared| feed.run(&pool, &to_filter, shared)),
+            shared.task(Stage::Capture, move |shared| {
+                feed.run(&pool, &to_filter, shared)
+            }),
         );
         watchdog::run(engine, work, &its_planner, shared)
     };

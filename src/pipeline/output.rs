@@ -55,7 +55,10 @@ enum End {
 impl Writer {
     pub fn run(self, open: Opener, shared: &Arc<Shared>) -> Result<()> {
         // The FIFO is held open, or its reader would see an end before the sink has opened it.
-        let _fifo = self.awaited_fifo.as_deref().and_then(|fifo| self.wait_for_reader(fifo, shared));
+        let _fifo = self
+            .awaited_fifo
+            .as_deref()
+            .and_then(|fifo| self.wait_for_reader(fifo, shared));
         let mut first = Event::Idle;
         while matches!(first, Event::Idle) {
             first = self.next(None, shared);
@@ -69,8 +72,14 @@ impl Writer {
 
         let viewer = Viewer::Output(self.index);
         let for_readers = shared.clone();
-        let report_readers = Box::new(move |is_read| for_readers.demand.set_watching(viewer, is_read));
-        let mut sink = open(Opening { layout, rate: *rate, origin: stream.origin.clone(), report_readers })?;
+        let report_readers =
+            Box::new(move |is_read| for_readers.demand.set_watching(viewer, is_read));
+        let mut sink = open(Opening {
+            layout,
+            rate: *rate,
+            origin: stream.origin.clone(),
+            report_readers,
+        })?;
         shared.opened.fetch_add(1, SeqCst);
 
         let recordings = usize::from(self.role == Role::Recording);
@@ -96,7 +105,11 @@ impl Writer {
             }
             match self.next(Some(READER_PERIOD), shared) {
                 Event::Frame(Filtered(_, tag)) => {
-                    tag.settle(&shared.ledger, Some(self.index), Fate::Dropped("the output had no reader"));
+                    tag.settle(
+                        &shared.ledger,
+                        Some(self.index),
+                        Fate::Dropped("the output had no reader"),
+                    );
                 }
                 Event::Idle => {}
                 Event::End(_) => return None,
@@ -115,7 +128,11 @@ impl Writer {
     }
 
     fn next(&self, idle_period: Option<Duration>, shared: &Shared) -> Event {
-        if shared.stopped_at.get().is_some_and(|stop| stop.elapsed() > DRAIN_TIME) {
+        if shared
+            .stopped_at
+            .get()
+            .is_some_and(|stop| stop.elapsed() > DRAIN_TIME)
+        {
             return Event::End(End::Stopped);
         }
         select_biased! {
@@ -140,10 +157,14 @@ impl Writer {
             let flow = match event {
                 Event::End(end) => return Ok(end),
                 Event::Idle => sink.idle(last.as_ref())?,
-                Event::Frame(Filtered(_, tag)) if tag.sequence.is_none() && skips_placeholders => Flow::Open,
+                Event::Frame(Filtered(_, tag)) if tag.sequence.is_none() && skips_placeholders => {
+                    Flow::Open
+                }
                 Event::Frame(Filtered(frame, tag)) => {
                     let time = match &mut gaps {
-                        Some(gaps) => fill_gap(sink, last.as_ref().unwrap_or(&frame), &tag, gaps, shared)?,
+                        Some(gaps) => {
+                            fill_gap(sink, last.as_ref().unwrap_or(&frame), &tag, gaps, shared)?
+                        }
                         None => tag.time,
                     };
                     let flow = match tag.sequence {
@@ -170,7 +191,10 @@ impl Writer {
 
     fn account(&self, tag: &Tag, flow: Flow, shared: &Shared) {
         let fate = match flow {
-            Flow::Open => Fate::Delivered(Delivery { times: tag.times, delivered_at: Instant::now() }),
+            Flow::Open => Fate::Delivered(Delivery {
+                times: tag.times,
+                delivered_at: Instant::now(),
+            }),
             Flow::Closed => Fate::Dropped("the output closed"),
         };
         tag.settle(&shared.ledger, Some(self.index), fate);

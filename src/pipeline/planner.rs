@@ -34,7 +34,11 @@ impl Wishes {
     }
 
     fn chain_for_window(&self) -> Chain {
-        if self.shows_original { Chain::default() } else { self.chain.stepped(self.blur_steps) }
+        if self.shows_original {
+            Chain::default()
+        } else {
+            self.chain.stepped(self.blur_steps)
+        }
     }
 
     fn window_differs(&self) -> bool {
@@ -72,7 +76,13 @@ pub(super) struct Needs {
 
 impl Needs {
     pub(super) fn new(index: usize, name: String, role: Role, fit: Fit) -> Self {
-        Self { index, name, role, fit, fixed: None }
+        Self {
+            index,
+            name,
+            role,
+            fit,
+            fixed: None,
+        }
     }
 
     fn layout(&mut self, picture: Layout, rate: Rate) -> Result<Layout> {
@@ -107,7 +117,9 @@ impl Desk {
         let mut products = Vec::new();
         for output in &mut self.outputs {
             let picture = match output.role {
-                Role::Display if wishes.window_differs() => wishes.chain_for_window().lower(&mut graph)?,
+                Role::Display if wishes.window_differs() => {
+                    wishes.chain_for_window().lower(&mut graph)?
+                }
                 _ => filtered.clone(),
             };
             let shape = match output.role {
@@ -143,10 +155,26 @@ pub struct Planner {
 
 impl Planner {
     pub(super) fn new(chain: Chain, configured: Chain, outputs: Vec<Needs>) -> Self {
-        let wishes = Wishes { chain, configured, blur_steps: 0, shows_original: false, snapshot: None };
+        let wishes = Wishes {
+            chain,
+            configured,
+            blur_steps: 0,
+            shows_original: false,
+            snapshot: None,
+        };
         let (announce_change, changes) = bounded(1);
-        let desk = Mutex::new(Desk { wishes, outputs, input: None, plan: None });
-        Self { desk, current: Mutex::new(None), announce_change, changes }
+        let desk = Mutex::new(Desk {
+            wishes,
+            outputs,
+            input: None,
+            plan: None,
+        });
+        Self {
+            desk,
+            current: Mutex::new(None),
+            announce_change,
+            changes,
+        }
     }
 
     pub fn wishes(&self) -> Wishes {
@@ -158,13 +186,22 @@ impl Planner {
         let is_window = |output: &Needs| output.role == Role::Display;
         let outputs = desk.wishes.chain_for_outputs().to_string();
         if !desk.wishes.window_differs() || !desk.outputs.iter().any(is_window) {
-            return ChainsInUse { outputs, window: None };
+            return ChainsInUse {
+                outputs,
+                window: None,
+            };
         }
         let window = desk.wishes.chain_for_window().to_string();
         if desk.outputs.iter().all(is_window) {
-            return ChainsInUse { outputs: window, window: None };
+            return ChainsInUse {
+                outputs: window,
+                window: None,
+            };
         }
-        ChainsInUse { outputs, window: Some(window) }
+        ChainsInUse {
+            outputs,
+            window: Some(window),
+        }
     }
 
     /// `None` before the first frame.
@@ -177,7 +214,10 @@ impl Planner {
         let mut desk = self.desk.lock();
         let mut wishes = desk.wishes.clone();
         edit(&mut wishes);
-        let course = desk.input.map(|input| desk.draw_up(&wishes, input)).transpose()?;
+        let course = desk
+            .input
+            .map(|input| desk.draw_up(&wishes, input))
+            .transpose()?;
         desk.wishes = wishes;
         // The old plan is dropped outside the lock that the filter thread takes for every frame.
         let _old = std::mem::replace(&mut *self.current.lock(), course);
@@ -193,7 +233,12 @@ impl Planner {
     }
 
     pub(super) fn course(&self, input: Layout, rate: Rate) -> Result<Arc<Course>> {
-        if let Some(course) = self.current.lock().as_ref().filter(|course| course.plan.input == input) {
+        if let Some(course) = self
+            .current
+            .lock()
+            .as_ref()
+            .filter(|course| course.plan.input == input)
+        {
             return Ok(course.clone());
         }
         let mut desk = self.desk.lock();
@@ -212,14 +257,21 @@ impl Planner {
         }
         let mut desk = self.desk.lock();
         let configured = desk.wishes.configured.result_layout(input).unwrap_or(input);
-        desk.outputs.iter_mut().map(|output| Ok((output.index, output.layout(configured, rate)?))).collect()
+        desk.outputs
+            .iter_mut()
+            .map(|output| Ok((output.index, output.layout(configured, rate)?)))
+            .collect()
     }
 }
 
 impl Course {
     /// Each output's index and layout.
     pub fn layouts(&self) -> Vec<(usize, Layout)> {
-        self.outputs.iter().copied().zip(self.plan.layouts()).collect()
+        self.outputs
+            .iter()
+            .copied()
+            .zip(self.plan.layouts())
+            .collect()
     }
 }
 
@@ -228,11 +280,18 @@ mod tests {
     use super::*;
     use crate::frame::{PixelFormat, Size};
 
-    const INPUT: Size = Size { width: 320, height: 180 };
+    const INPUT: Size = Size {
+        width: 320,
+        height: 180,
+    };
 
     fn planner(chain: &str, configured: &str, roles: &[Role]) -> Planner {
         let needs = |(index, &role): (usize, &Role)| {
-            let format = if role == Role::Display { PixelFormat::Bgra } else { PixelFormat::Yuv420p };
+            let format = if role == Role::Display {
+                PixelFormat::Bgra
+            } else {
+                PixelFormat::Yuv420p
+            };
             let fit = Box::new(move |picture: Layout, _| Ok(picture.with_format(format)));
             Needs::new(index, String::new(), role, fit)
         };
@@ -244,13 +303,18 @@ mod tests {
     }
 
     fn course(planner: &Planner) -> Arc<Course> {
-        planner.course(Layout::untagged(INPUT, PixelFormat::Yuv420p), Rate::DEFAULT).unwrap()
+        planner
+            .course(Layout::untagged(INPUT, PixelFormat::Yuv420p), Rate::DEFAULT)
+            .unwrap()
     }
 
     #[test]
     fn a_closed_windows_picture_is_no_longer_computed() {
         let with_window = planner("blur=3", "blur=3", &[Role::Display, Role::Recording]);
-        let nodes_alone = course(&planner("blur=3", "blur=3", &[Role::Recording])).plan.nodes.len();
+        let nodes_alone = course(&planner("blur=3", "blur=3", &[Role::Recording]))
+            .plan
+            .nodes
+            .len();
         assert!(course(&with_window).plan.nodes.len() > nodes_alone);
         with_window.remove_output(0);
         assert_eq!(course(&with_window).plan.nodes.len(), nodes_alone);
@@ -259,9 +323,15 @@ mod tests {
 
     #[test]
     fn a_chain_with_other_values_keeps_its_plan() {
-        let planner = planner("adjust,zoom=2,blur=3", "none", &[Role::Display, Role::Recording]);
+        let planner = planner(
+            "adjust,zoom=2,blur=3",
+            "none",
+            &[Role::Display, Role::Recording],
+        );
         let set = |chain: &str| {
-            planner.change(|wishes| wishes.chain = chain.parse().unwrap()).unwrap();
+            planner
+                .change(|wishes| wishes.chain = chain.parse().unwrap())
+                .unwrap();
             course(&planner)
         };
         let first = course(&planner);
@@ -273,10 +343,17 @@ mod tests {
 
     #[test]
     fn a_virtual_camera_is_sized_by_the_configured_chain() {
-        let planner = planner("crop=64x36", "rotate=90,background=blur", &[Role::VirtualCamera]);
+        let planner = planner(
+            "crop=64x36",
+            "rotate=90,background=blur",
+            &[Role::VirtualCamera],
+        );
         assert_eq!(
             course(&planner).plan.layouts()[0].size,
-            Size { width: INPUT.height, height: INPUT.width }
+            Size {
+                width: INPUT.height,
+                height: INPUT.width
+            }
         );
     }
 }

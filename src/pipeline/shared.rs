@@ -111,8 +111,12 @@ impl Shared {
 
     /// A stage says that it has passed on every frame. It does so before it closes its channels.
     pub(super) fn mark_complete(&self, stage: Stage) {
-        if stage == Stage::Capture { &self.input_complete } else { &self.filter_complete }
-            .store(true, SeqCst);
+        if stage == Stage::Capture {
+            &self.input_complete
+        } else {
+            &self.filter_complete
+        }
+        .store(true, SeqCst);
     }
 
     /// Whether every frame of the job has been sent to the outputs.
@@ -132,7 +136,9 @@ impl Shared {
 
     /// For how long the input has sent nothing.
     pub fn input_silence(&self) -> Duration {
-        self.waiting_since.lock().map_or(Duration::ZERO, |since| since.elapsed())
+        self.waiting_since
+            .lock()
+            .map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// `work` as a task that reports its end, even if that is a panic.
@@ -153,5 +159,8 @@ impl Shared {
 }
 
 pub(super) fn spawn(name: &str, task: Task) {
-    std::thread::Builder::new().name(name.into()).spawn(task).expect("the system allows a few threads");
+    std::thread::Builder::new()
+        .name(name.into())
+        .spawn(task)
+        .expect("the system allows a few threads");
 }

@@ -53,7 +53,12 @@ impl DerefMut for Watched<'_> {
 
 impl Watched<'_> {
     /// Calls the engine about a frame of `plan`. If that takes too long, it never returns.
-    pub fn call<T>(&mut self, engine: &mut Engine, plan: &Plan, call: impl FnOnce(&mut Engine) -> T) -> T {
+    pub fn call<T>(
+        &mut self,
+        engine: &mut Engine,
+        plan: &Plan,
+        call: impl FnOnce(&mut Engine) -> T,
+    ) -> T {
         // The move comes first, so that the GPU's first frame is watched too.
         engine.adopt_gpu_if_ready();
         if !engine.needs_watchdog(plan) {
@@ -63,8 +68,11 @@ impl Watched<'_> {
         let start = Instant::now();
         // During a plan's first frames the driver may compile.
         let is_proven = self.proven == Some((plan.id, engine.current().0));
-        self.cell.allowance =
-            if is_proven { CALL_TIMEOUT + SLOWDOWN_ALLOWED * self.slowest } else { SETUP_TIMEOUT };
+        self.cell.allowance = if is_proven {
+            CALL_TIMEOUT + SLOWDOWN_ALLOWED * self.slowest
+        } else {
+            SETUP_TIMEOUT
+        };
         let result = MutexGuard::unlocked(&mut self.cell, || call(engine));
         if self.cell.owner != owner {
             MutexGuard::unlocked(&mut self.cell, || {
@@ -85,23 +93,43 @@ impl Watched<'_> {
 }
 
 /// Runs the filter stage in the engine's threads, and watches it from this one.
-pub fn run(mut engine: Engine, work: Work, planner: &Arc<Planner>, shared: &Arc<Shared>) -> Result<()> {
-    let cell = Arc::new(Mutex::new(Cell { work, owner: 0, allowance: SETUP_TIMEOUT }));
+pub fn run(
+    mut engine: Engine,
+    work: Work,
+    planner: &Arc<Planner>,
+    shared: &Arc<Shared>,
+) -> Result<()> {
+    let cell = Arc::new(Mutex::new(Cell {
+        work,
+        owner: 0,
+        allowance: SETUP_TIMEOUT,
+    }));
     let (report, ended) = bounded(1);
     let outcome = 'run: loop {
         let successor = engine.successor();
-        let (its_cell, planner, shared, report) =
-            (cell.clone(), planner.clone(), shared.clone(), report.clone());
+        let (its_cell, planner, shared, report) = (
+            cell.clone(),
+            planner.clone(),
+            shared.clone(),
+            report.clone(),
+        );
         engine.threads().spawn(move || {
-            let work = Watched { cell: its_cell.lock(), proven: None, slowest: Duration::ZERO };
-            let _ = report
-                .send(catch_unwind(AssertUnwindSafe(|| Stage::new(engine, work, &planner, &shared).run())));
+            let work = Watched {
+                cell: its_cell.lock(),
+                proven: None,
+                slowest: Duration::ZERO,
+            };
+            let _ = report.send(catch_unwind(AssertUnwindSafe(|| {
+                Stage::new(engine, work, &planner, &shared).run()
+            })));
         });
         loop {
             if let Ok(outcome) = ended.recv_timeout(TIMEOUT_STEP) {
                 break 'run outcome;
             }
-            let Some(mut cell) = cell.try_lock() else { continue };
+            let Some(mut cell) = cell.try_lock() else {
+                continue;
+            };
             cell.allowance = cell.allowance.saturating_sub(TIMEOUT_STEP);
             if cell.allowance.is_zero() {
                 cell.owner += 1;

@@ -26,7 +26,10 @@ impl Graph {
     /// The mean of what each result covers.
     pub fn shrink(&mut self, plane: NodeId, to: Size) -> NodeId {
         let from = self.size(plane);
-        let passes = [(Axis::Y, from.height, to.height), (Axis::X, from.width, to.width)];
+        let passes = [
+            (Axis::Y, from.height, to.height),
+            (Axis::X, from.width, to.width),
+        ];
         let pass = |(axis, from, to)| (from != to).then(|| (axis, Table::area(from, to)));
         self.resample(plane, passes.into_iter().filter_map(pass).collect())
     }
@@ -37,10 +40,18 @@ impl Graph {
     /// later filters share it.
     pub fn matte(&mut self, picture: &mut Picture, new_observer: &Arc<NewObserver>) -> NodeId {
         // A filter is lowered twice when the window's chain has another blur, which leaves the person in place.
-        let lowered_before = self.looks.iter().find(|look| look.filter == self.filter).map(|look| look.matte);
+        let lowered_before = self
+            .looks
+            .iter()
+            .find(|look| look.filter == self.filter)
+            .map(|look| look.matte);
         let matte = picture.matte.or(lowered_before).unwrap_or_else(|| {
             let matte = self.look_at(picture);
-            self.looks.push(Look { filter: self.filter, matte, new_observer: new_observer.clone() });
+            self.looks.push(Look {
+                filter: self.filter,
+                matte,
+                new_observer: new_observer.clone(),
+            });
             matte
         });
         *picture.matte.insert(matte)
@@ -48,16 +59,37 @@ impl Graph {
 
     fn look_at(&mut self, picture: &Picture) -> NodeId {
         let layout = picture.layout;
-        let components = [0, 1, 2]
-            .map(|i| picture.components.get(i).copied().unwrap_or_else(|| self.flat(128, layout.size)));
+        let components = [0, 1, 2].map(|i| {
+            picture
+                .components
+                .get(i)
+                .copied()
+                .unwrap_or_else(|| self.flat(128, layout.size))
+        });
         let [a, b, c] = components.map(|plane| self.shrink(plane, CELLS));
-        let (size, unused) = (Size { width: 4 * CELLS.width, ..CELLS }, self.flat(0, CELLS));
+        let (size, unused) = (
+            Size {
+                width: 4 * CELLS.width,
+                ..CELLS
+            },
+            self.flat(0, CELLS),
+        );
         let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
-        let cells = self.add(Op::Scene { look: self.looks.len(), to_rgb: to_rgb(layout) }, &[sight], size);
+        let cells = self.add(
+            Op::Scene {
+                look: self.looks.len(),
+                to_rgb: to_rgb(layout),
+            },
+            &[sight],
+            size,
+        );
 
         let (across, down) = layout.format.subsampling(1);
         let difference_shift = (layout.format.model() == Model::Rgb).into();
-        let refine = Refine { subsampling: (across.ilog2(), down.ilog2()), difference_shift };
+        let refine = Refine {
+            subsampling: (across.ilog2(), down.ilog2()),
+            difference_shift,
+        };
 
         // With the cells as the first input, a GPU does the denoising while the host has the model.
         let [a, b, c] = components.map(|plane| self.convolve(plane, Taps::new(&DENOISE, &DENOISE)));
@@ -67,10 +99,18 @@ impl Graph {
     /// The picture's Gaussian blur, made from the pixels of the room alone.
     pub fn blur_room(&mut self, picture: &Picture, opacity: NodeId, sigma: f64) -> Picture {
         let size = picture.layout.size;
-        let side = |pixels: usize| (pixels as f64 / (sigma / MIN_SMALL_SIGMA).max(1.0)).ceil() as usize;
-        let coarse = Size { width: side(size.width), height: side(size.height) };
+        let side =
+            |pixels: usize| (pixels as f64 / (sigma / MIN_SMALL_SIGMA).max(1.0)).ceil() as usize;
+        let coarse = Size {
+            width: side(size.width),
+            height: side(size.height),
+        };
         // A wide blur starts from the planes that were made for the model.
-        let small = if coarse.width <= CELLS.width && coarse.height <= CELLS.height { CELLS } else { coarse };
+        let small = if coarse.width <= CELLS.width && coarse.height <= CELLS.height {
+            CELLS
+        } else {
+            coarse
+        };
         let share = self.shrink(opacity, small);
         let weights = self.mix(&[(share, -TAINT)], 255.0);
 
@@ -78,7 +118,13 @@ impl Graph {
             let pass = |pixels: usize, from: usize, to: usize| {
                 let (sigma, step) = (sigma * from as f64 / pixels as f64, from as f64 / to as f64);
                 // Shrinking and enlarging add variance of their own.
-                Table::gaussian(from, to, (sigma * sigma - step * step / 3.0 - 1.0 / 12.0).max(0.1).sqrt())
+                Table::gaussian(
+                    from,
+                    to,
+                    (sigma * sigma - step * step / 3.0 - 1.0 / 12.0)
+                        .max(0.1)
+                        .sqrt(),
+                )
             };
             let down = (Axis::Y, pass(size.height, small.height, coarse.height));
             graph.resample_to(
@@ -107,8 +153,13 @@ impl Graph {
     /// The components of a frame that is the same every time.
     pub fn constant(&mut self, frame: &Arc<Frame>) -> Picture {
         let layout = frame.layout();
-        let plane =
-            |(i, shape)| self.add(Op::Constant(Held(frame.clone()), i), &[], super::picture::in_bytes(shape));
+        let plane = |(i, shape)| {
+            self.add(
+                Op::Constant(Held(frame.clone()), i),
+                &[],
+                super::picture::in_bytes(shape),
+            )
+        };
         let planes = layout.planes().enumerate().map(plane).collect();
         self.unpack(&Product { layout, planes })
     }
@@ -123,9 +174,20 @@ impl Graph {
             let (size, (across, down)) = (self.size(person), format.subsampling(component));
             let opacity = match across {
                 1 => opacity,
-                step => self.add(Op::Extract { step, offset: 0 }, &[opacity], Size { height: rows, ..size }),
+                step => self.add(
+                    Op::Extract { step, offset: 0 },
+                    &[opacity],
+                    Size {
+                        height: rows,
+                        ..size
+                    },
+                ),
             };
-            self.add(Op::Blend { rows_apart: down }, &[person, room.components[component], opacity], size)
+            self.add(
+                Op::Blend { rows_apart: down },
+                &[person, room.components[component], opacity],
+                size,
+            )
         })
     }
 }

@@ -24,8 +24,16 @@ pub fn to_rgb(layout: Layout) -> Affine {
     let (red, blue) = layout.matrix.red_and_blue();
     let (u, v, green) = (2.0 * (1.0 - blue), 2.0 * (1.0 - red), 1.0 - red - blue);
     compose(
-        [[1.0, 0.0, v, 0.0], [1.0, -u * blue / green, -v * red / green, 0.0], [1.0, u, 0.0, 0.0]],
-        [[y, 0.0, 0.0, -black * y], [0.0, c, 0.0, -128.0 * c], [0.0, 0.0, c, -128.0 * c]],
+        [
+            [1.0, 0.0, v, 0.0],
+            [1.0, -u * blue / green, -v * red / green, 0.0],
+            [1.0, u, 0.0, 0.0],
+        ],
+        [
+            [y, 0.0, 0.0, -black * y],
+            [0.0, c, 0.0, -128.0 * c],
+            [0.0, 0.0, c, -128.0 * c],
+        ],
     )
 }
 
@@ -56,17 +64,33 @@ impl Graph {
     pub fn deliver(&mut self, picture: &Picture, to: Layout) -> Product {
         let fitted = picture.layout.fitted_into(to);
         // A gap of a pixel or two is better closed by stretching. Even sizes keep chroma aligned.
-        let side =
-            |inner: usize, outer: usize| if inner + 2 >= outer { outer } else { inner.next_multiple_of(2) };
-        let size =
-            Size { width: side(fitted.width, to.size.width), height: side(fitted.height, to.size.height) };
+        let side = |inner: usize, outer: usize| {
+            if inner + 2 >= outer {
+                outer
+            } else {
+                inner.next_multiple_of(2)
+            }
+        };
+        let size = Size {
+            width: side(fitted.width, to.size.width),
+            height: side(fitted.height, to.size.height),
+        };
         let mut picture = self.convert(picture, Layout { size, ..to });
         if size != to.size {
-            let (left, top) = ((to.size.width - size.width) / 4 * 2, (to.size.height - size.height) / 4 * 2);
-            picture = Picture { layout: to, ..picture }.map(|component, plane| {
+            let (left, top) = (
+                (to.size.width - size.width) / 4 * 2,
+                (to.size.height - size.height) / 4 * 2,
+            );
+            picture = Picture {
+                layout: to,
+                ..picture
+            }
+            .map(|component, plane| {
                 let (across, down) = to.format.subsampling(component);
-                let pad =
-                    Op::Pad { corner: (left / across, top / down), fill: to.sample(component, [0.0; 3]) };
+                let pad = Op::Pad {
+                    corner: (left / across, top / down),
+                    fill: to.sample(component, [0.0; 3]),
+                };
                 self.add(pad, &[plane], to.component_size(component))
             });
         }
@@ -86,7 +110,12 @@ impl Graph {
             Some(row) => {
                 let terms: Vec<(NodeId, f64)> = (0..3)
                     .filter(|&source| row[source].abs() > 1e-9)
-                    .map(|source| (self.regrid(planes[source], (from, source), (to, component)), row[source]))
+                    .map(|source| {
+                        (
+                            self.regrid(planes[source], (from, source), (to, component)),
+                            row[source],
+                        )
+                    })
                     .collect();
                 self.mix(&terms, row[3])
             }
@@ -96,20 +125,33 @@ impl Graph {
             },
         });
         let components = components.collect();
-        let matte = picture.matte.map(|matte| self.regrid(matte, (from, 0), (to, 0)));
-        Picture { layout: to, components, matte }
+        let matte = picture
+            .matte
+            .map(|matte| self.regrid(matte, (from, 0), (to, 0)));
+        Picture {
+            layout: to,
+            components,
+            matte,
+        }
     }
 
     /// Resamples a plane from where one layout's component lies to where another's does.
     fn regrid(&mut self, plane: NodeId, from: (Layout, usize), to: (Layout, usize)) -> NodeId {
         let pass = |axis| {
             let (old, new) = (grid(from.0, from.1, axis), grid(to.0, to.1, axis));
-            let (start, step) = ((new.first - old.first) / old.spacing, new.spacing / old.spacing);
+            let (start, step) = (
+                (new.first - old.first) / old.spacing,
+                new.spacing / old.spacing,
+            );
             (old != new).then(|| (axis, Table::cubic(new.samples, start, step)))
         };
         // The dearer pass, along the rows, goes where there are fewer of them.
         let taller = to.0.component_size(to.1).height > self.size(plane).height;
-        let order = if taller { [Axis::X, Axis::Y] } else { [Axis::Y, Axis::X] };
+        let order = if taller {
+            [Axis::X, Axis::Y]
+        } else {
+            [Axis::Y, Axis::X]
+        };
         self.resample(plane, order.into_iter().filter_map(pass).collect())
     }
 }

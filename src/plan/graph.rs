@@ -7,7 +7,8 @@ use super::background::Look;
 use super::history::Remembered;
 use super::matte::Held;
 use super::{
-    Axis, Depth, FilterKey, FilterSlots, HistoryPlane, Mix, Node, NodeId, Op, Plan, Product, Table, Values,
+    Axis, Depth, FilterKey, FilterSlots, HistoryPlane, Mix, Node, NodeId, Op, Plan, Product, Table,
+    Values,
 };
 use crate::frame::{Layout, Size};
 
@@ -61,18 +62,31 @@ impl Graph {
     }
 
     fn intern(&mut self, node: Node) -> NodeId {
-        self.nodes.iter().position(|other| *other == node).unwrap_or_else(|| {
-            self.nodes.push(node);
-            self.nodes.len() - 1
-        })
+        self.nodes
+            .iter()
+            .position(|other| *other == node)
+            .unwrap_or_else(|| {
+                self.nodes.push(node);
+                self.nodes.len() - 1
+            })
     }
 
     pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
-        self.intern(Node { op, inputs: inputs.to_vec(), size, depth: Depth::Byte })
+        self.intern(Node {
+            op,
+            inputs: inputs.to_vec(),
+            size,
+            depth: Depth::Byte,
+        })
     }
 
     pub(super) fn add_wide(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
-        self.intern(Node { op, inputs: inputs.to_vec(), size, depth: Depth::Wide })
+        self.intern(Node {
+            op,
+            inputs: inputs.to_vec(),
+            size,
+            depth: Depth::Wide,
+        })
     }
 
     pub fn flat(&mut self, value: u8, size: Size) -> NodeId {
@@ -101,11 +115,26 @@ impl Graph {
         let count = passes.len();
         for (pass, (axis, table)) in passes.into_iter().enumerate() {
             let size = match axis {
-                Axis::X => Size { width: table.results(), ..self.size(plane) },
-                Axis::Y => Size { height: table.results(), ..self.size(plane) },
+                Axis::X => Size {
+                    width: table.results(),
+                    ..self.size(plane)
+                },
+                Axis::Y => Size {
+                    height: table.results(),
+                    ..self.size(plane)
+                },
             };
-            let op = Op::Resample(axis, Arc::new(if axis == Axis::X { table.aligned(2) } else { table }));
-            plane = if (pass + 1 == count && depth == Depth::Byte) || self.flat_value(plane).is_some() {
+            let op = Op::Resample(
+                axis,
+                Arc::new(if axis == Axis::X {
+                    table.aligned(2)
+                } else {
+                    table
+                }),
+            );
+            plane = if (pass + 1 == count && depth == Depth::Byte)
+                || self.flat_value(plane).is_some()
+            {
                 self.transform(op, plane, size)
             } else {
                 self.add_wide(op, &[plane], size)
@@ -132,7 +161,11 @@ impl Graph {
         // The extra 0.0005 outweighs the rounding of the weights, so sums of thousandths round exactly.
         let bias = fixed(offset + 0.5005);
         let weights = [0, 1, 2].map(|i| varying.get(i).map_or(0, |term| fixed(term.1)));
-        let mix = Mix { weights, bias, shift: Mix::FIXED_SHIFT };
+        let mix = Mix {
+            weights,
+            bias,
+            shift: Mix::FIXED_SHIFT,
+        };
         let inputs: Vec<NodeId> = varying.iter().map(|term| term.0).collect();
         match inputs[..] {
             [] => self.flat(mix.apply([0; 3]), size),
@@ -146,17 +179,26 @@ impl Graph {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let mut products: Vec<Product> = Vec::new();
         let mut deliver = |output: &Product| {
-            let untouched =
-                output.planes.iter().enumerate().all(|(i, &id)| self.nodes[id].op == Op::Input(i));
+            let untouched = output
+                .planes
+                .iter()
+                .enumerate()
+                .all(|(i, &id)| self.nodes[id].op == Op::Input(i));
             (!untouched || output.layout != self.input).then(|| {
-                products.iter().position(|product| product == output).unwrap_or_else(|| {
-                    products.push(output.clone());
-                    products.len() - 1
-                })
+                products
+                    .iter()
+                    .position(|product| product == output)
+                    .unwrap_or_else(|| {
+                        products.push(output.clone());
+                        products.len() - 1
+                    })
             })
         };
         let deliveries = outputs.iter().map(&mut deliver).collect();
-        let mut kept = Kept { new_ids: vec![None; self.nodes.len()], nodes: Vec::new() };
+        let mut kept = Kept {
+            new_ids: vec![None; self.nodes.len()],
+            nodes: Vec::new(),
+        };
         for plane in products.iter_mut().flat_map(|product| &mut product.planes) {
             *plane = kept.keep(&self.nodes, *plane);
         }
@@ -199,11 +241,18 @@ impl Kept {
         let mut history = Vec::new();
         let mut waiting: Vec<&Remembered> = remembered.iter().collect();
         // Making one history plane may read another.
-        while let Some(index) = waiting.iter().position(|plane| self.new_ids[plane.stored].is_some()) {
+        while let Some(index) = waiting
+            .iter()
+            .position(|plane| self.new_ids[plane.stored].is_some())
+        {
             let plane = waiting.remove(index);
             let stored = self.keep(all, plane.stored);
             self.nodes[stored].op = Op::Stored(history.len());
-            history.push(HistoryPlane { key: plane.key, slot: plane.slot, product: products.len() });
+            history.push(HistoryPlane {
+                key: plane.key,
+                slot: plane.slot,
+                product: products.len(),
+            });
             products.push(Product {
                 layout: Layout::plane(plane.key.size),
                 planes: vec![self.keep(all, plane.next)],
@@ -214,8 +263,15 @@ impl Kept {
 
     fn keep(&mut self, all: &[Node], id: NodeId) -> NodeId {
         self.new_ids[id].unwrap_or_else(|| {
-            let inputs = all[id].inputs.iter().map(|&input| self.keep(all, input)).collect();
-            self.nodes.push(Node { inputs, ..all[id].clone() });
+            let inputs = all[id]
+                .inputs
+                .iter()
+                .map(|&input| self.keep(all, input))
+                .collect();
+            self.nodes.push(Node {
+                inputs,
+                ..all[id].clone()
+            });
             *self.new_ids[id].insert(self.nodes.len() - 1)
         })
     }

@@ -25,7 +25,11 @@ pub struct HistoryPlane {
 impl HistoryPlane {
     /// The mix that takes the stored plane if there is one, and else the plane that stands in for it.
     pub fn choice(is_stored: bool) -> Value {
-        let weights = if is_stored { [1.0, 0.0, 0.0] } else { [0.0, 1.0, 0.0] };
+        let weights = if is_stored {
+            [1.0, 0.0, 0.0]
+        } else {
+            [0.0, 1.0, 0.0]
+        };
         Value::Mix(Mix::per_frame(weights, 0.0))
     }
 }
@@ -44,19 +48,35 @@ impl Graph {
     /// `step` is given the plane as the last frame left it; on the first frame, that is `first`. It returns the
     /// filter's result, and the plane to keep for the next frame, which has the size of `first`. Both may be
     /// the same. The result is passed on.
-    #[allow(dead_code, reason = "only the tests call it while no built-in filter has history")]
+    #[allow(
+        dead_code,
+        reason = "only the tests call it while no built-in filter has history"
+    )]
     pub fn with_history(
         &mut self,
         first: NodeId,
         step: impl FnOnce(&mut Self, NodeId) -> (NodeId, NodeId),
     ) -> NodeId {
         let size = self.size(first);
-        let number = self.history.iter().filter(|known| known.key.filter == self.filter).count();
-        let key = HistoryKey { filter: self.filter, number, size };
+        let number = self
+            .history
+            .iter()
+            .filter(|known| known.key.filter == self.filter)
+            .count();
+        let key = HistoryKey {
+            filter: self.filter,
+            number,
+            size,
+        };
         let index = self.history.len();
         let slot = self.add_slots(1);
         let stored = self.add(Op::Stored(index), &[], size);
-        self.history.push(Remembered { key, slot, stored, next: first });
+        self.history.push(Remembered {
+            key,
+            slot,
+            stored,
+            next: first,
+        });
 
         let earlier = self.frame_mix(&[stored, first], slot);
         let (result, next) = step(self, earlier);

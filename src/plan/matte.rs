@@ -7,7 +7,10 @@ use super::Affine;
 use crate::frame::{Frame, Size};
 
 /// The picture as the model sees it, whatever the frame's shape. One of its pixels is a cell.
-pub const CELLS: Size = Size { width: 256, height: 144 };
+pub const CELLS: Size = Size {
+    width: 256,
+    height: 144,
+};
 
 /// Watches the frames of one stream. It runs on the host, under every back end, and the engine owns it.
 pub trait Observer: Send {
@@ -68,7 +71,9 @@ impl Refine {
     pub fn neighbours() -> impl Iterator<Item = (i32, i32)> {
         let side = || 1 - Self::REACH..=Self::REACH;
         let is_end = |i: i32| i == 1 - Self::REACH || i == Self::REACH;
-        side().flat_map(move |y| side().map(move |x| (x, y))).filter(move |&(x, y)| !(is_end(x) && is_end(y)))
+        side()
+            .flat_map(move |y| side().map(move |x| (x, y)))
+            .filter(move |&(x, y)| !(is_end(x) && is_end(y)))
     }
 
     /// A neighbour's weight for being near to a pixel that is `phase` sixteenths past that cell's middle.
@@ -87,7 +92,11 @@ impl Refine {
     /// Keeps 0 and 255 for the cells whose neighbours all agree, so that their pixels need no arithmetic.
     #[inline(always)]
     pub fn settle(probabilities: &mut [u8]) {
-        let (width, before, side) = (CELLS.width, Self::REACH as usize - 1, 2 * Self::REACH as usize);
+        let (width, before, side) = (
+            CELLS.width,
+            Self::REACH as usize - 1,
+            2 * Self::REACH as usize,
+        );
         // Bit 0 says room and bit 1 person; each survives only where the whole neighbourhood has it.
         let mut verdicts = [[3u8; CELLS.width + 2 * Self::REACH as usize]; CELLS.height];
         for (verdicts, row) in verdicts.iter_mut().zip(probabilities.chunks_exact(width)) {
@@ -98,7 +107,10 @@ impl Refine {
         for (y, row) in probabilities.chunks_exact_mut(width).enumerate() {
             let mut columns = verdicts[y];
             for other in &verdicts[y.saturating_sub(before)..CELLS.height.min(y + side - before)] {
-                columns.iter_mut().zip(other).for_each(|(all, one)| *all &= one);
+                columns
+                    .iter_mut()
+                    .zip(other)
+                    .for_each(|(all, one)| *all &= one);
             }
             for (x, p) in row.iter_mut().enumerate().take(width) {
                 let verdict = (0..side).fold(3, |all, i| all & columns[x + i]);
@@ -123,13 +135,17 @@ pub fn weigh(sample: u8, weight: u8) -> u16 {
 /// A blur of weighed samples, over the same blur of the weights. With no weight at all it is mid-gray.
 #[inline(always)]
 pub fn normalise(sum: u16, weights: u16) -> u8 {
-    let (dividend, divisor) = (256 * i32::from(sum) + 128 + i32::from(weights / 2), i32::from(weights) + 1);
+    let (dividend, divisor) = (
+        256 * i32::from(sum) + 128 + i32::from(weights / 2),
+        i32::from(weights) + 1,
+    );
     // Floats give the whole part of so small a quotient exactly, and vectorise.
     (dividend as f32 / divisor as f32) as u8
 }
 
 #[inline(always)]
 pub fn blend(person: u8, room: u8, opacity: u8) -> u8 {
-    let sum = u16::from(person) * u16::from(opacity) + u16::from(room) * u16::from(255 - opacity) + 128;
+    let sum =
+        u16::from(person) * u16::from(opacity) + u16::from(room) * u16::from(255 - opacity) + 128;
     ((sum + (sum >> 8)) >> 8) as u8
 }

@@ -86,7 +86,11 @@ impl Plan {
 
     /// Whether any output depends on more of the input than its first plane.
     pub fn needs_chroma(&self) -> bool {
-        self.deliveries.contains(&None) || self.nodes.iter().any(|node| matches!(node.op, Op::Input(1..)))
+        self.deliveries.contains(&None)
+            || self
+                .nodes
+                .iter()
+                .any(|node| matches!(node.op, Op::Input(1..)))
     }
 
     /// Of each delivery.
@@ -99,10 +103,13 @@ impl Plan {
 
     /// The user kernels that it runs.
     pub fn kernels(&self) -> impl Iterator<Item = (NodeId, &UserKernel)> {
-        self.nodes.iter().enumerate().filter_map(|(id, node)| match &node.op {
-            Op::Kernel { kernel, .. } => Some((id, &**kernel)),
-            _ => None,
-        })
+        self.nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(id, node)| match &node.op {
+                Op::Kernel { kernel, .. } => Some((id, &**kernel)),
+                _ => None,
+            })
     }
 
     /// A plan of one node's op alone. Its input and its product are gray frames of the planes' bytes.
@@ -111,19 +118,29 @@ impl Plan {
         let mut graph = Graph::new(Layout::plane(self.nodes[node.inputs[0]].size));
         let input = graph.input_picture().components;
         let planes = vec![graph.add(node.op.clone(), &input, node.size)];
-        graph.finish(&[Product { layout: Layout::plane(node.size), planes }])
+        graph.finish(&[Product {
+            layout: Layout::plane(node.size),
+            planes,
+        }])
     }
 
     /// The nodes that have `node` as an input.
     pub fn readers(&self, node: NodeId) -> impl Iterator<Item = &Node> {
-        self.nodes.iter().filter(move |reader| reader.inputs.contains(&node))
+        self.nodes
+            .iter()
+            .filter(move |reader| reader.inputs.contains(&node))
     }
 
     /// Every (product, plane) that `node` must be written to.
     pub fn destinations(&self, node: NodeId) -> impl Iterator<Item = (usize, usize)> {
-        self.products.iter().enumerate().flat_map(move |(product, Product { planes, .. })| {
-            (0..planes.len()).filter(move |&plane| planes[plane] == node).map(move |plane| (product, plane))
-        })
+        self.products
+            .iter()
+            .enumerate()
+            .flat_map(move |(product, Product { planes, .. })| {
+                (0..planes.len())
+                    .filter(move |&plane| planes[plane] == node)
+                    .map(move |plane| (product, plane))
+            })
     }
 
     /// The planes of products that a back end has to compute.
@@ -136,7 +153,10 @@ impl Plan {
     /// Strip `index` of `nodes`, when they are cut into `count` from top to bottom.
     pub fn strip(&self, nodes: &[NodeId], index: usize, count: usize) -> Strip {
         let rows = |height: usize| height * index / count..height * (index + 1) / count;
-        nodes.iter().map(|&node| (node, rows(self.nodes[node].size.height))).collect()
+        nodes
+            .iter()
+            .map(|&node| (node, rows(self.nodes[node].size.height)))
+            .collect()
     }
 
     /// The rows of every node that it takes to compute the `wanted` rows of some, once the nodes that need
@@ -155,8 +175,15 @@ impl Plan {
         }
         for (id, node) in self.nodes.iter().enumerate().rev() {
             let rows = needed[id].clone();
-            for &input in node.inputs.iter().filter(|_| !rows.is_empty() && node.is_row_wise()) {
-                widen(&mut needed[input], node.rows_read(rows.clone(), self.nodes[input].size.height));
+            for &input in node
+                .inputs
+                .iter()
+                .filter(|_| !rows.is_empty() && node.is_row_wise())
+            {
+                widen(
+                    &mut needed[input],
+                    node.rows_read(rows.clone(), self.nodes[input].size.height),
+                );
             }
         }
         needed

@@ -65,7 +65,11 @@ impl Mix {
     /// A mix that comes with a frame. The weights' magnitudes add up to less than 200.
     pub fn per_frame(weights: [f64; 3], offset: f64) -> Self {
         let fixed = |value: f64| (value * f64::from(1 << Self::PER_FRAME_SHIFT)).round() as i32;
-        Self { weights: weights.map(fixed), bias: fixed(offset + 0.5), shift: Self::PER_FRAME_SHIFT }
+        Self {
+            weights: weights.map(fixed),
+            bias: fixed(offset + 0.5),
+            shift: Self::PER_FRAME_SHIFT,
+        }
     }
 
     #[inline(always)]
@@ -90,8 +94,13 @@ impl Remap {
     /// Where the result's sample (x, y) comes from.
     pub fn source(self, x: usize, y: usize) -> (usize, usize) {
         let (x, y) = if self.transpose { (y, x) } else { (x, y) };
-        let walk = |start: usize, steps: usize, flip: bool| if flip { start - steps } else { start + steps };
-        (walk(self.origin.0, x, self.flip_x), walk(self.origin.1, y, self.flip_y))
+        let walk = |start: usize, steps: usize, flip: bool| {
+            if flip { start - steps } else { start + steps }
+        };
+        (
+            walk(self.origin.0, x, self.flip_x),
+            walk(self.origin.1, y, self.flip_y),
+        )
     }
 }
 
@@ -161,7 +170,10 @@ pub struct Node {
 impl Node {
     /// Whether a back end has arithmetic to do for it.
     pub fn is_computed(&self) -> bool {
-        !matches!(self.op, Op::Input(_) | Op::Constant(..) | Op::Stored(_) | Op::Flat(_))
+        !matches!(
+            self.op,
+            Op::Input(_) | Op::Constant(..) | Op::Stored(_) | Op::Flat(_)
+        )
     }
 
     /// Whether it is made at once, from the whole of its one input.
@@ -182,20 +194,29 @@ impl Node {
                 let radius = taps.down.len() - 1;
                 (top.saturating_sub(radius), bottom + radius)
             }
-            Op::Resample(Axis::Y, table) => {
-                (table.source(top, 0, height), table.source(bottom, table.count - 1, height))
-            }
+            Op::Resample(Axis::Y, table) => (
+                table.source(top, 0, height),
+                table.source(bottom, table.count - 1, height),
+            ),
             Op::Zoom(Axis::Y, _) => (0, height),
             Op::Remap(remap) => {
-                let (a, b) = (remap.source(0, top).1, remap.source(self.size.width - 1, bottom).1);
+                let (a, b) = (
+                    remap.source(0, top).1,
+                    remap.source(self.size.width - 1, bottom).1,
+                );
                 (a.min(b), a.max(b))
             }
-            Op::Pad { corner, .. } => (top.saturating_sub(corner.1), bottom.saturating_sub(corner.1)),
+            Op::Pad { corner, .. } => (
+                top.saturating_sub(corner.1),
+                bottom.saturating_sub(corner.1),
+            ),
             // The cells are made whole, so only the components matter.
             Op::Refine(refine) if height < self.size.height => {
                 (top >> refine.subsampling.1, bottom >> refine.subsampling.1)
             }
-            Op::Blend { rows_apart } if height > self.size.height => (top * rows_apart, bottom * rows_apart),
+            Op::Blend { rows_apart } if height > self.size.height => {
+                (top * rows_apart, bottom * rows_apart)
+            }
             _ => (top, bottom),
         };
         first.min(height - 1)..last.min(height - 1) + 1

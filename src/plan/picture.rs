@@ -15,19 +15,28 @@ pub struct Picture {
 impl Picture {
     /// Replaces each component; `change` is given its index and its plane.
     pub fn map(mut self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
-        self.components.iter_mut().enumerate().for_each(|(index, plane)| *plane = change(index, *plane));
+        self.components
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, plane)| *plane = change(index, *plane));
         self
     }
 
     /// As `map`, for a change that moves pixels. The matte moves with them, as the first component does.
     pub fn map_moving(self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
         let matte = self.matte.map(|matte| change(0, matte));
-        Self { matte, ..self.map(change) }
+        Self {
+            matte,
+            ..self.map(change)
+        }
     }
 }
 
 pub(super) fn in_bytes(shape: PlaneShape) -> Size {
-    Size { width: shape.row_bytes, height: shape.rows }
+    Size {
+        width: shape.row_bytes,
+        height: shape.rows,
+    }
 }
 
 impl Graph {
@@ -49,22 +58,37 @@ impl Graph {
                 let (step, offset) = layout.format.place_of(component);
                 components[component] = match step {
                     1 => plane,
-                    _ => {
-                        self.transform(Op::Extract { step, offset }, plane, layout.component_size(component))
-                    }
+                    _ => self.transform(
+                        Op::Extract { step, offset },
+                        plane,
+                        layout.component_size(component),
+                    ),
                 };
             }
         }
-        Picture { layout: *layout, components, matte: None }
+        Picture {
+            layout: *layout,
+            components,
+            matte: None,
+        }
     }
 
     pub fn pack(&mut self, picture: &Picture) -> Product {
         let layout = picture.layout;
-        let planes = layout.planes().zip(layout.format.planes()).map(|(shape, group)| {
-            let parts: Vec<NodeId> = group.iter().map(|&component| picture.components[component]).collect();
-            self.interleave(&parts, in_bytes(shape))
-        });
-        Product { layout, planes: planes.collect() }
+        let planes = layout
+            .planes()
+            .zip(layout.format.planes())
+            .map(|(shape, group)| {
+                let parts: Vec<NodeId> = group
+                    .iter()
+                    .map(|&component| picture.components[component])
+                    .collect();
+                self.interleave(&parts, in_bytes(shape))
+            });
+        Product {
+            layout,
+            planes: planes.collect(),
+        }
     }
 
     /// A plane of `size` bytes that repeats a group of one sample from each of `parts`.
@@ -72,12 +96,17 @@ impl Graph {
         if let Some(whole) = self.taken_apart(parts, size) {
             return whole;
         }
-        if let Some(value) = self.flat_value(parts[0]).filter(|_| parts.iter().all(|&part| part == parts[0]))
+        if let Some(value) = self
+            .flat_value(parts[0])
+            .filter(|_| parts.iter().all(|&part| part == parts[0]))
         {
             return self.flat(value, size);
         }
         // Packed 4:2:2 is luma interleaved with already interleaved chroma.
-        let half = Size { width: size.width / 2, ..size };
+        let half = Size {
+            width: size.width / 2,
+            ..size
+        };
         let holds_two = |graph: &Self, luma: NodeId| graph.size(luma).width > size.width / 4;
         let parts = match *parts {
             [plane] => return plane,

@@ -13,14 +13,20 @@ struct Plane {
 
 impl Plane {
     fn from_fn(size: Size, depth: Depth, sample: impl Fn(i32, i32) -> i32) -> Self {
-        let samples = (0..size.pixels()).map(|i| sample((i % size.width) as i32, (i / size.width) as i32));
-        Self { size, depth, samples: samples.collect() }
+        let samples =
+            (0..size.pixels()).map(|i| sample((i % size.width) as i32, (i / size.width) as i32));
+        Self {
+            size,
+            depth,
+            samples: samples.collect(),
+        }
     }
 
     /// Positions outside read the edge.
     fn at(&self, x: i32, y: i32) -> i32 {
         let Size { width, height } = self.size;
-        self.samples[(y.max(0) as usize).min(height - 1) * width + (x.max(0) as usize).min(width - 1)]
+        self.samples
+            [(y.max(0) as usize).min(height - 1) * width + (x.max(0) as usize).min(width - 1)]
     }
 }
 
@@ -49,17 +55,29 @@ fn opacity(refine: Refine, sources: &[&Plane], x: i32, y: i32) -> u8 {
         Refine::position(y as usize, height, CELLS.height),
     );
     let cell = |(i, j): (i32, i32), byte: i32| {
-        sources[0].at(4 * ((at.0 >> 4) + i).clamp(0, CELLS.width as i32 - 1) + byte, (at.1 >> 4) + j)
+        sources[0].at(
+            4 * ((at.0 >> 4) + i).clamp(0, CELLS.width as i32 - 1) + byte,
+            (at.1 >> 4) + j,
+        )
     };
     if let settled @ (0 | 255) = cell((0, 0), 3) {
         return settled as u8;
     }
-    let pixel =
-        [sources[1].at(x, y), sources[2].at(x >> across, y >> down), sources[3].at(x >> across, y >> down)];
+    let pixel = [
+        sources[1].at(x, y),
+        sources[2].at(x >> across, y >> down),
+        sources[3].at(x >> across, y >> down),
+    ];
     let (mut sum, mut weights) = (0, 0);
     for neighbour in Refine::neighbours() {
-        let difference: u32 = (0..3).map(|i| cell(neighbour, i).abs_diff(pixel[i as usize])).sum();
-        let likeness = (127u32.saturating_sub(difference >> refine.difference_shift).pow(2) >> 7) + 1;
+        let difference: u32 = (0..3)
+            .map(|i| cell(neighbour, i).abs_diff(pixel[i as usize]))
+            .sum();
+        let likeness = (127u32
+            .saturating_sub(difference >> refine.difference_shift)
+            .pow(2)
+            >> 7)
+            + 1;
         let weight = likeness * Refine::nearness(neighbour, (at.0 & 15, at.1 & 15)) as u32;
         (sum, weights) = (sum + weight * cell(neighbour, 3) as u32, weights + weight);
     }
@@ -90,14 +108,20 @@ fn compute(node: &Node, sources: &[&Plane], given: &mut Given) -> Plane {
             let [mut sight, mut cells] = [(); 2].map(|()| Frame::new(Layout::plane(node.size)));
             sight
                 .read_from(
-                    &mut &sources[0].samples.iter().map(|&sample| sample as u8).collect::<Vec<_>>()[..],
+                    &mut &sources[0]
+                        .samples
+                        .iter()
+                        .map(|&sample| sample as u8)
+                        .collect::<Vec<_>>()[..],
                 )
                 .unwrap();
             given.observers[*look].observe(&sight, to_rgb, &mut cells);
             copy(&cells, 0)
         }
         Op::Refine(refine) => each(&|x, y| opacity(*refine, sources, x, y).into()),
-        Op::Weigh => each(&|x, y| matte::weigh(sources[0].at(x, y) as u8, sources[1].at(x, y) as u8).into()),
+        Op::Weigh => {
+            each(&|x, y| matte::weigh(sources[0].at(x, y) as u8, sources[1].at(x, y) as u8).into())
+        }
         Op::Normalise => each(&|x, y| {
             let (sum, weights) = (sources[0].at(x, y), sources[1].at(x, y));
             ((256 * sum + 128 + weights / 2) / (weights + 1)).min(255)
@@ -107,7 +131,9 @@ fn compute(node: &Node, sources: &[&Plane], given: &mut Given) -> Plane {
             (sources[0].at(x, y) * opacity + sources[1].at(x, y) * (255 - opacity) + 127) / 255
         }),
         Op::Flat(value) => each(&|_, _| (*value).into()),
-        Op::Extract { step, offset } => each(&|x, y| sources[0].at(x * *step as i32 + *offset as i32, y)),
+        Op::Extract { step, offset } => {
+            each(&|x, y| sources[0].at(x * *step as i32 + *offset as i32, y))
+        }
         Op::Interleave => each(&|x, y| sources[(x % count) as usize].at(x / count, y)),
         Op::Mix(weights) => each(&|x, y| mix(*weights, sources, x, y)),
         Op::FrameMix(slot) => each(&|x, y| mix(given.values.mix(*slot), sources, x, y)),
@@ -117,18 +143,27 @@ fn compute(node: &Node, sources: &[&Plane], given: &mut Given) -> Plane {
         }),
         Op::Pad { corner, fill } => each(&|x, y| {
             let (x, y, inner) = (x - corner.0 as i32, y - corner.1 as i32, sources[0].size);
-            let inside = (0..inner.width as i32).contains(&x) && (0..inner.height as i32).contains(&y);
-            if inside { sources[0].at(x, y) } else { (*fill).into() }
+            let inside =
+                (0..inner.width as i32).contains(&x) && (0..inner.height as i32).contains(&y);
+            if inside {
+                sources[0].at(x, y)
+            } else {
+                (*fill).into()
+            }
         }),
         Op::Convolve(taps) => convolve(sources[0], taps),
         Op::Kernel { .. } => unreachable!("only OpenCL runs a user's kernel"),
         Op::Resample(axis, table) => {
             let shift = table.shift(sources[0].depth, node.depth);
-            resample(node, *axis, sources[0], shift, |result| (table.first[result], table.row(result)))
+            resample(node, *axis, sources[0], shift, |result| {
+                (table.first[result], table.row(result))
+            })
         }
         Op::Zoom(axis, slot) => {
             let shift = Window::phases().shift(sources[0].depth, node.depth);
-            resample(node, *axis, sources[0], shift, |result| given.values.window(*slot).taps(result))
+            resample(node, *axis, sources[0], shift, |result| {
+                given.values.window(*slot).taps(result)
+            })
         }
     }
 }
@@ -148,8 +183,17 @@ fn resample<'a>(
 ) -> Plane {
     Plane::from_fn(node.size, node.depth, |x, y| {
         let (first, taps) = taps_of(if axis == Axis::X { x } else { y } as usize);
-        let sample = |at| if axis == Axis::X { source.at(at, y) } else { source.at(x, at) };
-        let sum: i32 = (first..).zip(taps).map(|(at, &tap)| i32::from(tap) * sample(at)).sum();
+        let sample = |at| {
+            if axis == Axis::X {
+                source.at(at, y)
+            } else {
+                source.at(x, at)
+            }
+        };
+        let sum: i32 = (first..)
+            .zip(taps)
+            .map(|(at, &tap)| i32::from(tap) * sample(at))
+            .sum();
         ((sum + (1 << (shift - 1))) >> shift).clamp(0, node.depth.max())
     })
 }
@@ -166,7 +210,8 @@ impl Stream {
     pub fn run(&mut self, plan: &Plan, values: &Values, input: &Frame) -> Vec<Vec<u8>> {
         self.observers.truncate(plan.observers.len());
         let missing = &plan.observers[self.observers.len()..];
-        self.observers.extend(missing.iter().map(|new_observer| new_observer.0()));
+        self.observers
+            .extend(missing.iter().map(|new_observer| new_observer.0()));
         let mut values = values.clone();
         let mut stored = Vec::new();
         for plane in &plan.history {
@@ -175,20 +220,38 @@ impl Stream {
             stored.push(found.map(|(_, plane)| plane));
         }
 
-        let mut given = Given { input, values: &values, stored, observers: &mut self.observers };
+        let mut given = Given {
+            input,
+            values: &values,
+            stored,
+            observers: &mut self.observers,
+        };
         let mut planes: Vec<Plane> = Vec::new();
         for node in &plan.nodes {
             let sources: Vec<&Plane> = node.inputs.iter().map(|&id| &planes[id]).collect();
             planes.push(compute(node, &sources, &mut given));
         }
 
-        let kept = |plane: &HistoryPlane| (plane.key, planes[plan.products[plane.product].planes[0]].clone());
+        let kept = |plane: &HistoryPlane| {
+            (
+                plane.key,
+                planes[plan.products[plane.product].planes[0]].clone(),
+            )
+        };
         self.history = plan.history.iter().map(kept).collect();
         let bytes = |product: usize| {
-            let samples = plan.products[product].planes.iter().flat_map(|&id| &planes[id].samples);
-            samples.map(|&sample| u8::try_from(sample).expect("results must fit a byte")).collect()
+            let samples = plan.products[product]
+                .planes
+                .iter()
+                .flat_map(|&id| &planes[id].samples);
+            samples
+                .map(|&sample| u8::try_from(sample).expect("results must fit a byte"))
+                .collect()
         };
-        plan.deliveries.iter().map(|delivery| delivery.map_or_else(|| input.to_vec(), bytes)).collect()
+        plan.deliveries
+            .iter()
+            .map(|delivery| delivery.map_or_else(|| input.to_vec(), bytes))
+            .collect()
     }
 }
 

@@ -23,8 +23,16 @@ impl Table {
             let sum: f64 = weights.iter().sum();
             weights.iter_mut().for_each(|weight| *weight /= sum);
         }
-        let count = rows.iter().map(Vec::len).max().unwrap_or(0).next_multiple_of(2);
-        let largest = rows.iter().flatten().fold(0.0, |max: f64, weight| max.max(weight.abs()));
+        let count = rows
+            .iter()
+            .map(Vec::len)
+            .max()
+            .unwrap_or(0)
+            .next_multiple_of(2);
+        let largest = rows
+            .iter()
+            .flatten()
+            .fold(0.0, |max: f64, weight| max.max(weight.abs()));
         let bits = ((32766.0 / largest).log2().floor() as u32).min(16);
         let mut taps = vec![0; results * count];
         for (taps, weights) in taps.chunks_mut(count).zip(&rows) {
@@ -36,22 +44,34 @@ impl Table {
                 given += i32::from(*tap);
             }
         }
-        Self { first, count, taps, bits }
+        Self {
+            first,
+            count,
+            taps,
+            bits,
+        }
     }
 
     /// Bicubic (Catmull-Rom) resampling. Result `i` lies at source position `start + i * step`; a step
     /// above one widens the kernel, which keeps detail from aliasing.
     pub fn cubic(results: usize, start: f64, step: f64) -> Self {
         let stretch = step.max(1.0);
-        Self::sampled(results, (start, step), 2.0 * stretch, |distance| match distance / stretch {
-            t if t < 1.0 => (1.5 * t - 2.5) * t * t + 1.0,
-            t if t < 2.0 => ((2.5 - 0.5 * t) * t - 4.0) * t + 2.0,
-            _ => 0.0,
+        Self::sampled(results, (start, step), 2.0 * stretch, |distance| {
+            match distance / stretch {
+                t if t < 1.0 => (1.5 * t - 2.5) * t * t + 1.0,
+                t if t < 2.0 => ((2.5 - 0.5 * t) * t - 4.0) * t + 2.0,
+                _ => 0.0,
+            }
         })
     }
 
     /// A curve of the distance, which is zero from `reach` on.
-    fn sampled(results: usize, (start, step): (f64, f64), reach: f64, curve: impl Fn(f64) -> f64) -> Self {
+    fn sampled(
+        results: usize,
+        (start, step): (f64, f64),
+        reach: f64,
+        curve: impl Fn(f64) -> f64,
+    ) -> Self {
         Self::new(results, |i| {
             let centre = start + i as f64 * step;
             let first = (centre - reach).floor() as i32 + 1;
@@ -73,25 +93,40 @@ impl Table {
     /// The mean of what each result covers; bilinear when it enlarges.
     pub fn area(from: usize, to: usize) -> Self {
         let reach = (from as f64 / to as f64).max(1.0) / 2.0 + 0.5;
-        Self::resizing(from, to, reach, |distance| (reach - distance).clamp(0.0, 1.0))
+        Self::resizing(from, to, reach, |distance| {
+            (reach - distance).clamp(0.0, 1.0)
+        })
     }
 
     /// `sigma` is in samples of the source.
     pub fn gaussian(from: usize, to: usize, sigma: f64) -> Self {
-        Self::resizing(from, to, (3.0 * sigma).max(1.0), |distance| (-0.5 * (distance / sigma).powi(2)).exp())
+        Self::resizing(from, to, (3.0 * sigma).max(1.0), |distance| {
+            (-0.5 * (distance / sigma).powi(2)).exp()
+        })
     }
 
     /// The cubic B-spline, which enlarges with no ringing.
     pub fn spline(from: usize, to: usize) -> Self {
-        Self::resizing(from, to, 2.0, |t| (2.0 - t).max(0.0).powi(3) - 4.0 * (1.0 - t).max(0.0).powi(3))
+        Self::resizing(from, to, 2.0, |t| {
+            (2.0 - t).max(0.0).powi(3) - 4.0 * (1.0 - t).max(0.0).powi(3)
+        })
     }
 
     /// The same filter, padded with zeros so that `count` and every first position are multiples of `unit`.
     pub fn aligned(&self, unit: usize) -> Self {
         let lead = |first: &i32| first.rem_euclid(unit as i32) as usize;
-        let used =
-            |result: usize| self.row(result).iter().rposition(|&tap| tap != 0).map_or(0, |last| last + 1);
-        let longest = self.first.iter().enumerate().map(|(result, first)| lead(first) + used(result)).max();
+        let used = |result: usize| {
+            self.row(result)
+                .iter()
+                .rposition(|&tap| tap != 0)
+                .map_or(0, |last| last + 1)
+        };
+        let longest = self
+            .first
+            .iter()
+            .enumerate()
+            .map(|(result, first)| lead(first) + used(result))
+            .max();
         let count = longest.unwrap_or(0).next_multiple_of(unit);
         let mut taps = vec![0; self.results() * count];
         for (result, first) in self.first.iter().enumerate() {
@@ -99,7 +134,11 @@ impl Table {
                 .copy_from_slice(&self.row(result)[..used(result)]);
         }
         Self {
-            first: self.first.iter().map(|first| first - lead(first) as i32).collect(),
+            first: self
+                .first
+                .iter()
+                .map(|first| first - lead(first) as i32)
+                .collect(),
             count,
             taps,
             bits: self.bits,
@@ -108,7 +147,12 @@ impl Table {
 
     /// A table of zeros whose taps have the same scale as this one's.
     pub fn blank_like(&self, results: usize, count: usize) -> Self {
-        Self { first: vec![0; results], count, taps: vec![0; results * count], bits: self.bits }
+        Self {
+            first: vec![0; results],
+            count,
+            taps: vec![0; results * count],
+            bits: self.bits,
+        }
     }
 
     pub fn results(&self) -> usize {

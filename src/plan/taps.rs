@@ -26,12 +26,19 @@ impl Taps {
         assert!(across.len().max(down.len()) <= Self::MAX_RADIUS + 1);
         // The casts saturate, which takes a weight of exactly one to the nearest tap.
         let scale = |k: usize| if k == 0 { 32768.0 } else { 65536.0 };
-        let down: Vec<i16> = down.iter().enumerate().map(|(k, w)| (w * scale(k)).round() as i16).collect();
+        let down: Vec<i16> = down
+            .iter()
+            .enumerate()
+            .map(|(k, w)| (w * scale(k)).round() as i16)
+            .collect();
         let gain = down.iter().map(|&tap| f64::from(tap)).sum::<f64>() / 32768.0;
         Self {
             down_bias: -(gain * f64::from(MID_GRAY)).round() as i16,
             down,
-            across: across.iter().map(|w| (w * 32768.0).round() as i16).collect(),
+            across: across
+                .iter()
+                .map(|w| (w * 32768.0).round() as i16)
+                .collect(),
         }
     }
 
@@ -40,7 +47,9 @@ impl Taps {
     pub fn error_bound(&self, across: &[f64], down: &[f64]) -> f64 {
         let distance = |taps: &[i16], weights: &[f64], side_scale: f64| -> f64 {
             let tap = |k: usize| f64::from(taps.get(k).copied().unwrap_or(0));
-            let sides: f64 = (1..weights.len()).map(|k| (tap(k) / side_scale - weights[k]).abs()).sum();
+            let sides: f64 = (1..weights.len())
+                .map(|k| (tap(k) / side_scale - weights[k]).abs())
+                .sum();
             (tap(0) / 32768.0 - weights[0]).abs() + 2.0 * sides
         };
         let roundings = (self.down.len() + 1 + self.across.len()) as f64;
@@ -57,7 +66,9 @@ mod tests {
     fn the_longest_user_taps_stay_within_the_bound() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
-            let mut weights: Vec<f64> = (0..=Taps::MAX_RADIUS).map(|_| random.f64().powi(4)).collect();
+            let mut weights: Vec<f64> = (0..=Taps::MAX_RADIUS)
+                .map(|_| random.f64().powi(4))
+                .collect();
             let sum = 2.0 * weights.iter().sum::<f64>() - weights[0];
             weights.iter_mut().for_each(|weight| *weight /= sum);
             assert!(Taps::new(&weights, &weights).error_bound(&weights, &weights) < 0.49);

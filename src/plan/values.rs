@@ -20,12 +20,16 @@ pub struct Values(pub Vec<Value>);
 
 impl Values {
     pub fn mix(&self, slot: Slot) -> Mix {
-        let Value::Mix(mix) = self.0[slot] else { unreachable!("the slot was made for a mix") };
+        let Value::Mix(mix) = self.0[slot] else {
+            unreachable!("the slot was made for a mix")
+        };
         mix
     }
 
     pub fn window(&self, slot: Slot) -> Window {
-        let Value::Window(window) = self.0[slot] else { unreachable!("the slot was made for a window") };
+        let Value::Window(window) = self.0[slot] else {
+            unreachable!("the slot was made for a window")
+        };
         window
     }
 }
@@ -41,7 +45,12 @@ pub struct FilterSlots {
 
 impl Graph {
     /// Gives the current filter `count` slots, and returns the first. `write` gives them their first values.
-    pub fn add_values(&mut self, layout: Layout, count: usize, write: impl FnOnce(&mut [Value])) -> Slot {
+    pub fn add_values(
+        &mut self,
+        layout: Layout,
+        count: usize,
+        write: impl FnOnce(&mut [Value]),
+    ) -> Slot {
         // A filter is lowered twice when the window's chain differs from the others'.
         let is_same = |known: &&FilterSlots| known.filter == self.filter && known.layout == layout;
         if let Some(known) = self.filter_slots.iter().find(is_same) {
@@ -49,13 +58,19 @@ impl Graph {
         }
         let first = self.add_slots(count);
         write(&mut self.values.0[first..]);
-        self.filter_slots.push(FilterSlots { filter: self.filter, layout, slots: first..first + count });
+        self.filter_slots.push(FilterSlots {
+            filter: self.filter,
+            layout,
+            slots: first..first + count,
+        });
         first
     }
 
     pub(super) fn add_slots(&mut self, count: usize) -> Slot {
         let first = self.values.0.len();
-        self.values.0.resize(first + count, Value::Mix(Mix::per_frame([0.0; 3], 0.0)));
+        self.values
+            .0
+            .resize(first + count, Value::Mix(Mix::per_frame([0.0; 3], 0.0)));
         first
     }
 

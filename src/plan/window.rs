@@ -27,13 +27,22 @@ impl Window {
 
     /// For one component of a picture. The view starts at the share `from` of the picture's extent, and
     /// `magnification` is at least 1.
-    pub fn new(layout: Layout, component: usize, axis: Axis, from: f64, magnification: f64) -> Self {
+    pub fn new(
+        layout: Layout,
+        component: usize,
+        axis: Axis,
+        from: f64,
+        magnification: f64,
+    ) -> Self {
         let grid = grid(layout, component, axis);
         let start = (from + grid.first / magnification - grid.first) / grid.spacing;
         let fixed = |samples: f64| (samples * f64::from(1 << Self::FRACTION_BITS)).round() as i32;
         // Half a phase is added, so that cutting a position down to its phase rounds it.
         let half_phase = 1 << (Self::FRACTION_BITS - Self::PHASE_BITS - 1);
-        Self { start: fixed(start) + half_phase, step: fixed(1.0 / magnification) }
+        Self {
+            start: fixed(start) + half_phase,
+            step: fixed(1.0 / magnification),
+        }
     }
 
     /// A row of taps for each phase.
@@ -44,13 +53,24 @@ impl Window {
     /// The source position of the first tap of `result`, and its taps.
     pub fn taps(self, result: usize) -> (i32, &'static [i16]) {
         let position = self.start + result as i32 * self.step;
-        let phase = (position >> (Self::FRACTION_BITS - Self::PHASE_BITS)) & ((1 << Self::PHASE_BITS) - 1);
-        ((position >> Self::FRACTION_BITS) - 1, PHASES.row(phase as usize))
+        let phase =
+            (position >> (Self::FRACTION_BITS - Self::PHASE_BITS)) & ((1 << Self::PHASE_BITS) - 1);
+        (
+            (position >> Self::FRACTION_BITS) - 1,
+            PHASES.row(phase as usize),
+        )
     }
 
     /// A table of `results` rows for `fill`. Along a row it has room to make every first position even.
     pub fn blank_table(axis: Axis, results: usize) -> Table {
-        PHASES.blank_like(results, if axis == Axis::X { Self::TAPS + 2 } else { Self::TAPS })
+        PHASES.blank_like(
+            results,
+            if axis == Axis::X {
+                Self::TAPS + 2
+            } else {
+                Self::TAPS
+            },
+        )
     }
 
     /// Writes this window into a table from `blank_table`.

@@ -13,7 +13,10 @@ const CORNERS: [usize; 4] = [0, COLUMNS - 1, COLUMNS * (ROWS - 1), COLUMNS * ROW
 const NUMBER_BITS: u32 = 14;
 /// Numbers come back modulo this.
 pub const PERIOD: u32 = 1 << NUMBER_BITS;
-pub const MIN_SIZE: Size = Size { width: 4 * COLUMNS, height: 4 * ROWS };
+pub const MIN_SIZE: Size = Size {
+    width: 4 * COLUMNS,
+    height: 4 * ROWS,
+};
 /// Less than this between white and black is no picture of ours.
 const MIN_CONTRAST: f64 = 24.0;
 
@@ -30,13 +33,19 @@ fn data_cells() -> impl Iterator<Item = usize> {
 pub fn draw(number: u32, frame: &mut Frame) {
     let mut white = [false; COLUMNS * ROWS];
     white[0] = true;
-    data_cells().enumerate().for_each(|(bit, cell)| white[cell] = word(number) >> bit & 1 == 1);
+    data_cells()
+        .enumerate()
+        .for_each(|(bit, cell)| white[cell] = word(number) >> bit & 1 == 1);
     let Size { width, height } = frame.layout().size;
     let mut planes = frame.planes_mut();
     let (shape, luma) = planes.next().expect("there is a plane");
     for (y, row) in luma.chunks_mut(shape.stride_bytes).take(height).enumerate() {
         for column in 0..COLUMNS {
-            let level = if white[y * ROWS / height * COLUMNS + column] { 235 } else { 16 };
+            let level = if white[y * ROWS / height * COLUMNS + column] {
+                235
+            } else {
+                16
+            };
             row[width * column / COLUMNS..width * (column + 1) / COLUMNS].fill(level);
         }
     }
@@ -52,10 +61,16 @@ pub fn read(frame: &Frame) -> Option<u32> {
     let level = |cell: usize| {
         let (x, y) = (cell % COLUMNS, cell / COLUMNS);
         levels[if brightest >= 2 { ROWS - 1 - y } else { y } * COLUMNS
-            + if brightest % 2 == 1 { COLUMNS - 1 - x } else { x }]
+            + if brightest % 2 == 1 {
+                COLUMNS - 1 - x
+            } else {
+                x
+            }]
     };
-    let seen =
-        data_cells().enumerate().map(|(bit, cell)| u32::from(2.0 * level(cell) > white + black) << bit).sum();
+    let seen = data_cells()
+        .enumerate()
+        .map(|(bit, cell)| u32::from(2.0 * level(cell) > white + black) << bit)
+        .sum();
     (white - black > MIN_CONTRAST && seen == word(seen)).then_some(seen % PERIOD)
 }
 
@@ -68,7 +83,13 @@ mod tests {
 
     #[test]
     fn numbers_survive_gray_scaling_mirrors_and_blur() {
-        let mut frame = Frame::new(Layout::untagged(Size { width: 320, height: 180 }, PixelFormat::Yuv420p));
+        let mut frame = Frame::new(Layout::untagged(
+            Size {
+                width: 320,
+                height: 180,
+            },
+            PixelFormat::Yuv420p,
+        ));
         assert_eq!(read(&frame), None);
         for chain in [
             "none",

@@ -41,7 +41,8 @@ enum Event {
 impl Schedule {
     fn wait_for(&self, number: u32) {
         thread::sleep(
-            (self.start + self.rate.time_of(number.into())).saturating_duration_since(Instant::now()),
+            (self.start + self.rate.time_of(number.into()))
+                .saturating_duration_since(Instant::now()),
         );
     }
 
@@ -62,7 +63,11 @@ impl Schedule {
             self.wait_for(number);
             self.sent.store(number + 1, SeqCst);
             let prefix = std::mem::take(&mut header) + "FRAME\n";
-            if writer.write(prefix.as_bytes(), None).and_then(|_| writer.lend(frame)).is_err() {
+            if writer
+                .write(prefix.as_bytes(), None)
+                .and_then(|_| writer.lend(frame))
+                .is_err()
+            {
                 return;
             }
             let _ = events.send(Event::Sent);
@@ -76,9 +81,9 @@ impl Schedule {
             let (frame, time) = (frame?, self.start.elapsed());
             // The latest frame sent that has these low bits.
             let latest = self.sent.load(SeqCst).checked_sub(1);
-            let number = code::read(&frame)
-                .zip(latest)
-                .and_then(|(low, latest)| latest.checked_sub(latest.wrapping_sub(low) % code::PERIOD));
+            let number = code::read(&frame).zip(latest).and_then(|(low, latest)| {
+                latest.checked_sub(latest.wrapping_sub(low) % code::PERIOD)
+            });
             let _ = events.send(Event::Back(number, time));
         }
         Ok(())
@@ -98,25 +103,51 @@ fn reap(mut child: Child) -> Option<std::process::ExitStatus> {
 }
 
 pub fn measure(options: &Options) -> Result<Reading> {
-    let (size, rate) = (options.size.unwrap_or(Size::DEFAULT), options.fps.unwrap_or(Rate::DEFAULT));
+    let (size, rate) = (
+        options.size.unwrap_or(Size::DEFAULT),
+        options.fps.unwrap_or(Rate::DEFAULT),
+    );
     if size.width < code::MIN_SIZE.width || size.height < code::MIN_SIZE.height {
-        return Err(Error::usage(format!("a {size} frame cannot carry its number"))
-            .remedy(format!("use {} or more", code::MIN_SIZE)));
+        return Err(
+            Error::usage(format!("a {size} frame cannot carry its number"))
+                .remedy(format!("use {} or more", code::MIN_SIZE)),
+        );
     }
     let name = options.command[0].to_string_lossy();
     let mut command = Command::new(&options.command[0]);
-    command.args(&options.command[1..]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    command
+        .args(&options.command[1..])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
     let start = Instant::now();
-    let mut child = command.spawn().map_err(|error| Error::io(format_args!("run {name}"), error))?;
-    let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+    let mut child = command
+        .spawn()
+        .map_err(|error| Error::io(format_args!("run {name}"), error))?;
+    let (input, output) = child
+        .stdin
+        .take()
+        .zip(child.stdout.take())
+        .expect("both are piped");
 
-    let (layout, frames) =
-        (Layout::untagged(size, PixelFormat::Yuv420p), options.frames.unwrap_or(DEFAULT_FRAMES));
-    let schedule = Arc::new(Schedule { layout, rate, frames, start, sent: AtomicU32::new(0) });
+    let (layout, frames) = (
+        Layout::untagged(size, PixelFormat::Yuv420p),
+        options.frames.unwrap_or(DEFAULT_FRAMES),
+    );
+    let schedule = Arc::new(Schedule {
+        layout,
+        rate,
+        frames,
+        start,
+        sent: AtomicU32::new(0),
+    });
     let (sender, events) = crossbeam_channel::unbounded();
     let (for_sending, sent) = (schedule.clone(), sender.clone());
     thread::spawn(move || for_sending.send(OwnedFd::from(input).into(), &sent));
-    thread::spawn(move || sender.send(Event::Ended(schedule.receive(OwnedFd::from(output).into(), &sender))));
+    thread::spawn(move || {
+        sender.send(Event::Ended(
+            schedule.receive(OwnedFd::from(output).into(), &sender),
+        ))
+    });
 
     let (mut arrivals, mut newest, mut progress_at) = (Vec::new(), None, Instant::now());
     let ended = loop {
@@ -131,7 +162,10 @@ pub fn measure(options: &Options) -> Result<Reading> {
             }
             Ok(Event::Ended(result)) => break result,
             Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {
-                log::warn!("{name} has made no progress for {} s, so it is ended", PATIENCE.as_secs());
+                log::warn!(
+                    "{name} has made no progress for {} s, so it is ended",
+                    PATIENCE.as_secs()
+                );
                 break Ok(());
             }
         }

@@ -16,7 +16,10 @@ use crate::sink::{Destination, Flow, Opening, Request, Setup, Sink};
 use crate::source::camera::Selector;
 use crate::source::{self, Input, Wanted};
 
-const WINDOW: Size = Size { width: 960, height: 540 };
+const WINDOW: Size = Size {
+    width: 960,
+    height: 540,
+};
 const GRID: (usize, usize) = (32, 18);
 /// The longest delay that can be measured.
 const LONGEST: Duration = Duration::from_millis(1500);
@@ -43,8 +46,14 @@ impl Rig {
     /// Gives the moment at which the picture was handed to the display.
     fn show(&mut self, white: bool) -> Result<Instant> {
         let now = Instant::now();
-        let flow = self.window.write(&self.shades[usize::from(white)], Duration::ZERO)?;
-        if flow == Flow::Open { Ok(now) } else { Err(stopped()) }
+        let flow = self
+            .window
+            .write(&self.shades[usize::from(white)], Duration::ZERO)?;
+        if flow == Flow::Open {
+            Ok(now)
+        } else {
+            Err(stopped())
+        }
     }
 
     /// The next frame, if one comes before `deadline`.
@@ -71,21 +80,27 @@ impl Rig {
         self.look(deadline)?.ok_or_else(silent)?;
         let white = self.hold(true, LONGEST)?.ok_or_else(silent)?;
         let black = self.hold(false, LONGEST)?.ok_or_else(silent)?;
-        let watching: Vec<usize> =
-            (0..white.len()).filter(|&cell| white[cell] - black[cell] > MIN_CONTRAST).collect();
+        let watching: Vec<usize> = (0..white.len())
+            .filter(|&cell| white[cell] - black[cell] > MIN_CONTRAST)
+            .collect();
         if watching.is_empty() {
             return Err(Error::new("the input does not see the window flash")
                 .remedy("point the camera at the window, and dim the room"));
         }
         let looks_white = |levels: &[f64]| {
-            watching.iter().map(|&cell| 2.0 * levels[cell] - white[cell] - black[cell]).sum::<f64>() > 0.0
+            watching
+                .iter()
+                .map(|&cell| 2.0 * levels[cell] - white[cell] - black[cell])
+                .sum::<f64>()
+                > 0.0
         };
         let mut latencies = Vec::new();
         for flash in 0..flashes {
             let is_white = flash % 2 == 0;
             let shown_at = self.show(is_white)?;
-            while let Some((seen_at, levels)) =
-                self.look(shown_at + LONGEST)?.filter(|sight| sight.0 < shown_at + LONGEST)
+            while let Some((seen_at, levels)) = self
+                .look(shown_at + LONGEST)?
+                .filter(|sight| sight.0 < shown_at + LONGEST)
             {
                 if seen_at > shown_at && looks_white(&levels) == is_white {
                     latencies.push(seen_at - shown_at);
@@ -99,14 +114,22 @@ impl Rig {
                 Duration::from_secs_f64(0.35 + 0.1 * (f64::from(flash) * 0.618_034).fract()),
             )?;
         }
-        Ok(Reading::new(flashes.into(), latencies.len() as u64, 0, latencies.into_iter()))
+        Ok(Reading::new(
+            flashes.into(),
+            latencies.len() as u64,
+            0,
+            latencies.into_iter(),
+        ))
     }
 }
 
 fn watch(input: &Input, wanted: &Wanted, sights: &Sender<Result<Sight>>) -> Result<()> {
     for frame in source::frames(input.open(wanted)?) {
         let frame = frame?;
-        if sights.send(Ok((Instant::now(), cells(&frame, GRID.0, GRID.1)))).is_err() {
+        if sights
+            .send(Ok((Instant::now(), cells(&frame, GRID.0, GRID.1))))
+            .is_err()
+        {
             break;
         }
     }
@@ -115,11 +138,19 @@ fn watch(input: &Input, wanted: &Wanted, sights: &Sender<Result<Sight>>) -> Resu
 
 pub fn measure(options: &Options, main_thread: &Sender<Task>) -> Result<Reading> {
     let (to_quit, quit) = unbounded();
-    let requests = Arc::new(move |request| _ = (request == Request::Quit).then(|| to_quit.send(())));
+    let requests =
+        Arc::new(move |request| _ = (request == Request::Quit).then(|| to_quit.send(())));
     let output = Destination::Window.prepare(&mut Setup::new(requests))?;
-    let input = options.input.as_deref().map_or(Input::Camera(Selector::First), Input::parse);
-    let wanted =
-        Wanted { size: options.size, rate: options.fps, encoding: options.input_format, ..Wanted::default() };
+    let input = options
+        .input
+        .as_deref()
+        .map_or(Input::Camera(Selector::First), Input::parse);
+    let wanted = Wanted {
+        size: options.size,
+        rate: options.fps,
+        encoding: options.input_format,
+        ..Wanted::default()
+    };
     let (seen, sights) = unbounded();
     thread::spawn(move || watch(&input, &wanted, &seen).map_err(|error| seen.send(Err(error))));
 
@@ -134,7 +165,13 @@ pub fn measure(options: &Options, main_thread: &Sender<Task>) -> Result<Reading>
             origin: Origin::default(),
             report_readers: Box::new(|_| {}),
         };
-        Rig { window: (output.open)(opening)?, shades, sights, quit }.measure(flashes)
+        Rig {
+            window: (output.open)(opening)?,
+            shades,
+            sights,
+            quit,
+        }
+        .measure(flashes)
     };
     let _ = main_thread.send(Box::new(move || drop(done.send(run()))));
     result.recv().unwrap_or_else(|_| Err(stopped()))

@@ -56,7 +56,11 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, main_thread: &Sender<Task>) -> Result<Reading> {
-    if options.glass { glass::measure(options, main_thread) } else { command::measure(options) }
+    if options.glass {
+        glass::measure(options, main_thread)
+    } else {
+        command::measure(options)
+    }
 }
 
 /// The mean brightness of the middle of each cell, row by row, when the frame is cut into a grid.
@@ -65,15 +69,18 @@ fn cells(frame: &Frame, columns: usize, rows: usize) -> Vec<f64> {
     let (layout, (shape, bytes)) = (frame.layout(), frame.plane(0));
     let (step, offset) = layout.format.place_of(0);
     let along = |cell: usize, cells: usize, pixels: usize| {
-        (0..SAMPLES)
-            .map(move |i| ((cell as f64 + 0.41 + 0.06 * i as f64) / cells as f64 * pixels as f64) as usize)
+        (0..SAMPLES).map(move |i| {
+            ((cell as f64 + 0.41 + 0.06 * i as f64) / cells as f64 * pixels as f64) as usize
+        })
     };
     let cell = |index: usize| {
         let row = |y: usize| {
             along(index % columns, columns, layout.size.width)
                 .map(move |x| f64::from(bytes[y * shape.stride_bytes + x * step + offset]))
         };
-        along(index / columns, rows, layout.size.height).flat_map(row).sum::<f64>()
+        along(index / columns, rows, layout.size.height)
+            .flat_map(row)
+            .sum::<f64>()
             / (SAMPLES * SAMPLES) as f64
     };
     (0..columns * rows).map(cell).collect()

@@ -36,7 +36,11 @@ struct Scene {
 pub fn source(model: Store) -> Arc<NewObserver> {
     Arc::new(move || {
         let finder = PersonFinder::new(model.clone());
-        Box::new(Scene { finder, probabilities: vec![0; CELL_COUNT], steadier: Steadier::new() })
+        Box::new(Scene {
+            finder,
+            probabilities: vec![0; CELL_COUNT],
+            steadier: Steadier::new(),
+        })
     })
 }
 
@@ -46,7 +50,10 @@ impl Observer for Scene {
         let plane = cells.plane_muts().next().expect("the cells are one plane");
         let cells: &mut [u32] = bytemuck::cast_slice_mut(&mut plane.bytes[..4 * CELL_COUNT]);
         let level = Level::new();
-        if self.finder.find(level, sight, to_rgb, &mut self.probabilities) {
+        if self
+            .finder
+            .find(level, sight, to_rgb, &mut self.probabilities)
+        {
             dispatch!(level, _ => self.steadier.update(sight, &mut self.probabilities, cells));
         } else {
             // With no model there is no person, so the whole frame is covered.

@@ -21,14 +21,27 @@ pub struct PersonFinder {
 
 impl PersonFinder {
     pub fn new(model: Store) -> Self {
-        Self { model, workspace: None }
+        Self {
+            model,
+            workspace: None,
+        }
     }
 
     /// Writes each cell's probability, from 0 to 255. False while there is no model.
-    pub fn find(&mut self, level: Level, sight: &[u32], to_rgb: &Affine, probabilities: &mut [i16]) -> bool {
-        let Some(network) = self.model.network() else { return false };
+    pub fn find(
+        &mut self,
+        level: Level,
+        sight: &[u32],
+        to_rgb: &Affine,
+        probabilities: &mut [i16],
+    ) -> bool {
+        let Some(network) = self.model.network() else {
+            return false;
+        };
         let started_at = Instant::now();
-        let workspace = self.workspace.get_or_insert_with(|| Workspace::new(network));
+        let workspace = self
+            .workspace
+            .get_or_insert_with(|| Workspace::new(network));
         dispatch!(level, _ => {
             write_picture(sight, to_rgb, workspace);
             run(level, network, workspace, probabilities);
@@ -47,7 +60,8 @@ fn write_picture(sight: &[u32], to_rgb: &Affine, workspace: &mut Workspace) {
         for (pixel, &cell) in pixels.iter_mut().zip(cells) {
             let [a, b, c] = [0, 1, 2].map(|index| f32::from(byte_of(cell, index)));
             for (value, weights) in pixel.iter_mut().zip(to_rgb) {
-                *value = (weights[0] * a + weights[1] * b + weights[2] * c + weights[3]).clamp(0.0, 1.0);
+                *value =
+                    (weights[0] * a + weights[1] * b + weights[2] * c + weights[3]).clamp(0.0, 1.0);
             }
         }
     }
@@ -55,7 +69,10 @@ fn write_picture(sight: &[u32], to_rgb: &Affine, workspace: &mut Workspace) {
 
 #[inline(always)]
 fn run(level: Level, network: &Network, workspace: &mut Workspace, probabilities: &mut [i16]) {
-    for (row, found) in probabilities.chunks_exact_mut(CELLS.width).zip(network.run(level, workspace)) {
+    for (row, found) in probabilities
+        .chunks_exact_mut(CELLS.width)
+        .zip(network.run(level, workspace))
+    {
         for (probability, share) in row.iter_mut().zip(found) {
             *probability = byte_of((255.0 * share + ROUNDING_OFFSET).to_bits(), 0);
         }

@@ -65,7 +65,10 @@ fn approach(mean: &mut i16, new: i16, share: i16) -> i16 {
 #[inline(always)]
 fn doubt_faint_guesses(probabilities: &mut [i16]) {
     const WHOLE_TRUST: f32 = 128.0;
-    let sure: u16 = probabilities.iter().map(|&probability| u16::from(probability > SURE_PROBABILITY)).sum();
+    let sure: u16 = probabilities
+        .iter()
+        .map(|&probability| u16::from(probability > SURE_PROBABILITY))
+        .sum();
     if sure < SURE_CELLS {
         let trust = (f32::from(sure) / f32::from(SURE_CELLS) * WHOLE_TRUST) as i16;
         for probability in probabilities {
@@ -109,7 +112,9 @@ impl Steadier {
     #[inline(always)]
     fn measure_changes(&mut self, sight: &[u32]) -> f32 {
         self.changes.fill(0);
-        for (component, (levels, means)) in self.colour.iter_mut().zip(&self.mean_colour).enumerate() {
+        for (component, (levels, means)) in
+            self.colour.iter_mut().zip(&self.mean_colour).enumerate()
+        {
             for (level, &cell) in levels.iter_mut().zip(sight) {
                 *level = byte_of(cell, component);
             }
@@ -117,14 +122,20 @@ impl Steadier {
                 *change += (level - level_of(mean)).abs();
             }
         }
-        let total: i32 = self.changes.iter().map(|&change| i32::from(change.min(MAX_NOISE))).sum();
+        let total: i32 = self
+            .changes
+            .iter()
+            .map(|&change| i32::from(change.min(MAX_NOISE)))
+            .sum();
         total as f32 / CELL_COUNT as f32
     }
 
     /// Brings the noise up to date, and fills `shares`.
     #[inline(always)]
     fn choose_shares(&mut self, mean_change: f32, probabilities: &[i16]) {
-        let noise = self.noise.map_or(mean_change, |earlier| mean_change.min(earlier + NOISE_RISE));
+        let noise = self
+            .noise
+            .map_or(mean_change, |earlier| mean_change.min(earlier + NOISE_RISE));
         let is_first = self.noise.replace(noise).is_none();
         // After a cut, or when the camera moves, nothing is kept.
         if is_first || mean_change > (2.0 * noise + CUT_MARGIN).min(SURE_CUT) {
@@ -135,9 +146,13 @@ impl Steadier {
         let still = (2.0 * noise + STILL_MARGIN) as i16;
         let share_per_change = WHOLE_SHARE / still + 1;
         let old_and_new = self.mean_probability.iter().zip(probabilities);
-        for ((share, &change), (&old, &new)) in self.shares.iter_mut().zip(&self.changes).zip(old_and_new) {
+        for ((share, &change), (&old, &new)) in
+            self.shares.iter_mut().zip(&self.changes).zip(old_and_new)
+        {
             let for_change = (change - still).min(still) * share_per_change;
-            *share = for_change.max(share_for_retreat(level_of(old), new)).clamp(LEAST_SHARE, WHOLE_SHARE);
+            *share = for_change
+                .max(share_for_retreat(level_of(old), new))
+                .clamp(LEAST_SHARE, WHOLE_SHARE);
         }
     }
 
@@ -145,8 +160,11 @@ impl Steadier {
     #[inline(always)]
     fn move_means(&mut self, probabilities: &[i16]) {
         let steps = probabilities.iter().zip(&self.shares);
-        for ((settled, mean), (&new, &share)) in
-            self.settled.iter_mut().zip(&mut self.mean_probability).zip(steps)
+        for ((settled, mean), (&new, &share)) in self
+            .settled
+            .iter_mut()
+            .zip(&mut self.mean_probability)
+            .zip(steps)
         {
             *settled = approach(mean, new, share) as u8;
         }
@@ -163,7 +181,12 @@ impl Steadier {
         let [a, b, c] = self.colour.each_ref().map(|levels| &levels[..CELL_COUNT]);
         let settled = &self.settled[..CELL_COUNT];
         for (index, cell) in cells[..CELL_COUNT].iter_mut().enumerate() {
-            *cell = u32::from_le_bytes([a[index] as u8, b[index] as u8, c[index] as u8, settled[index]]);
+            *cell = u32::from_le_bytes([
+                a[index] as u8,
+                b[index] as u8,
+                c[index] as u8,
+                settled[index],
+            ]);
         }
     }
 }
@@ -203,19 +226,34 @@ mod tests {
         /// The steadied probabilities of one row, given the model's for each column.
         fn frame(&mut self, left: usize, model: impl Fn(usize) -> i16) -> Vec<u8> {
             let columns = || (0..CELL_COUNT).map(|cell| cell % CELLS.width);
-            let level = |column| if (left..left + WIDTH).contains(&column) { self.coat } else { self.wall };
+            let level = |column| {
+                if (left..left + WIDTH).contains(&column) {
+                    self.coat
+                } else {
+                    self.wall
+                }
+            };
             let sight: Vec<u32> = columns()
-                .map(|column| u32::from_le_bytes([level(column) + self.random.u8(..4), 128, 128, 0]))
+                .map(|column| {
+                    u32::from_le_bytes([level(column) + self.random.u8(..4), 128, 128, 0])
+                })
                 .collect();
             let mut probabilities: Vec<i16> = columns().map(model).collect();
             let mut cells = vec![0; CELL_COUNT];
             self.steadier.update(&sight, &mut probabilities, &mut cells);
-            cells[70 * CELLS.width..][..CELLS.width].iter().map(|&cell| byte_of(cell, 3) as u8).collect()
+            cells[70 * CELLS.width..][..CELLS.width]
+                .iter()
+                .map(|&cell| byte_of(cell, 3) as u8)
+                .collect()
         }
     }
 
     fn sure_of(left: usize, column: usize) -> i16 {
-        if (left..left + WIDTH).contains(&column) { 255 } else { 0 }
+        if (left..left + WIDTH).contains(&column) {
+            255
+        } else {
+            0
+        }
     }
 
     fn person_in(row: &[u8]) -> Vec<usize> {
@@ -227,10 +265,13 @@ mod tests {
         let mut room = Room::with_person_at(100);
         let edge: Vec<u8> = (0..60)
             .map(|frame| {
-                room.frame(
-                    100,
-                    |column| if column == 140 { 90 + 80 * (frame % 2) } else { sure_of(100, column) },
-                )[140]
+                room.frame(100, |column| {
+                    if column == 140 {
+                        90 + 80 * (frame % 2)
+                    } else {
+                        sure_of(100, column)
+                    }
+                })[140]
             })
             .collect();
         let swing = edge[40..].iter().max().unwrap() - edge[40..].iter().min().unwrap();
@@ -251,16 +292,28 @@ mod tests {
     #[test]
     fn room_of_the_persons_colour_is_hidden_as_soon_as_the_model_is_sure() {
         let mut room = Room::with_person_at(100);
-        let row = room.frame(100, |column| if column < 120 { sure_of(100, column) } else { 0 });
+        let row = room.frame(100, |column| {
+            if column < 120 {
+                sure_of(100, column)
+            } else {
+                0
+            }
+        });
         assert_eq!(person_in(&row), Vec::from_iter(100..120));
-        assert!(share_for_retreat(255, 0) >= WHOLE_SHARE && share_for_retreat(255, 100) < LEAST_SHARE);
+        assert!(
+            share_for_retreat(255, 0) >= WHOLE_SHARE && share_for_retreat(255, 100) < LEAST_SHARE
+        );
     }
 
     #[test]
     fn one_wrong_guess_does_not_uncover_a_still_wall() {
         let mut room = Room::with_person_at(100);
         let row = room.frame(100, |column| sure_of(100, column).max(sure_of(10, column)));
-        assert!(row[10..10 + WIDTH].iter().all(|&probability| probability <= Refine::ROOM));
+        assert!(
+            row[10..10 + WIDTH]
+                .iter()
+                .all(|&probability| probability <= Refine::ROOM)
+        );
     }
 
     #[test]
@@ -268,16 +321,28 @@ mod tests {
         let mut room = Room::with_person_at(100);
         room.wall = 120;
         // The coat's own cells have not changed, and the model only wavers about them.
-        let row = room.frame(100, |column| if column < WIDTH { 255 } else { sure_of(100, column).min(110) });
+        let row = room.frame(100, |column| {
+            if column < WIDTH {
+                255
+            } else {
+                sure_of(100, column).min(110)
+            }
+        });
         assert_eq!(person_in(&row), Vec::from_iter(0..WIDTH));
     }
 
     #[test]
     fn faint_guesses_in_an_empty_room_count_for_nothing() {
-        let mut room =
-            Room { steadier: Steadier::new(), random: fastrand::Rng::with_seed(1), wall: WALL, coat: WALL };
+        let mut room = Room {
+            steadier: Steadier::new(),
+            random: fastrand::Rng::with_seed(1),
+            wall: WALL,
+            coat: WALL,
+        };
         assert!(
-            room.frame(0, |column| sure_of(100, column).min(230)).iter().all(|&probability| probability == 0)
+            room.frame(0, |column| sure_of(100, column).min(230))
+                .iter()
+                .all(|&probability| probability == 0)
         );
     }
 }

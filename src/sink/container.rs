@@ -13,7 +13,9 @@ use super::pipe::FrameWriter;
 use super::second_pass;
 use super::{Flow, Opening, Output, Role, Setup, Sink, Target};
 use crate::error::{Error, Result};
-use crate::ffmpeg::{Arguments, Child, Ending, Extras, Job, Muxer, Origin, Video, VideoEncoder, nut};
+use crate::ffmpeg::{
+    Arguments, Child, Ending, Extras, Job, Muxer, Origin, Video, VideoEncoder, nut,
+};
 use crate::frame::{Frame, Layout, Model, PixelFormat, Rate};
 
 /// The ffmpeg that encodes.
@@ -44,20 +46,29 @@ struct Container {
 /// Every decoder plays 4:2:0, and many play nothing else. But H.264 cannot hold half a chroma sample.
 fn natural_format(layout: Layout, muxer: &Muxer) -> PixelFormat {
     let is_even = layout.size.width.is_multiple_of(2) && layout.size.height.is_multiple_of(2);
-    if is_even || muxer.is_webm() { PixelFormat::Yuv420p } else { PixelFormat::Yuv444p }
+    if is_even || muxer.is_webm() {
+        PixelFormat::Yuv420p
+    } else {
+        PixelFormat::Yuv444p
+    }
 }
 
-pub fn output(name: String, muxer: &'static Muxer, target: Target, setup: &Setup) -> Result<Output> {
+pub fn output(
+    name: String,
+    muxer: &'static Muxer,
+    target: Target,
+    setup: &Setup,
+) -> Result<Output> {
     let format = setup.format;
     if let Some(format) =
         format.filter(|format| format.model() != Model::Yuv || *format != format.planar_twin())
     {
-        return Err(
-            Error::usage(format!("{name} cannot hold {format}")).remedy("choose yuv420p, yuv422p or yuv444p")
-        );
+        return Err(Error::usage(format!("{name} cannot hold {format}"))
+            .remedy("choose yuv420p, yuv422p or yuv444p"));
     }
-    let fit =
-        move |layout: Layout, _| Ok(layout.with_format(format.unwrap_or(natural_format(layout, muxer))));
+    let fit = move |layout: Layout, _| {
+        Ok(layout.with_format(format.unwrap_or(natural_format(layout, muxer))))
+    };
 
     let action = format!("write {name}");
     let search = thread::spawn(move || VideoEncoder::find(muxer, &action));
@@ -70,8 +81,17 @@ pub fn output(name: String, muxer: &'static Muxer, target: Target, setup: &Setup
         is_streamed: !target.is_file(),
     };
     let shown = name.clone();
-    let open = move |Opening { layout, mut rate, origin, .. }| -> Result<Box<dyn Sink>> {
-        let job = Job { is_retimed: origin.is_retimed, ..job };
+    let open = move |Opening {
+                         layout,
+                         mut rate,
+                         origin,
+                         ..
+                     }|
+          -> Result<Box<dyn Sink>> {
+        let job = Job {
+            is_retimed: origin.is_retimed,
+            ..job
+        };
         if let Some(recording) = origin.timed_recording().filter(|_| muxer.is_untimed()) {
             // Every frame needs a place of its own.
             rate = rate.max(recording.mean_rate(rate, None));
@@ -111,13 +131,23 @@ impl Container {
 
     fn spawn(&self, encoder: VideoEncoder, first_time: Duration) -> Result<Child> {
         let extras = self.extras.as_ref().filter(|_| !self.needs_second_pass());
-        let ending =
-            if self.job.may_end_early && self.has_timed_extras() { Ending::WithVideo } else { Ending::Own };
-        let delay = if extras.is_some_and(Extras::has_times) { first_time } else { Duration::ZERO };
+        let ending = if self.job.may_end_early && self.has_timed_extras() {
+            Ending::WithVideo
+        } else {
+            Ending::Own
+        };
+        let delay = if extras.is_some_and(Extras::has_times) {
+            first_time
+        } else {
+            Duration::ZERO
+        };
 
         let mut arguments = Arguments::default();
         // ffmpeg moves each input's start to zero, which would shift late video against its sound.
-        arguments.words(&format!("-y -itsoffset {:.6} -probesize 32 -f nut -i pipe:0", delay.as_secs_f64()));
+        arguments.words(&format!(
+            "-y -itsoffset {:.6} -probesize 32 -f nut -i pipe:0",
+            delay.as_secs_f64()
+        ));
         let extras = extras.map(|extras| (extras, extras.add_inputs(&mut arguments, ending, None)));
         let video = Video {
             layout: self.layout,
@@ -130,7 +160,9 @@ impl Container {
         if let Some((extras, inputs)) = extras {
             extras.add_options(&mut arguments, inputs, ending);
         }
-        arguments.words(&format!("-f {}", self.muxer.name)).file(self.target.path());
+        arguments
+            .words(&format!("-f {}", self.muxer.name))
+            .file(self.target.path());
         if let Some((extras, inputs)) = extras {
             extras.add_clock(&mut arguments, inputs);
         }
@@ -148,10 +180,17 @@ impl Container {
         }
         // ffmpeg opens the file only once it has a frame, so it is still ours to create.
         if self.target.is_file() {
-            self.target.open().map_err(|error| Error::io(format_args!("write {}", self.name), error))?;
+            self.target
+                .open()
+                .map_err(|error| Error::io(format_args!("write {}", self.name), error))?;
         }
         let frames = FrameWriter::new(ffmpeg.input());
-        Ok(Encoding { ffmpeg, frames, first_time, last_time: first_time })
+        Ok(Encoding {
+            ffmpeg,
+            frames,
+            first_time,
+            last_time: first_time,
+        })
     }
 
     /// The time with which a frame is written. A container with no times has one place for each tick of its rate.
@@ -164,13 +203,20 @@ impl Container {
         match &self.encoding {
             None if self.has_timed_extras() => Duration::ZERO,
             None => self.rate.time_of(place(time)),
-            Some(encoding) => self.rate.time_of(place(time).max(place(encoding.last_time) + 1)),
+            Some(encoding) => self
+                .rate
+                .time_of(place(time).max(place(encoding.last_time) + 1)),
         }
     }
 
     /// Closes the video, and adds the other tracks if they are not there yet.
     fn close(&self, encoding: Encoding) -> Result<()> {
-        let Encoding { mut ffmpeg, frames, first_time, last_time } = encoding;
+        let Encoding {
+            mut ffmpeg,
+            frames,
+            first_time,
+            last_time,
+        } = encoding;
         drop(frames);
         let mut complaints = ffmpeg.finish_writing()?;
         if let Some(extras) = self.extras.as_ref().filter(|_| self.needs_second_pass()) {
@@ -203,7 +249,9 @@ impl Sink for Container {
         }
         let encoding = self.encoding.as_mut().expect("it has been started");
         encoding.last_time = encoding.last_time.max(time);
-        let written = encoding.frames.write(&self.nut.frame_prefix(time), Some(frame));
+        let written = encoding
+            .frames
+            .write(&self.nut.frame_prefix(time), Some(frame));
         if written.map_err(|error| Error::io("write to ffmpeg", error))? == Flow::Closed {
             let complaints = encoding.ffmpeg.finish()?;
             return Err(Error::new(format!(
@@ -220,7 +268,11 @@ impl Sink for Container {
 
     fn finish(mut self: Box<Self>, complete: bool) -> Result<()> {
         let Some(encoding) = self.encoding.take() else {
-            return if complete { Err(super::no_frame(&self.name)) } else { Ok(()) };
+            return if complete {
+                Err(super::no_frame(&self.name))
+            } else {
+                Ok(())
+            };
         };
         let closed = self.close(encoding);
         let committed = self.target.commit(complete && closed.is_ok());

@@ -26,7 +26,10 @@ pub fn private_stdout() -> Result<File> {
         unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0) };
         Ok(real.into())
     });
-    let copy = real.as_ref().map_err(|error| io::Error::from(error.kind())).and_then(File::try_clone);
+    let copy = real
+        .as_ref()
+        .map_err(|error| io::Error::from(error.kind()))
+        .and_then(File::try_clone);
     copy.map_err(|error| Error::io("use standard output", error))
 }
 
@@ -38,7 +41,10 @@ enum Identity {
 
 impl From<&fs::Metadata> for Identity {
     fn from(file: &fs::Metadata) -> Self {
-        Self::Existing { device: file.dev(), inode: file.ino() }
+        Self::Existing {
+            device: file.dev(),
+            inode: file.ino(),
+        }
     }
 }
 
@@ -53,7 +59,8 @@ impl Protected {
 
     fn claim_identity(&mut self, identity: Identity, name: impl std::fmt::Display) -> Result<()> {
         if let Some((_, used_as)) = self.0.iter().find(|(taken, _)| *taken == identity) {
-            return Err(Error::usage(format!("{name} is already {used_as}")).remedy("write to another file"));
+            return Err(Error::usage(format!("{name} is already {used_as}"))
+                .remedy("write to another file"));
         }
         self.0.push((identity, "an output"));
         Ok(())
@@ -77,10 +84,15 @@ impl Protected {
             Ok(file) if file.file_type().is_char_device() => return Ok(()),
             Ok(file) => ((&file).into(), path.to_owned()),
             Err(_) => {
-                let parent =
-                    path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+                let parent = path
+                    .parent()
+                    .filter(|parent| *parent != Path::new(""))
+                    .unwrap_or(Path::new("."));
                 let folder = fs::canonicalize(parent).map_err(failure)?;
-                (Identity::Planned(folder.join(path.file_name().unwrap_or_default())), folder)
+                (
+                    Identity::Planned(folder.join(path.file_name().unwrap_or_default())),
+                    folder,
+                )
             }
         };
         self.claim_identity(identity, path.display())?;

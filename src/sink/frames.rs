@@ -20,7 +20,11 @@ pub enum Container {
 }
 
 pub fn y4m_header(layout: Layout, rate: Rate) -> String {
-    let Layout { size, pixel_aspect: (across, down), .. } = layout;
+    let Layout {
+        size,
+        pixel_aspect: (across, down),
+        ..
+    } = layout;
     let (frames, seconds) = rate.fraction();
     let fields = match layout.fields {
         Fields::Progressive => 'p',
@@ -39,18 +43,32 @@ pub fn y4m_header(layout: Layout, rate: Rate) -> String {
     let usual = Layout::untagged(size, layout.format);
     // Each tag, and whether readers assume the same without it.
     let mut tags = vec![
-        (format!("YUV4MPEG2 W{width} H{height} F{frames}:{seconds}"), false),
+        (
+            format!("YUV4MPEG2 W{width} H{height} F{frames}:{seconds}"),
+            false,
+        ),
         (format!("I{fields}"), layout.fields == Fields::Progressive),
         (format!("A{across}:{down}"), across == down),
         (format!("C{space}"), false),
     ];
     if layout.format.model() == Model::Yuv && layout.matrix != usual.matrix {
-        tags.push((format!("{}{}", Matrix::Y4M_TAG, layout.matrix.number()), false));
+        tags.push((
+            format!("{}{}", Matrix::Y4M_TAG, layout.matrix.number()),
+            false,
+        ));
     }
-    tags.push((format!("XCOLORRANGE={}", layout.range.name().to_uppercase()), layout.range == usual.range));
+    tags.push((
+        format!("XCOLORRANGE={}", layout.range.name().to_uppercase()),
+        layout.range == usual.range,
+    ));
 
     loop {
-        let header = tags.iter().map(|(tag, _)| tag.as_str()).collect::<Vec<_>>().join(" ") + "\n";
+        let header = tags
+            .iter()
+            .map(|(tag, _)| tag.as_str())
+            .collect::<Vec<_>>()
+            .join(" ")
+            + "\n";
         match tags.iter().rposition(|&(_, is_implied)| is_implied) {
             Some(implied) if header.len() > GSTREAMER_HEADER_BYTES => tags.remove(implied),
             _ => return header,
@@ -89,7 +107,9 @@ impl Length {
     }
 
     fn warn_if_changed(&self, name: &str) {
-        let Some(first_time) = self.first_time else { return };
+        let Some(first_time) = self.first_time else {
+            return;
+        };
         let period = self.rate.time_of(1);
         let original = (self.last_time.saturating_sub(first_time) + period).as_secs_f64();
         let played = self.rate.time_of(self.frames).as_secs_f64();
@@ -106,18 +126,36 @@ pub fn output(name: String, container: Container, target: Target, setup: &Setup)
     if let Some(format) =
         format.filter(|format| container == Container::Y4m && *format != format.planar_twin())
     {
-        return Err(Error::usage(format!("Y4M cannot hold {format}"))
-            .remedy("choose gray, yuv420p, yuv422p or yuv444p, or write raw frames to a .raw file"));
+        return Err(Error::usage(format!("Y4M cannot hold {format}")).remedy(
+            "choose gray, yuv420p, yuv422p or yuv444p, or write raw frames to a .raw file",
+        ));
     }
     let fit = move |layout: Layout, _| {
-        let natural = if container == Container::Y4m { layout.format.planar_twin() } else { layout.format };
+        let natural = if container == Container::Y4m {
+            layout.format.planar_twin()
+        } else {
+            layout.format
+        };
         Ok(layout.with_format(format.unwrap_or(natural)))
     };
-    let (role, shown) = (if target.is_file() { Role::Recording } else { Role::Stream }, name.clone());
+    let (role, shown) = (
+        if target.is_file() {
+            Role::Recording
+        } else {
+            Role::Stream
+        },
+        name.clone(),
+    );
     let is_live = setup.live;
     let fills_gaps = is_live && role == Role::Recording;
     let frame_limit = setup.frame_limit;
-    let open = move |Opening { layout, mut rate, origin, .. }| -> Result<Box<dyn Sink>> {
+    let open = move |Opening {
+                         layout,
+                         mut rate,
+                         origin,
+                         ..
+                     }|
+          -> Result<Box<dyn Sink>> {
         let mut length = None;
         let (marker, header): (&[u8], _) = match container {
             Container::Y4m => {
@@ -135,15 +173,31 @@ pub fn output(name: String, container: Container, target: Target, setup: &Setup)
             }
             Container::Raw => {
                 let is_yuv = layout.format.model() == Model::Yuv;
-                let matrix = if is_yuv { format!(", BT.{}", layout.matrix.number()) } else { String::new() };
-                info!("{name}: raw {layout}, {} range{matrix}", layout.range.name());
+                let matrix = if is_yuv {
+                    format!(", BT.{}", layout.matrix.number())
+                } else {
+                    String::new()
+                };
+                info!(
+                    "{name}: raw {layout}, {} range{matrix}",
+                    layout.range.name()
+                );
                 (b"", Vec::new())
             }
         };
-        let file = target.open().map_err(|error| Error::io(format_args!("write {name}"), error))?;
+        let file = target
+            .open()
+            .map_err(|error| Error::io(format_args!("write {name}"), error))?;
         origin.name_tracks_left_out_of(&name);
 
-        Ok(Box::new(Frames { name, target, writer: FrameWriter::new(file), marker, header, length }))
+        Ok(Box::new(Frames {
+            name,
+            target,
+            writer: FrameWriter::new(file),
+            marker,
+            header,
+            length,
+        }))
     };
     Ok(Output::new(shown, role, fit, open))
 }

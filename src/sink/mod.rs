@@ -138,6 +138,12 @@ impl Output {
         fit: impl FnMut(Layout, Rate) -> Result<Layout> + Send + 'static,
         open: impl FnOnce(Opening) -> Result<Box<dyn Sink>> + Send + 'static,
     ) -> Self {
-        Self { name, role, fifo: None, fit: Box::new(fit), open: Box::new(open) }
+        Self {
+            name,
+            role,
+            fifo: None,
+            fit: Box::new(fit),
+            open: Box::new(open),
+        }
     }
 }

@@ -13,7 +13,11 @@ use crate::frame::{Frame, PIPE_BYTES};
 
 /// The FIFO's writing end, or `None` while it has no reader.
 pub fn open_fifo_if_read(path: &Path) -> io::Result<Option<File>> {
-    match File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path) {
+    match File::options()
+        .write(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)
+    {
         Err(error) if error.raw_os_error() == Some(libc::ENXIO) => Ok(None),
         opened => opened.map(Some),
     }
@@ -26,15 +30,19 @@ pub struct FrameWriter {
 
 impl FrameWriter {
     pub fn new(file: File) -> Self {
-        let is_pipe = file.metadata().is_ok_and(|about| about.file_type().is_fifo());
+        let is_pipe = file
+            .metadata()
+            .is_ok_and(|about| about.file_type().is_fifo());
         let _ = rustix::pipe::fcntl_setpipe_size(&file, PIPE_BYTES);
         Self { file, is_pipe }
     }
 
     /// Writes `prefix` and the frame's samples. A file that fails on the way is cut back to before both.
     pub fn write(&mut self, prefix: &[u8], frame: Option<&Frame>) -> io::Result<Flow> {
-        let mut pieces: Vec<IoSlice> =
-            [IoSlice::new(prefix)].into_iter().chain(frame.into_iter().flat_map(Frame::pieces)).collect();
+        let mut pieces: Vec<IoSlice> = [IoSlice::new(prefix)]
+            .into_iter()
+            .chain(frame.into_iter().flat_map(Frame::pieces))
+            .collect();
         let (mut rest, mut written) = (&mut pieces[..], 0);
         IoSlice::advance_slices(&mut rest, 0);
         while !rest.is_empty() {
@@ -48,7 +56,9 @@ impl FrameWriter {
                     io::ErrorKind::WouldBlock => {
                         _ = poll(&mut [PollFd::new(&self.file, PollFlags::OUT)], None)
                     }
-                    io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => return Ok(Flow::Closed),
+                    io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => {
+                        return Ok(Flow::Closed);
+                    }
                     _ => {
                         let _ = self
                             .file
@@ -80,8 +90,12 @@ impl FrameWriter {
 
     /// Whether the reader has taken all that was written, or has gone.
     pub fn is_drained(&self) -> bool {
-        let reader_gone =
-            || poll(&mut [PollFd::new(&self.file, PollFlags::ERR)], Some(&Timespec::default())) == Ok(1);
+        let reader_gone = || {
+            poll(
+                &mut [PollFd::new(&self.file, PollFlags::ERR)],
+                Some(&Timespec::default()),
+            ) == Ok(1)
+        };
         !self.is_pipe || rustix::io::ioctl_fionread(&self.file).unwrap_or(0) == 0 || reader_gone()
     }
 }

@@ -17,12 +17,20 @@ pub fn layout(picture: Layout, format: Option<PixelFormat>) -> Layout {
         (_, 4) => PixelFormat::Rgba,
         _ => PixelFormat::Rgb24,
     };
-    Layout { range: Range::Full, ..picture.with_format(format.unwrap_or(natural)) }
+    Layout {
+        range: Range::Full,
+        ..picture.with_format(format.unwrap_or(natural))
+    }
 }
 
 /// The file for a frame that has a layout from `layout`.
 pub fn encode(frame: &Frame) -> std::io::Result<Vec<u8>> {
-    let Layout { size, format, pixel_aspect: (across, down), .. } = frame.layout();
+    let Layout {
+        size,
+        format,
+        pixel_aspect: (across, down),
+        ..
+    } = frame.layout();
     let mut file = Vec::new();
     let mut encoder = Encoder::new(&mut file, size.width as u32, size.height as u32);
     encoder.set_compression(Compression::Fast);
@@ -33,7 +41,11 @@ pub fn encode(frame: &Frame) -> std::io::Result<Vec<u8>> {
     });
     if across != down {
         // With no unit, ffmpeg and the players built on it read these as the pixel's width and height.
-        encoder.set_pixel_dims(Some(PixelDimensions { xppu: across, yppu: down, unit: Unit::Unspecified }));
+        encoder.set_pixel_dims(Some(PixelDimensions {
+            xppu: across,
+            yppu: down,
+            unit: Unit::Unspecified,
+        }));
     }
     let mut writer = encoder.write_header()?;
     match &frame.pieces().collect::<Vec<_>>()[..] {
@@ -64,7 +76,11 @@ impl Series {
     fn parse(path: &Path, overwrite: bool) -> Option<Self> {
         let (before, rest) = path.file_name()?.to_str()?.rsplit_once('%')?;
         let (digits, after) = rest.split_once('d')?;
-        let digits = if digits.is_empty() { 0 } else { digits.parse::<u8>().ok()?.into() };
+        let digits = if digits.is_empty() {
+            0
+        } else {
+            digits.parse::<u8>().ok()?.into()
+        };
         Some(Self {
             folder: path.parent()?.into(),
             before: before.into(),
@@ -76,13 +92,24 @@ impl Series {
     }
 
     fn path(&self, number: u64) -> PathBuf {
-        self.folder.join(format!("{}{number:0width$}{}", self.before, self.after, width = self.digits))
+        self.folder.join(format!(
+            "{}{number:0width$}{}",
+            self.before,
+            self.after,
+            width = self.digits
+        ))
     }
 
     /// The first file, and every one that exists already.
     fn numbers_to_check(&self) -> Vec<u64> {
         let number = |entry: std::fs::DirEntry| {
-            entry.file_name().to_str()?.strip_prefix(&self.before)?.strip_suffix(&self.after)?.parse().ok()
+            entry
+                .file_name()
+                .to_str()?
+                .strip_prefix(&self.before)?
+                .strip_suffix(&self.after)?
+                .parse()
+                .ok()
         };
         let existing = std::fs::read_dir(Path::new(".").join(&self.folder))
             .into_iter()
@@ -105,7 +132,12 @@ impl Sink for Series {
 
     fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
         self.written += 1;
-        save(frame, &Target::at(&self.path(self.written), self.overwrite)?, true).map(|()| Flow::Open)
+        save(
+            frame,
+            &Target::at(&self.path(self.written), self.overwrite)?,
+            true,
+        )
+        .map(|()| Flow::Open)
     }
 
     fn finish(self: Box<Self>, complete: bool) -> Result<()> {
@@ -142,25 +174,37 @@ impl Sink for Last {
 
 pub fn output(name: String, path: &Path, setup: &mut Setup) -> Result<Output> {
     let format = setup.format;
-    if let Some(format) =
-        format.filter(|format| ![PixelFormat::Gray, PixelFormat::Rgb24, PixelFormat::Rgba].contains(format))
-    {
-        return Err(Error::usage(format!("PNG cannot hold {format}")).remedy("choose gray, rgb24 or rgba"));
+    if let Some(format) = format.filter(|format| {
+        ![PixelFormat::Gray, PixelFormat::Rgb24, PixelFormat::Rgba].contains(format)
+    }) {
+        return Err(
+            Error::usage(format!("PNG cannot hold {format}")).remedy("choose gray, rgb24 or rgba")
+        );
     }
     let sink: Box<dyn Sink + Send> = match Series::parse(path, setup.overwrite) {
         Some(series) => {
             series
                 .numbers_to_check()
                 .into_iter()
-                .try_for_each(|number| Target::check(Some(&series.path(number)), setup).map(drop))?;
+                .try_for_each(|number| {
+                    Target::check(Some(&series.path(number)), setup).map(drop)
+                })?;
             Box::new(series)
         }
-        None => Box::new(Last { target: Target::check(Some(path), setup)?, frame: None }),
+        None => Box::new(Last {
+            target: Target::check(Some(path), setup)?,
+            frame: None,
+        }),
     };
     let shown = name.clone();
     let open = move |opening: Opening| -> Result<Box<dyn Sink>> {
         opening.origin.name_tracks_left_out_of(&name);
         Ok(sink)
     };
-    Ok(Output::new(shown, Role::Stream, move |picture, _| Ok(layout(picture, format)), open))
+    Ok(Output::new(
+        shown,
+        Role::Stream,
+        move |picture, _| Ok(layout(picture, format)),
+        open,
+    ))
 }

@@ -21,10 +21,16 @@ impl Playlist {
     /// The system's temporary folder comes first, because the output's disk may have no links.
     fn write(text: &str, recording: &Path, other_folder: &Path) -> io::Result<Self> {
         let folder = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(other_folder))?;
-        std::os::unix::fs::symlink(std::path::absolute(recording)?, folder.path().join(Self::LINK_NAME))?;
+        std::os::unix::fs::symlink(
+            std::path::absolute(recording)?,
+            folder.path().join(Self::LINK_NAME),
+        )?;
         let path = folder.path().join("playlist");
         fs::write(&path, text)?;
-        Ok(Self { path, _folder: folder })
+        Ok(Self {
+            path,
+            _folder: folder,
+        })
     }
 }
 
@@ -41,8 +47,13 @@ pub fn add_extras(
     let action = format!("add the other tracks to {name}");
     let failure = |error| Error::io(&action, error);
     // It lies beside the video, so that the result can be renamed.
-    let beside = std::path::absolute(video).map_err(failure)?.with_file_name("");
-    let folder = tempfile::Builder::new().prefix(".softlens").tempdir_in(beside).map_err(failure)?;
+    let beside = std::path::absolute(video)
+        .map_err(failure)?
+        .with_file_name("");
+    let folder = tempfile::Builder::new()
+        .prefix(".softlens")
+        .tempdir_in(beside)
+        .map_err(failure)?;
     let result = folder.path().join("result");
     let playlist = extras
         .playlist(ending, Playlist::LINK_NAME)
@@ -51,11 +62,20 @@ pub fn add_extras(
 
     let mut offset = start.as_secs_f64();
     if playlist.is_some() {
-        offset -= Probe::of_file(video, name)?.format.start_time.unwrap_or(0.0);
+        offset -= Probe::of_file(video, name)?
+            .format
+            .start_time
+            .unwrap_or(0.0);
     }
     let mut arguments = Arguments::default();
-    arguments.words(&format!("-y -itsoffset {offset:.6} -f {}", muxer.name)).input(Some(video));
-    let inputs = extras.add_inputs(&mut arguments, ending, playlist.as_ref().map(|playlist| &*playlist.path));
+    arguments
+        .words(&format!("-y -itsoffset {offset:.6} -f {}", muxer.name))
+        .input(Some(video));
+    let inputs = extras.add_inputs(
+        &mut arguments,
+        ending,
+        playlist.as_ref().map(|playlist| &*playlist.path),
+    );
     arguments.words("-map 0:v -c:0 copy");
     extras.add_options(&mut arguments, inputs, ending);
     arguments.words(&format!("-f {}", muxer.name)).file(&result);

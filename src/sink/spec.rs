@@ -76,7 +76,10 @@ impl Destination {
             (bytes != b"-" && bytes != b"/dev/stdout").then(|| OsStr::from_bytes(bytes).into())
         };
         let (bytes, lower) = (text.as_bytes(), text.to_string_lossy().to_lowercase());
-        let extension = Path::new(&lower).extension().and_then(OsStr::to_str).unwrap_or_default();
+        let extension = Path::new(&lower)
+            .extension()
+            .and_then(OsStr::to_str)
+            .unwrap_or_default();
         let is_pipe = || {
             path(bytes).is_none_or(|path: PathBuf| {
                 fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
@@ -96,11 +99,17 @@ impl Destination {
             (_, "yuv" | "raw") => Self::Frames(Container::Raw, path(bytes)),
             _ if extension == "y4m" || is_pipe() => Self::Frames(Container::Y4m, path(bytes)),
             _ => {
-                let mut known = ["window", "virtual", "null", "-", "raw:-"].map(String::from).to_vec();
+                let mut known = ["window", "virtual", "null", "-", "raw:-"]
+                    .map(String::from)
+                    .to_vec();
                 let extensions = ["y4m", "yuv", "png"].into_iter().chain(Muxer::extensions());
                 known.extend(extensions.map(|extension| format!("FILE.{extension}")));
                 let known: Vec<&str> = known.iter().map(String::as_str).collect();
-                return Err(Error::unknown("kind of output", &text.to_string_lossy(), &known));
+                return Err(Error::unknown(
+                    "kind of output",
+                    &text.to_string_lossy(),
+                    &known,
+                ));
             }
         })
     }
@@ -117,8 +126,12 @@ impl Destination {
 
     /// The FIFO that it names, if it names one.
     pub fn fifo(&self) -> Option<&Path> {
-        let (Self::Frames(_, Some(path)) | Self::Encoded(_, path)) = self else { return None };
-        fs::metadata(path).is_ok_and(|file| file.file_type().is_fifo()).then_some(path)
+        let (Self::Frames(_, Some(path)) | Self::Encoded(_, path)) = self else {
+            return None;
+        };
+        fs::metadata(path)
+            .is_ok_and(|file| file.file_type().is_fifo())
+            .then_some(path)
     }
 
     /// Checks all that can be checked before a frame is read. Nothing is created yet.
@@ -132,11 +145,17 @@ impl Destination {
             Self::Encoded(muxer, path) => {
                 container::output(name, muxer, Target::check(Some(path), setup)?, setup)?
             }
-            Self::Frames(container, path) => {
-                frames::output(name, *container, Target::check(path.as_deref(), setup)?, setup)?
-            }
+            Self::Frames(container, path) => frames::output(
+                name,
+                *container,
+                Target::check(path.as_deref(), setup)?,
+                setup,
+            )?,
         };
-        Ok(Output { fifo: self.fifo().map(PathBuf::from), ..output })
+        Ok(Output {
+            fifo: self.fifo().map(PathBuf::from),
+            ..output
+        })
     }
 }
 
@@ -147,7 +166,9 @@ impl fmt::Display for Destination {
             Self::Null => f.write_str("null"),
             Self::Virtual(_) => f.write_str("virtual"),
             Self::Frames(_, None) => f.write_str("standard output"),
-            Self::Frames(_, Some(path)) | Self::Png(path) | Self::Encoded(_, path) => path.display().fmt(f),
+            Self::Frames(_, Some(path)) | Self::Png(path) | Self::Encoded(_, path) => {
+                path.display().fmt(f)
+            }
         }
     }
 }

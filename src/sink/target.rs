@@ -39,7 +39,10 @@ fn partial_path(old: &Path) -> PathBuf {
         Err(_) => true,
     };
     let numbered = (2..).map(|number| format!(".{number}.partial"));
-    let mut paths = [".partial".to_owned()].into_iter().chain(numbered).map(with_ending);
+    let mut paths = [".partial".to_owned()]
+        .into_iter()
+        .chain(numbered)
+        .map(with_ending);
     paths.find(is_free).expect("the numbers do not end")
 }
 
@@ -68,13 +71,21 @@ impl Target {
             Err(_) => Ok(Self::New(path.into())),
             Ok(file) if !file.is_file() => Ok(Self::Special(path.into())),
             Ok(_) if !overwrite => {
-                Err(Error::usage(format!("{} exists", path.display())).remedy("pass -y to replace it"))
+                Err(Error::usage(format!("{} exists", path.display()))
+                    .remedy("pass -y to replace it"))
             }
             Ok(_) => {
                 // A link keeps pointing at the file, which is what gets replaced.
-                let linked = if path.is_symlink() { fs::canonicalize(path).ok() } else { None };
+                let linked = if path.is_symlink() {
+                    fs::canonicalize(path).ok()
+                } else {
+                    None
+                };
                 let old = linked.unwrap_or(path.into());
-                Ok(Self::Replacement { partial: partial_path(&old), old })
+                Ok(Self::Replacement {
+                    partial: partial_path(&old),
+                    old,
+                })
             }
         }
     }
@@ -122,7 +133,11 @@ impl Target {
             _ if is_complete => {}
             _ if fs::metadata(self.path()).is_ok_and(|file| file.len() == 0) => self.discard(),
             Self::Replacement { old, partial } => {
-                warn!("{} is unchanged; the frames so far are in {}", old.display(), partial.display());
+                warn!(
+                    "{} is unchanged; the frames so far are in {}",
+                    old.display(),
+                    partial.display()
+                );
             }
             _ => {}
         }
@@ -151,6 +166,9 @@ impl Target {
 /// Gives `to` the permissions of `from`, and the `extra` bits. Some file systems have none to set.
 fn copy_mode(from: &Path, to: &Path, extra: u32) {
     if let Ok(model) = fs::metadata(from) {
-        let _ = fs::set_permissions(to, Permissions::from_mode(model.permissions().mode() | extra));
+        let _ = fs::set_permissions(
+            to,
+            Permissions::from_mode(model.permissions().mode() | extra),
+        );
     }
 }

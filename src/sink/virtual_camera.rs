@@ -44,11 +44,15 @@ struct VirtualCamera {
 /// Browsers refuse odd sides, and take every pixel for square.
 fn size_for(picture: Layout) -> Size {
     let even = |side: usize| side.next_multiple_of(2).clamp(2, Size::MAX_SIDE);
-    Size { width: even(picture.display_width()), height: even(picture.size.height) }
+    Size {
+        width: even(picture.display_width()),
+        height: even(picture.size.height),
+    }
 }
 
 fn first_free(setup: &Setup) -> Result<Loopback> {
-    let is_candidate = |path: &Path| v4l2::is_loopback(path) && setup.camera.as_deref() != Some(path);
+    let is_candidate =
+        |path: &Path| v4l2::is_loopback(path) && setup.camera.as_deref() != Some(path);
     let mut failure = None;
     for path in v4l2::node_paths().iter().filter(|path| is_candidate(path)) {
         match Loopback::claim(path) {
@@ -57,8 +61,9 @@ fn first_free(setup: &Setup) -> Result<Loopback> {
         }
     }
     Err(failure.unwrap_or_else(|| {
-        Error::new("there is no virtual camera")
-            .remedy(format!("make one with: sudo apt-get install v4l2loopback-dkms && {LOAD_MODULE}"))
+        Error::new("there is no virtual camera").remedy(format!(
+            "make one with: sudo apt-get install v4l2loopback-dkms && {LOAD_MODULE}"
+        ))
     }))
 }
 
@@ -68,8 +73,10 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
     let (node, format) = (device.node(), setup.format.unwrap_or(PixelFormat::Yuyv422));
     let name = node.path.display().to_string();
     if setup.camera.as_ref() == Some(&node.path) {
-        return Err(Error::usage(format!("{name} is both the input and an output"))
-            .remedy("read from another camera"));
+        return Err(
+            Error::usage(format!("{name} is both the input and an output"))
+                .remedy("read from another camera"),
+        );
     }
 
     // The first fit sets the device's format. Opening the output, which comes after it, takes the device.
@@ -85,16 +92,27 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
                 Some(known) => (known.asked, known.layout),
                 None => {
                     let unopened = unopened.lock();
-                    let device = unopened.as_ref().expect("an output is fitted before it is opened");
+                    let device = unopened
+                        .as_ref()
+                        .expect("an output is fitted before it is opened");
                     (size, device.set_format(size, format, rate)?)
                 }
             };
-            *sizing = Some(Sizing { wanted: (size, rate), asked, layout });
+            *sizing = Some(Sizing {
+                wanted: (size, rate),
+                asked,
+                layout,
+            });
             Ok(layout)
         }
     };
     let requests = setup.requests.clone();
-    let open = move |Opening { layout, report_readers, .. }| -> Result<Box<dyn Sink>> {
+    let open = move |Opening {
+                         layout,
+                         report_readers,
+                         ..
+                     }|
+          -> Result<Box<dyn Sink>> {
         let device = unopened.lock().take().expect("an output is opened once");
         device.start()?;
         let mut camera = VirtualCamera {
@@ -114,9 +132,17 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
         if Node::open(&node.path)
             .is_ok_and(|now| matches!(now.role, v4l2::Role::Loopback { writable: true, .. }))
         {
-            warn!("browsers will not list {}\n  {}", node.path.display(), v4l2::reload_module());
+            warn!(
+                "browsers will not list {}\n  {}",
+                node.path.display(),
+                v4l2::reload_module()
+            );
         }
-        info!("virtual camera {} ({}): {layout}", node.path.display(), node.identity.name);
+        info!(
+            "virtual camera {} ({}): {layout}",
+            node.path.display(),
+            node.identity.name
+        );
         camera.watch_readers()?;
         Ok(Box::new(camera))
     };
@@ -135,8 +161,18 @@ impl VirtualCamera {
 
     /// Gives the device the size that is wanted, if it has another and is free.
     fn resize_if_free(&mut self) -> Result<()> {
-        let Some(Sizing { wanted: (size, rate), asked, .. }) = *self.sizing.lock() else { return Ok(()) };
-        if size == asked || self.is_read.load(SeqCst) || self.resize_tried_at.elapsed() < RESIZE_PERIOD {
+        let Some(Sizing {
+            wanted: (size, rate),
+            asked,
+            ..
+        }) = *self.sizing.lock()
+        else {
+            return Ok(());
+        };
+        if size == asked
+            || self.is_read.load(SeqCst)
+            || self.resize_tried_at.elapsed() < RESIZE_PERIOD
+        {
             return Ok(());
         }
         self.resize_tried_at = Instant::now();
@@ -150,7 +186,11 @@ impl VirtualCamera {
             (self.report_readers)(false);
         }
         // An application may open the device at this very moment, and then the old size has to stay.
-        let set = |size| self.device.set_format(size, self.format, rate).map(|layout| (size, layout));
+        let set = |size| {
+            self.device
+                .set_format(size, self.format, rate)
+                .map(|layout| (size, layout))
+        };
         let (asked, layout) = set(size).or_else(|_| set(asked))?;
         self.device.start()?;
         if let Some(sizing) = &mut *self.sizing.lock() {
@@ -172,12 +212,19 @@ impl VirtualCamera {
             // It was made before the device was resized.
             return Ok(Flow::Open);
         }
-        let first = frame.pieces().next().filter(|piece| piece.len() == self.layout.frame_bytes());
+        let first = frame
+            .pieces()
+            .next()
+            .filter(|piece| piece.len() == self.layout.frame_bytes());
         if first.is_none() {
             self.packed.clear();
-            frame.pieces().for_each(|piece| self.packed.extend_from_slice(&piece));
+            frame
+                .pieces()
+                .for_each(|piece| self.packed.extend_from_slice(&piece));
         }
-        self.device.write(first.as_deref().unwrap_or(&self.packed)).map(|()| Flow::Open)
+        self.device
+            .write(first.as_deref().unwrap_or(&self.packed))
+            .map(|()| Flow::Open)
     }
 
     /// Overwrites every frame that the driver keeps.

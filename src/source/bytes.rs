@@ -19,13 +19,21 @@ pub struct Bytes {
 impl Bytes {
     pub fn new(name: String, file: File) -> Self {
         let _ = rustix::pipe::fcntl_setpipe_size(&file, PIPE_BYTES);
-        let length = file.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
-        Self { name, reader: BufReader::with_capacity(1024, Cursor::default().chain(file)), length }
+        let length = file
+            .metadata()
+            .ok()
+            .filter(|file| file.is_file())
+            .map(|file| file.len());
+        Self {
+            name,
+            reader: BufReader::with_capacity(1024, Cursor::default().chain(file)),
+            length,
+        }
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        let file =
-            File::open(path).map_err(|error| Error::io(format_args!("open {}", path.display()), error))?;
+        let file = File::open(path)
+            .map_err(|error| Error::io(format_args!("open {}", path.display()), error))?;
         Ok(Self::new(path.display().to_string(), file))
     }
 
@@ -48,7 +56,10 @@ impl Bytes {
     }
 
     pub fn at_end(&mut self) -> Result<bool> {
-        self.reader.fill_buf().map(<[u8]>::is_empty).map_err(|error| self.failure(error))
+        self.reader
+            .fill_buf()
+            .map(<[u8]>::is_empty)
+            .map_err(|error| self.failure(error))
     }
 
     pub fn failure(&self, error: io::Error) -> Error {
@@ -66,6 +77,7 @@ impl Bytes {
 
 /// The error for an input that ends after `whole` good frames, though more should come.
 pub fn cut_off(name: &str, whole: u64) -> Error {
-    Error::new(format!("{name} is cut off in frame {}", whole + 1))
-        .remedy(format!("the {whole} before it were used; check the program that made it"))
+    Error::new(format!("{name} is cut off in frame {}", whole + 1)).remedy(format!(
+        "the {whole} before it were used; check the program that made it"
+    ))
 }

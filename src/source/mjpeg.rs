@@ -71,8 +71,12 @@ impl Mjpeg {
             self.end -= self.start;
             self.start = 0;
         }
-        self.buffer.resize(self.buffer.len().max(self.end + READ_BYTES), 0);
-        let read = self.bytes.reader.read(&mut self.buffer[self.end..][..READ_BYTES]);
+        self.buffer
+            .resize(self.buffer.len().max(self.end + READ_BYTES), 0);
+        let read = self
+            .bytes
+            .reader
+            .read(&mut self.buffer[self.end..][..READ_BYTES]);
         let count = read.map_err(|error| self.bytes.failure(error))?;
         self.end += count;
         self.has_ended = count == 0;
@@ -110,7 +114,10 @@ impl Mjpeg {
                         self.bytes.name,
                         self.frames_read + 1
                     ))
-                    .remedy(format!("a JPEG frame may have up to {} MB", MAX_FRAME_BYTES >> 20)));
+                    .remedy(format!(
+                        "a JPEG frame may have up to {} MB",
+                        MAX_FRAME_BYTES >> 20
+                    )));
                 }
                 Walk::NeedsMore if self.read_more()? => continue,
                 // A header that is cut off may reach over the start of another frame.
@@ -124,14 +131,16 @@ impl Mjpeg {
     /// The frame for a JPEG. It stays compressed, unless it has to be turned or to prove that it is whole.
     fn take(&self, jpeg: &[u8], ending: Ending, metadata: &Metadata, pool: &Pool) -> Result<Next> {
         let breaks_off = || Next::Damaged("the JPEG frame breaks off".into());
-        if ending == Ending::InHeader || (ending == Ending::Unmarked && !walk::has_every_scan(jpeg)) {
+        if ending == Ending::InHeader || (ending == Ending::Unmarked && !walk::has_every_scan(jpeg))
+        {
             return Ok(breaks_off());
         }
         let is_in_doubt = ending == Ending::Unmarked && self.has_ended;
         match jpeg::wrap(jpeg, &self.packets, &self.wanted) {
-            Next::Frame(Shot { payload: Payload::Jpeg(packet, layout), .. })
-                if is_in_doubt || metadata.turn.is_some() =>
-            {
+            Next::Frame(Shot {
+                payload: Payload::Jpeg(packet, layout),
+                ..
+            }) if is_in_doubt || metadata.turn.is_some() => {
                 let mut frame: Frame = pool.try_take(layout)?;
                 if let Err(fault) = jpeg::decode(&packet, &mut frame, true, 1) {
                     return Ok(Next::Damaged(fault));
@@ -149,7 +158,10 @@ impl Mjpeg {
         if self.is_cut_off {
             Err(bytes::cut_off(&self.bytes.name, self.frames_read - 1))
         } else if self.frames_read == 0 {
-            Err(Error::new(format!("{} holds no JPEG frame", self.bytes.name)).remedy("check its format"))
+            Err(
+                Error::new(format!("{} holds no JPEG frame", self.bytes.name))
+                    .remedy("check its format"),
+            )
         } else {
             Ok(Next::End)
         }
@@ -170,14 +182,18 @@ impl Source for Mjpeg {
             let metadata = Metadata::of(jpeg);
             if self.appendices.includes(&metadata) {
                 if ending == Ending::Marked {
-                    info!("{}: a picture that is appended to the photo is left out", self.bytes.name);
+                    info!(
+                        "{}: a picture that is appended to the photo is left out",
+                        self.bytes.name
+                    );
                 }
                 continue;
             }
             let next = self.take(jpeg, ending, &metadata, pool)?;
             self.appendices.begin(metadata);
             self.frames_read += 1;
-            self.is_cut_off = self.has_ended && ending != Ending::Marked && matches!(next, Next::Damaged(_));
+            self.is_cut_off =
+                self.has_ended && ending != Ending::Marked && matches!(next, Next::Damaged(_));
             return Ok(next);
         }
         self.at_end()

@@ -81,7 +81,12 @@ pub struct Shot {
 
 impl From<Payload> for Next {
     fn from(payload: Payload) -> Self {
-        Self::Frame(Shot { payload, captured_at: None, time: None, missed: 0 })
+        Self::Frame(Shot {
+            payload,
+            captured_at: None,
+            time: None,
+            missed: 0,
+        })
     }
 }
 
@@ -144,7 +149,10 @@ impl Wanted {
     /// For an input that states its own size and format: a line for each option that is ignored.
     fn ignored_by(&self, name: &str, own: Option<Layout>) -> Vec<String> {
         let mut notices = Vec::new();
-        if let Some(size) = self.size.filter(|&size| own.is_none_or(|own| own.size != size)) {
+        if let Some(size) = self
+            .size
+            .filter(|&size| own.is_none_or(|own| own.size != size))
+        {
             notices.push(format!("--size is ignored, because {name} has a size of its own\n  to resize it, use: -f scale={size}"));
         }
         if let Some(Encoding::Raw(format)) = self.encoding
@@ -157,7 +165,12 @@ impl Wanted {
 
     /// The layout with the user's range in place of its own.
     fn retag(&self, layout: Layout) -> Layout {
-        let range = self.range.filter(|_| layout.format.model() != crate::frame::Model::Rgb);
-        Layout { range: range.unwrap_or(layout.range), ..layout }
+        let range = self
+            .range
+            .filter(|_| layout.format.model() != crate::frame::Model::Rgb);
+        Layout {
+            range: range.unwrap_or(layout.range),
+            ..layout
+        }
     }
 }

@@ -43,6 +43,9 @@ impl Packets {
         let mut bytes = self.1.try_recv().unwrap_or_default();
         bytes.clear();
         bytes.extend_from_slice(content);
-        Packet { bytes, home: self.0.clone() }
+        Packet {
+            bytes,
+            home: self.0.clone(),
+        }
     }
 }

@@ -37,22 +37,40 @@ fn kind_of_row(y: usize, size: Size) -> usize {
 }
 
 pub fn open(wanted: &Wanted) -> Result<Box<dyn Source>> {
-    let Encoding::Raw(format) = wanted.encoding.unwrap_or(Encoding::Raw(PixelFormat::Yuv420p)) else {
-        return Err(Error::usage("the pattern does not come as mjpeg").remedy("leave out --input-format"));
+    let Encoding::Raw(format) = wanted
+        .encoding
+        .unwrap_or(Encoding::Raw(PixelFormat::Yuv420p))
+    else {
+        return Err(
+            Error::usage("the pattern does not come as mjpeg").remedy("leave out --input-format")
+        );
     };
-    let layout = wanted.retag(Layout::untagged(wanted.size.unwrap_or(Size::DEFAULT), format));
+    let layout = wanted.retag(Layout::untagged(
+        wanted.size.unwrap_or(Size::DEFAULT),
+        format,
+    ));
     let rows = layout.planes().zip(format.planes()).map(|(shape, group)| {
         std::array::from_fn(|kind| {
             let byte = |at: usize| {
                 let x = (at - at % group.len()) * layout.size.width / shape.row_bytes;
-                layout
-                    .sample(group[at % group.len()], colour(kind, x, layout.size).map(|share| 255.0 * share))
+                layout.sample(
+                    group[at % group.len()],
+                    colour(kind, x, layout.size).map(|share| 255.0 * share),
+                )
             };
-            (0..shape.row_bytes).map(byte).collect::<Vec<u8>>().repeat(2)
+            (0..shape.row_bytes)
+                .map(byte)
+                .collect::<Vec<u8>>()
+                .repeat(2)
         })
     });
     let stream = Stream::new(format!("pattern: {layout}"), Some(layout), wanted.rate);
-    Ok(Box::new(Pattern { stream, layout, rows: rows.collect(), frames_made: 0 }))
+    Ok(Box::new(Pattern {
+        stream,
+        layout,
+        rows: rows.collect(),
+        frames_made: 0,
+    }))
 }
 
 impl Source for Pattern {
@@ -63,11 +81,18 @@ impl Source for Pattern {
     fn next(&mut self, pool: &Pool) -> Result<Next> {
         let Layout { size, format, .. } = self.layout;
         // An even step keeps luma and chroma together.
-        let scroll = self.frames_made * 2 * size.width.div_ceil(640) % size.width.next_multiple_of(2);
+        let scroll =
+            self.frames_made * 2 * size.width.div_ceil(640) % size.width.next_multiple_of(2);
         let mut frame = pool.try_take(self.layout)?;
-        for (((shape, bytes), rows), group) in frame.planes_mut().zip(&self.rows).zip(format.planes()) {
+        for (((shape, bytes), rows), group) in
+            frame.planes_mut().zip(&self.rows).zip(format.planes())
+        {
             let (across, down) = format.subsampling(group.iter().copied().max().unwrap_or(0));
-            for (y, row) in bytes.chunks_mut(shape.stride_bytes).take(shape.rows).enumerate() {
+            for (y, row) in bytes
+                .chunks_mut(shape.stride_bytes)
+                .take(shape.rows)
+                .enumerate()
+            {
                 let source = &rows[kind_of_row(y * down, size)][scroll / across * group.len()..];
                 row[..shape.row_bytes].copy_from_slice(&source[..shape.row_bytes]);
             }

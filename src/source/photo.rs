@@ -12,8 +12,12 @@ const NUMBER_OF_IMAGES: exif::Tag = exif::Tag(exif::Context::Tiff, 0xb001);
 
 /// The value of a tag in Exif data. Faults in other tags, which cameras often have, do not matter.
 fn number_in(exif: &[u8], tag: exif::Tag) -> Option<u32> {
-    let read = exif::Reader::new().continue_on_error(true).read_raw(exif.into());
-    let fields = read.or_else(|error| error.distill_partial_result(|_| {})).ok()?;
+    let read = exif::Reader::new()
+        .continue_on_error(true)
+        .read_raw(exif.into());
+    let fields = read
+        .or_else(|error| error.distill_partial_result(|_| {}))
+        .ok()?;
     fields.get_field(tag, exif::In::PRIMARY)?.value.get_uint(0)
 }
 
@@ -30,7 +34,11 @@ pub fn turn_in(exif: &[u8]) -> Option<Turn> {
         8 => (true, true, false),
         _ => return None,
     };
-    Some(Turn { transpose, flip_x, flip_y })
+    Some(Turn {
+        transpose,
+        flip_x,
+        flip_y,
+    })
 }
 
 pub fn turned(frame: &Frame, turn: Turn) -> Result<Frame> {
@@ -58,9 +66,18 @@ impl Metadata {
     pub fn of(jpeg: &[u8]) -> Self {
         let mut metadata = Self::default();
         let mut rest = from_marker(jpeg.get(2..).unwrap_or_default());
-        while let [0xff, marker @ (0xc0..=0xcf | 0xdb..=0xfe), high, low, after @ ..] = rest {
+        while let [
+            0xff,
+            marker @ (0xc0..=0xcf | 0xdb..=0xfe),
+            high,
+            low,
+            after @ ..,
+        ] = rest
+        {
             let length = usize::from(u16::from_be_bytes([*high, *low])).saturating_sub(2);
-            let Some((body, next)) = after.split_at_checked(length) else { break };
+            let Some((body, next)) = after.split_at_checked(length) else {
+                break;
+            };
             metadata.read_segment(*marker, body);
             rest = from_marker(next);
         }
@@ -76,14 +93,18 @@ impl Metadata {
             self.has_exif = true;
             self.turn = self.turn.or_else(|| turn_in(exif));
         } else if let (APP2, Some(index)) = (marker, body.strip_prefix(b"MPF\0")) {
-            self.appended =
-                self.appended.max(number_in(index, NUMBER_OF_IMAGES).unwrap_or(0).saturating_sub(1));
+            self.appended = self.appended.max(
+                number_in(index, NUMBER_OF_IMAGES)
+                    .unwrap_or(0)
+                    .saturating_sub(1),
+            );
         } else if marker == APP1 && body.starts_with(b"http://ns.adobe.com/x") {
             // Android's list of a file's parts has the photo itself as its first.
             let jpegs = memmem::find_iter(body, b"Item:Mime=\"image/jpeg\"").count() as u32;
             self.appended = self.appended.max(jpegs.saturating_sub(1));
-            self.has_trailer |=
-                [&b"MotionPhoto"[..], b"MicroVideo"].iter().any(|word| memmem::find(body, word).is_some());
+            self.has_trailer |= [&b"MotionPhoto"[..], b"MicroVideo"]
+                .iter()
+                .any(|word| memmem::find(body, word).is_some());
         }
     }
 
@@ -111,13 +132,17 @@ impl Appendices {
     /// Notes bytes that belong to no JPEG. Padding does not count.
     pub fn pass(&mut self, bytes: &[u8]) {
         if self.photo.is_some() && !self.is_in_trailer {
-            self.is_in_trailer = bytes.iter().any(|byte| !matches!(byte, 0 | 0xff | b'\r' | b'\n'));
+            self.is_in_trailer = bytes
+                .iter()
+                .any(|byte| !matches!(byte, 0 | 0xff | b'\r' | b'\n'));
         }
     }
 
     /// Whether the JPEG that comes now, which has that `metadata`, is part of the photo before it.
     pub fn includes(&mut self, metadata: &Metadata) -> bool {
-        let Some(photo) = self.photo.as_mut().filter(|_| metadata.appended == 0) else { return false };
+        let Some(photo) = self.photo.as_mut().filter(|_| metadata.appended == 0) else {
+            return false;
+        };
         if photo.appended > 0 {
             photo.appended -= 1;
             return true;

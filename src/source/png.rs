@@ -38,16 +38,27 @@ pub fn open_or(
     let mut stream = Stream::new(format!("{}: PNG", bytes.name), None, wanted.rate);
     stream.notices = wanted.ignored_by(&bytes.name, None);
     if bytes.peek(BIT_DEPTH_AT + 1)?.get(BIT_DEPTH_AT) == Some(&16) {
-        stream.notices.push(format!("{}: its 16-bit samples are cut to 8 bits", bytes.name));
+        stream.notices.push(format!(
+            "{}: its 16-bit samples are cut to 8 bits",
+            bytes.name
+        ));
     }
-    Ok(Box::new(Png { bytes, stream, wanted: wanted.clone(), picture: Vec::new(), frames_read: 0 }))
+    Ok(Box::new(Png {
+        bytes,
+        stream,
+        wanted: wanted.clone(),
+        picture: Vec::new(),
+        frames_read: 0,
+    }))
 }
 
 /// Whether an animation control chunk comes before the first picture's data.
 fn is_animated(bytes: &mut Bytes) -> Result<bool> {
     let mut at = MAGIC.len();
     while at < MAX_HEADER_BYTES {
-        let Some(&[a, b, c, d, ref kind @ ..]) = bytes.peek(at + 8)?.get(at..) else { break };
+        let Some(&[a, b, c, d, ref kind @ ..]) = bytes.peek(at + 8)?.get(at..) else {
+            break;
+        };
         match kind {
             b"acTL" => return Ok(true),
             b"IDAT" => break,
@@ -61,10 +72,17 @@ impl Png {
     fn read_more(&mut self, count: usize) -> io::Result<&[u8]> {
         let start = self.picture.len();
         if start + count > MAX_BYTES {
-            return Err(io::Error::other(format!("a PNG picture may have up to {} MB", MAX_BYTES >> 20)));
+            return Err(io::Error::other(format!(
+                "a PNG picture may have up to {} MB",
+                MAX_BYTES >> 20
+            )));
         }
-        (&mut self.bytes.reader).take(count as u64).read_to_end(&mut self.picture)?;
-        self.picture.get(start..start + count).ok_or(io::ErrorKind::UnexpectedEof.into())
+        (&mut self.bytes.reader)
+            .take(count as u64)
+            .read_to_end(&mut self.picture)?;
+        self.picture
+            .get(start..start + count)
+            .ok_or(io::ErrorKind::UnexpectedEof.into())
     }
 
     /// Reads chunks up to the last, because the decoder needs input that it can seek in.
@@ -83,7 +101,8 @@ impl Png {
 
     fn decode(&self, pool: &Pool) -> Result<Frame> {
         let damaged = |error| Error::new(format!("the PNG picture is damaged: {error}"));
-        let mut decoder = Decoder::new_with_limits(Cursor::new(&self.picture), Limits { bytes: MAX_BYTES });
+        let mut decoder =
+            Decoder::new_with_limits(Cursor::new(&self.picture), Limits { bytes: MAX_BYTES });
         decoder.set_transformations(Transformations::normalize_to_color8());
         let mut reader = decoder.read_info().map_err(damaged)?;
         let size = Size::new(reader.info().width as usize, reader.info().height as usize)?;
@@ -95,16 +114,24 @@ impl Png {
         };
         let mut layout = self.wanted.retag(Layout::untagged(size, format));
         // With no unit these are the pixel's width and height, as ffmpeg and softlens write them.
-        if let Some(shape) = reader.info().pixel_dims.filter(|shape| shape.unit == Unit::Unspecified)
+        if let Some(shape) = reader
+            .info()
+            .pixel_dims
+            .filter(|shape| shape.unit == Unit::Unspecified)
             && shape.xppu != shape.yppu
-            && [shape.xppu, shape.yppu].iter().all(|term| (1..=u16::MAX.into()).contains(term))
+            && [shape.xppu, shape.yppu]
+                .iter()
+                .all(|term| (1..=u16::MAX.into()).contains(term))
         {
             layout.pixel_aspect = (shape.xppu, shape.yppu);
         }
         let mut frame = pool.try_take(layout)?;
         for (shape, bytes) in frame.planes_mut() {
             reader.next_frame(bytes).map_err(damaged)?;
-            for pixel in (0..size.pixels()).rev().filter(|_| colours == ColorType::GrayscaleAlpha) {
+            for pixel in (0..size.pixels())
+                .rev()
+                .filter(|_| colours == ColorType::GrayscaleAlpha)
+            {
                 let (gray, alpha) = (bytes[2 * pixel], bytes[2 * pixel + 1]);
                 bytes[4 * pixel..][..4].copy_from_slice(&[gray, gray, gray, alpha]);
             }
@@ -112,7 +139,12 @@ impl Png {
         }
         // Exif data may follow the picture's. A fault there does not harm the picture.
         let _ = reader.finish();
-        match reader.info().exif_metadata.as_deref().and_then(photo::turn_in) {
+        match reader
+            .info()
+            .exif_metadata
+            .as_deref()
+            .and_then(photo::turn_in)
+        {
             Some(turn) => photo::turned(&frame, turn),
             None => Ok(frame),
         }
@@ -127,11 +159,19 @@ impl Source for Png {
     fn next(&mut self, pool: &Pool) -> Result<Next> {
         self.picture.clear();
         // Some editors leave bytes after the last picture.
-        if !self.read_more(MAGIC.len()).is_ok_and(|start| start == MAGIC) {
+        if !self
+            .read_more(MAGIC.len())
+            .is_ok_and(|start| start == MAGIC)
+        {
             return Ok(Next::End);
         }
-        self.read_chunks().map_err(|error| self.bytes.frame_failure(error, self.frames_read))?;
+        self.read_chunks()
+            .map_err(|error| self.bytes.frame_failure(error, self.frames_read))?;
         self.frames_read += 1;
-        Ok(Payload::Raw(self.decode(pool).map_err(|error| error.about(&self.bytes.name))?).into())
+        Ok(Payload::Raw(
+            self.decode(pool)
+                .map_err(|error| error.about(&self.bytes.name))?,
+        )
+        .into())
     }
 }

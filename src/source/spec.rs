@@ -28,7 +28,9 @@ impl Input {
             "-" => Self::Stdin,
             "pattern" => Self::Pattern,
             "camera" => Self::Camera(Selector::First),
-            _ if crate::v4l2::names_a_node(text.as_ref()) => Self::Camera(Selector::Path(text.into())),
+            _ if crate::v4l2::names_a_node(text.as_ref()) => {
+                Self::Camera(Selector::Path(text.into()))
+            }
             lower => match lower.strip_prefix("camera:").map(str::trim) {
                 Some(name) => Self::Camera(match name.parse::<u32>() {
                     Ok(number) => Selector::Path(format!("/dev/video{number}").into()),
@@ -72,7 +74,11 @@ impl Input {
     }
 
     fn extension(&self) -> String {
-        let path = if let Self::Path(path) = self { path.extension() } else { None };
+        let path = if let Self::Path(path) = self {
+            path.extension()
+        } else {
+            None
+        };
         path.unwrap_or_default().to_string_lossy().to_lowercase()
     }
 
@@ -84,7 +90,11 @@ impl Input {
         };
         // Names such as /dev/stdin and /dev/fd/3 lead elsewhere in another process.
         let is_ours_alone = path.starts_with("/dev") || path.starts_with("/proc");
-        let shared = if is_ours_alone { fs::canonicalize(path).ok()? } else { path };
+        let shared = if is_ours_alone {
+            fs::canonicalize(path).ok()?
+        } else {
+            path
+        };
         shared.is_file().then_some(shared)
     }
 
@@ -97,7 +107,8 @@ impl Input {
             Some(Encoding::Mjpeg) => true,
             None => start.starts_with(&mjpeg::START),
         };
-        let through_ffmpeg = |bytes| container::open(bytes, &start, self.shared_path().as_deref(), wanted);
+        let through_ffmpeg =
+            |bytes| container::open(bytes, &start, self.shared_path().as_deref(), wanted);
 
         // The first bytes count for more than the name.
         if start.is_empty() {
@@ -126,7 +137,9 @@ impl Input {
 
 /// Matroska and WebM, MP4 and MOV, or AVI.
 fn is_container(start: &[u8]) -> bool {
-    start.starts_with(b"\x1a\x45\xdf\xa3") || start.get(4..8) == Some(b"ftyp") || start.starts_with(b"RIFF")
+    start.starts_with(b"\x1a\x45\xdf\xa3")
+        || start.get(4..8) == Some(b"ftyp")
+        || start.starts_with(b"RIFF")
 }
 
 impl fmt::Display for Input {

@@ -42,8 +42,9 @@ fn colour_space(tag: &str) -> Option<(PixelFormat, Storage, Option<Siting>)> {
         ("411", PixelFormat::Yuv422p),
         ("444", PixelFormat::Yuv444p),
     ];
-    let (family, format, rest) =
-        families.iter().find_map(|&(name, format)| Some((name, format, tag.strip_prefix(name)?)))?;
+    let (family, format, rest) = families
+        .iter()
+        .find_map(|&(name, format)| Some((name, format, tag.strip_prefix(name)?)))?;
     Some(match (family, rest) {
         ("411", "") => (format, Storage::Quarter, None),
         ("411", _) => return None,
@@ -53,7 +54,12 @@ fn colour_space(tag: &str) -> Option<(PixelFormat, Storage, Option<Siting>)> {
         ("420", "paldv") => (format, Storage::Plain, Some(Siting::TopLeft)),
         _ => (
             format,
-            Storage::Deep(rest.trim_start_matches('p').parse().ok().filter(|bits| (9..=16).contains(bits))?),
+            Storage::Deep(
+                rest.trim_start_matches('p')
+                    .parse()
+                    .ok()
+                    .filter(|bits| (9..=16).contains(bits))?,
+            ),
             None,
         ),
     })
@@ -62,15 +68,23 @@ fn colour_space(tag: &str) -> Option<(PixelFormat, Storage, Option<Siting>)> {
 impl Header {
     fn parse(line: &[u8]) -> Result<Self> {
         let tags = String::from_utf8_lossy(
-            line.strip_prefix(MAGIC).ok_or_else(|| malformed("it does not start with YUV4MPEG2"))?,
+            line.strip_prefix(MAGIC)
+                .ok_or_else(|| malformed("it does not start with YUV4MPEG2"))?,
         );
-        let tag = |name: &str| tags.split_ascii_whitespace().rev().find_map(|tag| tag.strip_prefix(name));
+        let tag = |name: &str| {
+            tags.split_ascii_whitespace()
+                .rev()
+                .find_map(|tag| tag.strip_prefix(name))
+        };
         let side = |name: &str| {
             let text = tag(name).ok_or_else(|| malformed(format!("it has no {name} tag")))?;
-            text.parse::<usize>().map_err(|_| malformed(format!("{name}{text} is not a number of pixels")))
+            text.parse::<usize>()
+                .map_err(|_| malformed(format!("{name}{text} is not a number of pixels")))
         };
         let ratio = |name: &str| -> Result<(u32, u32)> {
-            let Some(text) = tag(name) else { return Ok((0, 0)) };
+            let Some(text) = tag(name) else {
+                return Ok((0, 0));
+            };
             let (a, b) = text.split_once(':').unwrap_or((text, "1"));
             a.parse()
                 .ok()
@@ -86,19 +100,29 @@ impl Header {
         })?;
         let plain = Layout::untagged(size, format);
         let layout = Layout {
-            range: tag("XCOLORRANGE=").and_then(|text| text.parse().ok()).unwrap_or(plain.range),
-            matrix: tag(Matrix::Y4M_TAG).and_then(Matrix::from_number).unwrap_or(plain.matrix),
+            range: tag("XCOLORRANGE=")
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(plain.range),
+            matrix: tag(Matrix::Y4M_TAG)
+                .and_then(Matrix::from_number)
+                .unwrap_or(plain.matrix),
             siting: siting.unwrap_or(plain.siting),
             fields: match tag("I") {
                 Some("t") => Fields::TopFirst,
                 Some("b") => Fields::BottomFirst,
                 _ => Fields::Progressive,
             },
-            pixel_aspect: Some(ratio("A")?).filter(|&(a, b)| a > 0 && b > 0).unwrap_or((0, 0)),
+            pixel_aspect: Some(ratio("A")?)
+                .filter(|&(a, b)| a > 0 && b > 0)
+                .unwrap_or((0, 0)),
             ..plain
         };
         let (frames, seconds) = ratio("F")?;
-        Ok(Self { layout, rate: Rate::new(frames, seconds), storage })
+        Ok(Self {
+            layout,
+            rate: Rate::new(frames, seconds),
+            storage,
+        })
     }
 
     /// The stored bytes in one row of a plane that is `row_bytes` wide in the frame.
@@ -111,12 +135,18 @@ impl Header {
     }
 
     fn skipped_bytes(&self) -> usize {
-        if self.storage == Storage::Alpha { self.layout.size.pixels() } else { 0 }
+        if self.storage == Storage::Alpha {
+            self.layout.size.pixels()
+        } else {
+            0
+        }
     }
 
     fn stored_bytes(&self) -> usize {
         let planes = self.layout.planes().enumerate();
-        planes.map(|(plane, shape)| self.stored_row_bytes(plane, shape.row_bytes) * shape.rows).sum::<usize>()
+        planes
+            .map(|(plane, shape)| self.stored_row_bytes(plane, shape.row_bytes) * shape.rows)
+            .sum::<usize>()
             + self.skipped_bytes()
     }
 }
@@ -124,9 +154,16 @@ impl Header {
 /// Rounds little-endian samples of `bits` bits to eight.
 fn round_to_bytes(stored: &[u8], bits: u32, range: Range, chroma: bool, row: &mut [u8]) {
     // Limited range scales by a power of two. Full range maps its largest value to 255.
-    let scale =
-        if range == Range::Full { 255.0 / ((1 << bits) - 1) as f32 } else { 1.0 / (1 << (bits - 8)) as f32 };
-    let offset = if chroma { 128.5 - scale * (1 << (bits - 1)) as f32 } else { 0.5 };
+    let scale = if range == Range::Full {
+        255.0 / ((1 << bits) - 1) as f32
+    } else {
+        1.0 / (1 << (bits - 8)) as f32
+    };
+    let offset = if chroma {
+        128.5 - scale * (1 << (bits - 1)) as f32
+    } else {
+        0.5
+    };
     for (sample, &pair) in row.iter_mut().zip(stored.as_chunks::<2>().0) {
         let level = (f32::from(u16::from_le_bytes(pair)) * scale + offset).min(255.0);
         // SAFETY: the level is finite, and within 0 to 255. The checked cast would not be vectorised.
@@ -146,7 +183,10 @@ struct Y4m {
 /// Reads up to a line end. False if the input ends or the limit is reached first.
 fn read_line(bytes: &mut Bytes, line: &mut Vec<u8>) -> Result<bool> {
     line.clear();
-    (&mut bytes.reader).take(MAX_LINE_BYTES).read_until(b'\n', line).map_err(|error| bytes.failure(error))?;
+    (&mut bytes.reader)
+        .take(MAX_LINE_BYTES)
+        .read_until(b'\n', line)
+        .map_err(|error| bytes.failure(error))?;
     Ok(line.ends_with(b"\n"))
 }
 
@@ -156,7 +196,10 @@ pub fn open(mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
     let header = if ended || !line.starts_with(MAGIC) {
         Header::parse(&line)
     } else {
-        Err(malformed(format!("its line does not end within {} bytes", line.len())))
+        Err(malformed(format!(
+            "its line does not end within {} bytes",
+            line.len()
+        )))
     };
     let mut header = header.map_err(|error| error.about(&bytes.name))?;
     header.layout = wanted.retag(header.layout);
@@ -167,14 +210,26 @@ pub fn open(mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
         Storage::Alpha => " (alpha left out)".into(),
     };
     let frame_bytes = (header.stored_bytes() + b"FRAME\n".len()) as u64;
-    let frames = bytes.length.map(|length| length.saturating_sub(line.len() as u64) / frame_bytes);
+    let frames = bytes
+        .length
+        .map(|length| length.saturating_sub(line.len() as u64) / frame_bytes);
     let description = format!("{}: Y4M {}{note}", bytes.name, header.layout);
     let stream = Stream {
         frames,
         notices: wanted.ignored_by(&bytes.name, Some(header.layout)),
-        ..Stream::new(description, Some(header.layout), wanted.rate.or(header.rate))
+        ..Stream::new(
+            description,
+            Some(header.layout),
+            wanted.rate.or(header.rate),
+        )
     };
-    Ok(Box::new(Y4m { bytes, stream, header, buffer: line, frames_read: 0 }))
+    Ok(Box::new(Y4m {
+        bytes,
+        stream,
+        header,
+        buffer: line,
+        frames_read: 0,
+    }))
 }
 
 impl Y4m {
@@ -188,11 +243,15 @@ impl Y4m {
         }
         for (plane, (shape, bytes)) in frame.planes_mut().enumerate() {
             let stored_bytes = header.stored_row_bytes(plane, shape.row_bytes);
-            for rows in bytes[..shape.stride_bytes * shape.rows].chunks_mut(shape.stride_bytes * ROWS_AT_ONCE)
+            for rows in bytes[..shape.stride_bytes * shape.rows]
+                .chunks_mut(shape.stride_bytes * ROWS_AT_ONCE)
             {
-                self.buffer.resize(stored_bytes * (rows.len() / shape.stride_bytes), 0);
+                self.buffer
+                    .resize(stored_bytes * (rows.len() / shape.stride_bytes), 0);
                 reader.read_exact(&mut self.buffer)?;
-                for (row, stored) in rows.chunks_mut(shape.stride_bytes).zip(self.buffer.chunks(stored_bytes))
+                for (row, stored) in rows
+                    .chunks_mut(shape.stride_bytes)
+                    .zip(self.buffer.chunks(stored_bytes))
                 {
                     match header.storage {
                         Storage::Deep(bits) => {
@@ -225,7 +284,9 @@ impl Source for Y4m {
             && (line.len() as u64) < MAX_LINE_BYTES
             && (b"FRAME".starts_with(line) || line.starts_with(b"FRAME"))
         {
-            return Err(self.bytes.frame_failure(io::ErrorKind::UnexpectedEof.into(), self.frames_read));
+            return Err(self
+                .bytes
+                .frame_failure(io::ErrorKind::UnexpectedEof.into(), self.frames_read));
         }
         if !ended || !line.starts_with(b"FRAME") {
             return Err(Error::new(format!(
@@ -239,7 +300,8 @@ impl Source for Y4m {
             )));
         }
         let mut frame = pool.try_take(self.header.layout)?;
-        self.read_planes(&mut frame).map_err(|error| self.bytes.frame_failure(error, self.frames_read))?;
+        self.read_planes(&mut frame)
+            .map_err(|error| self.bytes.frame_failure(error, self.frames_read))?;
         self.frames_read += 1;
         Ok(Payload::Raw(frame).into())
     }
@@ -251,11 +313,22 @@ mod tests {
 
     #[test]
     fn tags_come_in_any_order_and_unknown_ones_are_skipped() {
-        let header =
-            Header::parse(b"YUV4MPEG2 C420mpeg2  Zz XFOO=1 F30000:1001 H3 It A4:3 W5 XCOLORRANGE=FULL\r\n")
-                .unwrap();
-        let Layout { size, range, siting, fields, pixel_aspect, .. } = header.layout;
-        assert_eq!((size.width, size.height, header.rate), (5, 3, Rate::new(30000, 1001)));
+        let header = Header::parse(
+            b"YUV4MPEG2 C420mpeg2  Zz XFOO=1 F30000:1001 H3 It A4:3 W5 XCOLORRANGE=FULL\r\n",
+        )
+        .unwrap();
+        let Layout {
+            size,
+            range,
+            siting,
+            fields,
+            pixel_aspect,
+            ..
+        } = header.layout;
+        assert_eq!(
+            (size.width, size.height, header.rate),
+            (5, 3, Rate::new(30000, 1001))
+        );
         assert_eq!(
             (range, siting, fields, pixel_aspect),
             (Range::Full, Siting::Left, Fields::TopFirst, (4, 3))
@@ -271,15 +344,13 @@ mod tests {
             let mut row = vec![0; top as usize + 1];
             round_to_bytes(&stored, bits, Range::Limited, true, &mut row);
             assert!(
-                (0..=top)
-                    .all(|v| u32::from(row[v as usize]) == ((v + (1 << (bits - 9))) >> (bits - 8)).min(255))
+                (0..=top).all(|v| u32::from(row[v as usize])
+                    == ((v + (1 << (bits - 9))) >> (bits - 8)).min(255))
             );
             round_to_bytes(&stored, bits, Range::Full, false, &mut row);
-            assert!(
-                (0..=top).all(
-                    |v| (f64::from(row[v as usize]) - f64::from(v * 255) / f64::from(top)).abs() < 0.5001
-                )
-            );
+            assert!((0..=top).all(|v| {
+                (f64::from(row[v as usize]) - f64::from(v * 255) / f64::from(top)).abs() < 0.5001
+            }));
         }
     }
 }

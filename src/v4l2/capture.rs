@@ -53,20 +53,33 @@ impl Entry {
     /// `request` is one of QUERYBUF, QBUF and DQBUF.
     fn exchange(node: &Node, request: _IOC_TYPE, index: u32) -> io::Result<Self> {
         let mut planes = [v4l2_plane::zeroed(); MAX_PLANES];
-        let mut header = v4l2_buffer { index, type_: node.capture_type(), memory: MMAP, ..Plain::zeroed() };
+        let mut header = v4l2_buffer {
+            index,
+            type_: node.capture_type(),
+            memory: MMAP,
+            ..Plain::zeroed()
+        };
         if node.is_multi_planar() {
             header.m.planes = planes.as_mut_ptr();
             header.length = MAX_PLANES as u32;
             // SAFETY: the pointer is to as many planes as `length` says, and they outlive the call.
             let header = unsafe { ioctl_with_pointer(&node.file, request, header) }?;
-            return Ok(Self { header, planes, plane_count: header.length as usize });
+            return Ok(Self {
+                header,
+                planes,
+                plane_count: header.length as usize,
+            });
         }
         let header = ioctl(&node.file, request, header)?;
         planes[0].length = header.length;
         planes[0].bytesused = header.bytesused;
         // SAFETY: `offset` is the member for mapped buffers, and a plain number.
         planes[0].m.mem_offset = unsafe { header.m.offset };
-        Ok(Self { header, planes, plane_count: 1 })
+        Ok(Self {
+            header,
+            planes,
+            plane_count: 1,
+        })
     }
 
     fn map(&self, node: &Node) -> io::Result<Vec<Mmap>> {
@@ -80,10 +93,17 @@ impl Entry {
                     .map(&node.file)
             }
         };
-        self.planes.iter().take(self.plane_count).map(map_plane).collect()
+        self.planes
+            .iter()
+            .take(self.plane_count)
+            .map(map_plane)
+            .collect()
     }
 
-    #[allow(non_upper_case_globals, reason = "the constants have the names that bindgen gave them")]
+    #[allow(
+        non_upper_case_globals,
+        reason = "the constants have the names that bindgen gave them"
+    )]
     fn field(&self) -> Option<Field> {
         match self.header.field {
             v4l2_field_V4L2_FIELD_TOP => Some(Field::Top),
@@ -93,13 +113,17 @@ impl Entry {
     }
 
     fn captured_at(&self) -> Option<Instant> {
-        let v4l2_buffer { flags, timestamp, .. } = self.header;
+        let v4l2_buffer {
+            flags, timestamp, ..
+        } = self.header;
         if flags & V4L2_BUF_FLAG_TIMESTAMP_MASK != V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC {
             return None;
         }
         let stamp = Duration::from_secs(timestamp.tv_sec.try_into().ok()?)
             .checked_add(Duration::from_micros(timestamp.tv_usec.try_into().ok()?))?;
-        let age = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?.checked_sub(stamp)?;
+        let age = Duration::try_from(clock_gettime(ClockId::Monotonic))
+            .ok()?
+            .checked_sub(stamp)?;
         Instant::now().checked_sub(age).filter(|_| age < MAX_AGE)
     }
 }
@@ -107,12 +131,19 @@ impl Entry {
 /// The picture's part of a buffer. `bytesused` counts the driver's own header before it too.
 fn payload<'a>(buffer: &'a [u8], plane: &v4l2_plane) -> &'a [u8] {
     let end = buffer.len().min(plane.bytesused as usize);
-    buffer.get(plane.data_offset as usize..end).unwrap_or_default()
+    buffer
+        .get(plane.data_offset as usize..end)
+        .unwrap_or_default()
 }
 
 fn start_streaming(node: &Node) -> io::Result<Vec<Vec<Mmap>>> {
     let type_ = node.capture_type();
-    let request = v4l2_requestbuffers { count: QUEUE_LENGTH, type_, memory: MMAP, ..Plain::zeroed() };
+    let request = v4l2_requestbuffers {
+        count: QUEUE_LENGTH,
+        type_,
+        memory: MMAP,
+        ..Plain::zeroed()
+    };
     let granted = ioctl(&node.file, VIDIOC_REQBUFS, request)?;
     let mut queue = Vec::new();
     for index in 0..granted.count {
@@ -127,7 +158,11 @@ impl Capture {
     /// Starts streaming in the mode that is set.
     pub fn start(node: Node) -> Result<Self, Failure> {
         let queue = start_streaming(&node).map_err(|error| node.failure("start", error))?;
-        Ok(Self { queue, node, last_sequence: None })
+        Ok(Self {
+            queue,
+            node,
+            last_sequence: None,
+        })
     }
 
     /// Lends the next frame to `take`. `None` if none was filled within `timeout`.
@@ -137,7 +172,13 @@ impl Capture {
         take: impl FnOnce(Dequeued) -> T,
     ) -> Result<Option<T>, Failure> {
         let timeout = Timespec::try_from(timeout).ok();
-        if !matches!(poll(&mut [PollFd::new(&self.node.file, PollFlags::IN)], timeout.as_ref()), Ok(1..)) {
+        if !matches!(
+            poll(
+                &mut [PollFd::new(&self.node.file, PollFlags::IN)],
+                timeout.as_ref()
+            ),
+            Ok(1..)
+        ) {
             return Ok(None);
         }
         let filled = match Entry::exchange(&self.node, VIDIOC_DQBUF, 0) {
@@ -146,7 +187,10 @@ impl Capture {
             Err(error) => return Err(self.node.failure("read from", error)),
         };
         let missed = self.count_missed(filled.header.sequence);
-        let maps = self.queue.get(filled.header.index as usize).map_or(&[][..], Vec::as_slice);
+        let maps = self
+            .queue
+            .get(filled.header.index as usize)
+            .map_or(&[][..], Vec::as_slice);
         let mut buffers: [&[u8]; MAX_PLANES] = Default::default();
         for (index, map) in maps.iter().enumerate() {
             buffers[index] = payload(map, &filled.planes[index]);
@@ -165,7 +209,9 @@ impl Capture {
 
     /// The two fields of a frame share a number, so a repeated one is no gap.
     fn count_missed(&mut self, sequence: u32) -> u32 {
-        let Some(last) = self.last_sequence.replace(sequence) else { return 0 };
+        let Some(last) = self.last_sequence.replace(sequence) else {
+            return 0;
+        };
         let gap = sequence.wrapping_sub(last).saturating_sub(1);
         if gap < MAX_MISSED_FRAMES { gap } else { 0 }
     }

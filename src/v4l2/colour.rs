@@ -1,5 +1,8 @@
 //! The matrix and the range that a driver's colour tags stand for.
-#![allow(non_upper_case_globals, reason = "the constants have the names that bindgen gave them")]
+#![allow(
+    non_upper_case_globals,
+    reason = "the constants have the names that bindgen gave them"
+)]
 
 use v4l::v4l_sys::*;
 
@@ -16,21 +19,30 @@ pub struct ColourTags {
 
 impl ColourTags {
     pub fn apply_to(self, layout: Layout) -> Layout {
-        if self.space == v4l2_colorspace_V4L2_COLORSPACE_DEFAULT || layout.format.model() == Model::Rgb {
+        if self.space == v4l2_colorspace_V4L2_COLORSPACE_DEFAULT
+            || layout.format.model() == Model::Rgb
+        {
             return layout;
         }
-        Layout { matrix: self.matrix(), range: self.range(layout.format), ..layout }
+        Layout {
+            matrix: self.matrix(),
+            range: self.range(layout.format),
+            ..layout
+        }
     }
 
     fn matrix(self) -> Matrix {
         match (self.weights, self.space) {
-            (v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_709 | v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_XV709, _)
-            | (0, v4l2_colorspace_V4L2_COLORSPACE_REC709 | v4l2_colorspace_V4L2_COLORSPACE_DCI_P3) => {
-                Matrix::Bt709
-            }
-            (v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_BT2020, _) | (0, v4l2_colorspace_V4L2_COLORSPACE_BT2020) => {
-                Matrix::Bt2020
-            }
+            (
+                v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_709 | v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_XV709,
+                _,
+            )
+            | (
+                0,
+                v4l2_colorspace_V4L2_COLORSPACE_REC709 | v4l2_colorspace_V4L2_COLORSPACE_DCI_P3,
+            ) => Matrix::Bt709,
+            (v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_BT2020, _)
+            | (0, v4l2_colorspace_V4L2_COLORSPACE_BT2020) => Matrix::Bt2020,
             _ => Matrix::Bt601,
         }
     }

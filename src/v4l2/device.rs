@@ -52,11 +52,17 @@ impl Device {
             driver: sysfs::driver(&path).unwrap_or_default(),
             is_loopback: sysfs::is_loopback(&path),
         };
-        Self { path, sysfs, details }
+        Self {
+            path,
+            sysfs,
+            details,
+        }
     }
 
     pub fn name(&self) -> &str {
-        self.details.as_ref().map_or(&self.sysfs.name, |details| &details.identity.name)
+        self.details
+            .as_ref()
+            .map_or(&self.sysfs.name, |details| &details.identity.name)
     }
 
     pub fn modes(&self) -> &[Mode] {

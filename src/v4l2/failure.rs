@@ -57,16 +57,26 @@ impl Failure {
 
     pub(super) fn busy(path: &Path) -> Self {
         let holders = holders::names(path);
-        let user = if holders.is_empty() { "another program".into() } else { holders.join(", ") };
+        let user = if holders.is_empty() {
+            "another program".into()
+        } else {
+            holders.join(", ")
+        };
         let error = Error::new(format!("{} is in use by {user}", path.display()))
             .remedy("close it there, or choose another camera: softlens devices");
-        Self { cause: Cause::Busy, error }
+        Self {
+            cause: Cause::Busy,
+            error,
+        }
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { cause: Cause::Other, error }
+        Self {
+            cause: Cause::Other,
+            error,
+        }
     }
 }
 

@@ -50,14 +50,35 @@ impl DriverFormat {
     }
 
     pub fn to_kernel(&self, buffer_type: u32) -> v4l2_format {
-        let Self { code: pixelformat, width, height, field, colour, .. } = *self;
-        let mut format = v4l2_format { type_: buffer_type, ..Plain::zeroed() };
+        let Self {
+            code: pixelformat,
+            width,
+            height,
+            field,
+            colour,
+            ..
+        } = *self;
+        let mut format = v4l2_format {
+            type_: buffer_type,
+            ..Plain::zeroed()
+        };
         if buffer_type == CAPTURE_MULTI_PLANAR {
-            format.fmt.pix_mp =
-                v4l2_pix_format_mplane { width, height, pixelformat, field, ..Plain::zeroed() };
+            format.fmt.pix_mp = v4l2_pix_format_mplane {
+                width,
+                height,
+                pixelformat,
+                field,
+                ..Plain::zeroed()
+            };
             return format;
         }
-        let mut pix = v4l2_pix_format { width, height, pixelformat, field, ..Plain::zeroed() };
+        let mut pix = v4l2_pix_format {
+            width,
+            height,
+            pixelformat,
+            field,
+            ..Plain::zeroed()
+        };
         // The magic number says that the colour fields are in use.
         pix.priv_ = V4L2_PIX_FMT_PRIV_MAGIC;
         pix.colorspace = colour.space;
@@ -70,7 +91,12 @@ impl DriverFormat {
     pub fn from_kernel(format: v4l2_format) -> Self {
         if format.type_ == CAPTURE_MULTI_PLANAR {
             // SAFETY: `pix_mp` is the member for this buffer type, and both unions hold plain numbers.
-            let (pix, weights) = unsafe { (format.fmt.pix_mp, format.fmt.pix_mp.__bindgen_anon_1.ycbcr_enc) };
+            let (pix, weights) = unsafe {
+                (
+                    format.fmt.pix_mp,
+                    format.fmt.pix_mp.__bindgen_anon_1.ycbcr_enc,
+                )
+            };
             let buffers = pix.plane_fmt.into_iter().take(pix.num_planes.into());
             return Self {
                 code: pix.pixelformat,
@@ -92,23 +118,47 @@ impl DriverFormat {
             width: pix.width,
             height: pix.height,
             field: pix.field,
-            colour: ColourTags { space: pix.colorspace, weights, quantization: pix.quantization },
+            colour: ColourTags {
+                space: pix.colorspace,
+                weights,
+                quantization: pix.quantization,
+            },
             strides_bytes: vec![pix.bytesperline as usize],
         }
     }
 
     fn buffer_size(&self) -> Size {
-        Size { width: self.width as usize, height: self.height as usize }
+        Size {
+            width: self.width as usize,
+            height: self.height as usize,
+        }
     }
 
     /// `None` if softlens cannot read it.
     pub fn interpret(&self, scan: Scan) -> Option<Format> {
         let storage = Storage::from_code(self.code)?;
         let Size { width, height } = scan.frame_size(self.buffer_size());
-        let untagged = Layout::untagged(Size::new(width, height).ok()?, storage.encoding.likely_format());
-        let layout = Layout { fields: scan.fields(), ..self.colour.apply_to(untagged) };
-        let planes = storage.planes(Layout { size: self.buffer_size(), ..layout }, &self.strides_bytes)?;
-        Some(Format { encoding: storage.encoding, layout, scan, planes })
+        let untagged = Layout::untagged(
+            Size::new(width, height).ok()?,
+            storage.encoding.likely_format(),
+        );
+        let layout = Layout {
+            fields: scan.fields(),
+            ..self.colour.apply_to(untagged)
+        };
+        let planes = storage.planes(
+            Layout {
+                size: self.buffer_size(),
+                ..layout
+            },
+            &self.strides_bytes,
+        )?;
+        Some(Format {
+            encoding: storage.encoding,
+            layout,
+            scan,
+            planes,
+        })
     }
 }
 
@@ -147,12 +197,17 @@ fn negotiate(
 impl Node {
     /// Asks for a capture mode, and gives what the driver made of it.
     pub fn set_mode(&self, mode: Mode) -> Result<(Format, Rate), Failure> {
-        let listed = self.storages().into_iter().find(|storage| storage.encoding == mode.encoding);
+        let listed = self
+            .storages()
+            .into_iter()
+            .find(|storage| storage.encoding == mode.encoding);
         let code = listed.unwrap_or(Storage::native(mode.encoding)).code;
         let answer = negotiate(code, mode.size, |request| self.request_format(request))
             .map_err(|error| self.failure("set the format of", error))?;
         let scan = Scan::of(answer.field, self.standard());
-        let mut format = answer.interpret(scan).ok_or_else(|| self.unusable(&answer))?;
+        let mut format = answer
+            .interpret(scan)
+            .ok_or_else(|| self.unusable(&answer))?;
         self.fill_buffers(answer.buffer_size());
         if let Some(pixel_aspect) = self.pixel_aspect(answer.buffer_size(), scan) {
             format.layout.pixel_aspect = pixel_aspect;
@@ -161,35 +216,61 @@ impl Node {
     }
 
     fn request_format(&self, request: &DriverFormat) -> io::Result<DriverFormat> {
-        ioctl(&self.file, VIDIOC_S_FMT, request.to_kernel(self.capture_type())).map(DriverFormat::from_kernel)
+        ioctl(
+            &self.file,
+            VIDIOC_S_FMT,
+            request.to_kernel(self.capture_type()),
+        )
+        .map(DriverFormat::from_kernel)
     }
 
     pub(super) fn unusable(&self, format: &DriverFormat) -> Error {
         let code = String::from_utf8_lossy(&format.code.to_le_bytes()).into_owned();
         let (path, size) = (self.path.display(), format.buffer_size());
-        Error::new(format!("{path} is fixed at {size} {code}, which softlens cannot use"))
-            .remedy("close the programs that use it, or choose another device: softlens devices")
+        Error::new(format!(
+            "{path} is fixed at {size} {code}, which softlens cannot use"
+        ))
+        .remedy("close the programs that use it, or choose another device: softlens devices")
     }
 
     /// The rate that the driver answers; the one asked for if it has no say.
     pub(super) fn set_rate(&self, buffer_type: u32, rate: Rate) -> Rate {
         let (denominator, numerator) = rate.fraction();
-        let mut parameters = v4l2_streamparm { type_: buffer_type, ..Plain::zeroed() };
+        let mut parameters = v4l2_streamparm {
+            type_: buffer_type,
+            ..Plain::zeroed()
+        };
         // The interval lies at the same place for capture and for output.
-        parameters.parm.capture.timeperframe = v4l2_fract { numerator, denominator };
+        parameters.parm.capture.timeperframe = v4l2_fract {
+            numerator,
+            denominator,
+        };
         let answer = ioctl(&self.file, VIDIOC_S_PARM, parameters)
             .or_else(|_| ioctl(&self.file, VIDIOC_G_PARM, parameters));
         // SAFETY: the members of the union hold plain numbers.
-        answer.ok().and_then(|answer| rate_of(unsafe { answer.parm.capture.timeperframe })).unwrap_or(rate)
+        answer
+            .ok()
+            .and_then(|answer| rate_of(unsafe { answer.parm.capture.timeperframe }))
+            .unwrap_or(rate)
     }
 }
 
 #[cfg(test)]
 impl Format {
     /// What a driver means that answers with this code, buffer size and strides.
-    pub fn described(code: &[u8; 4], buffer_size: Size, strides_bytes: &[usize], scan: Scan) -> Self {
+    pub fn described(
+        code: &[u8; 4],
+        buffer_size: Size,
+        strides_bytes: &[usize],
+        scan: Scan,
+    ) -> Self {
         let plain = DriverFormat::progressive(u32::from_le_bytes(*code), buffer_size);
-        DriverFormat { strides_bytes: strides_bytes.to_vec(), ..plain }.interpret(scan).unwrap()
+        DriverFormat {
+            strides_bytes: strides_bytes.to_vec(),
+            ..plain
+        }
+        .interpret(scan)
+        .unwrap()
     }
 }
 
@@ -201,10 +282,25 @@ mod tests {
     /// of the `offered`.
     fn negotiated(offered: &[v4l2_field]) -> (v4l2_field, u32) {
         let card = |request: &DriverFormat| {
-            let field = if offered.contains(&request.field) { request.field } else { offered[0] };
-            Ok(DriverFormat { field, ..request.clone() })
+            let field = if offered.contains(&request.field) {
+                request.field
+            } else {
+                offered[0]
+            };
+            Ok(DriverFormat {
+                field,
+                ..request.clone()
+            })
         };
-        let answer = negotiate(0, Size { width: 720, height: 576 }, card).unwrap();
+        let answer = negotiate(
+            0,
+            Size {
+                width: 720,
+                height: 576,
+            },
+            card,
+        )
+        .unwrap();
         (answer.field, answer.height)
     }
 
@@ -215,7 +311,12 @@ mod tests {
         let sequential = v4l2_field_V4L2_FIELD_SEQ_TB;
         let alternate = v4l2_field_V4L2_FIELD_ALTERNATE;
         assert_eq!(negotiated(&[interlaced, progressive]), (progressive, 576));
-        for first in [sequential, alternate, v4l2_field_V4L2_FIELD_TOP, v4l2_field_V4L2_FIELD_BOTTOM] {
+        for first in [
+            sequential,
+            alternate,
+            v4l2_field_V4L2_FIELD_TOP,
+            v4l2_field_V4L2_FIELD_BOTTOM,
+        ] {
             assert_eq!(negotiated(&[first, interlaced]), (interlaced, 576));
         }
         assert_eq!(negotiated(&[sequential]), (sequential, 576));

@@ -19,8 +19,14 @@ impl Descriptor {
 pub fn descriptors() -> Vec<Descriptor> {
     let mut found = Vec::new();
     for process in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let Ok(pid) = process.file_name().to_string_lossy().parse() else { continue };
-        for entry in fs::read_dir(process.path().join("fd")).into_iter().flatten().flatten() {
+        let Ok(pid) = process.file_name().to_string_lossy().parse() else {
+            continue;
+        };
+        for entry in fs::read_dir(process.path().join("fd"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             if let Ok(node) = fs::read_link(entry.path())
                 && super::sysfs::number(&node).is_some()
             {

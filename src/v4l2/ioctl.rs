@@ -45,8 +45,16 @@ pub fn ioctl<T: Plain>(file: &File, request: _IOC_TYPE, value: T) -> io::Result<
 /// # Safety
 ///
 /// Each pointer in `value` must be null, or valid for all that the request reads and writes through it.
-pub unsafe fn ioctl_with_pointer<T: Plain>(file: &File, request: _IOC_TYPE, mut value: T) -> io::Result<T> {
-    assert_eq!((request >> 16) as usize & 0x1fff, size_of::<T>(), "a request encodes its struct's size");
+pub unsafe fn ioctl_with_pointer<T: Plain>(
+    file: &File,
+    request: _IOC_TYPE,
+    mut value: T,
+) -> io::Result<T> {
+    assert_eq!(
+        (request >> 16) as usize & 0x1fff,
+        size_of::<T>(),
+        "a request encodes its struct's size"
+    );
     loop {
         // SAFETY: the kernel touches as many bytes as the request encodes, and the caller answers for
         // the pointers among them.

@@ -47,7 +47,11 @@ impl Node {
     /// Whether applications see it as a camera and an output at once, which browsers refuse.
     pub fn lacks_exclusive_caps(&self) -> bool {
         // Old modules also say both while the reader of a writer that has gone is still there.
-        self.role == Role::Loopback { readable: true, writable: true }
+        self.role
+            == Role::Loopback {
+                readable: true,
+                writable: true,
+            }
             && holders::names(&self.path).is_empty()
     }
 
@@ -60,16 +64,31 @@ impl Node {
     fn has_writer(&self) -> bool {
         let stamps = || {
             let stamp = |index| {
-                let query = v4l2_buffer { index, type_: OUTPUT, ..Plain::zeroed() };
-                ioctl(&self.file, VIDIOC_QUERYBUF, query).ok().map(|buffer| buffer.sequence)
+                let query = v4l2_buffer {
+                    index,
+                    type_: OUTPUT,
+                    ..Plain::zeroed()
+                };
+                ioctl(&self.file, VIDIOC_QUERYBUF, query)
+                    .ok()
+                    .map(|buffer| buffer.sequence)
             };
             (0..self.buffers()).map(stamp).collect::<Vec<_>>()
         };
         match (self.role, holders::names(&self.path).is_empty()) {
-            (Role::Loopback { readable: false, .. }, _) | (Role::Loopback { writable: true, .. }, true) => {
-                false
-            }
-            (Role::Loopback { writable: false, .. }, false) => true,
+            (
+                Role::Loopback {
+                    readable: false, ..
+                },
+                _,
+            )
+            | (Role::Loopback { writable: true, .. }, true) => false,
+            (
+                Role::Loopback {
+                    writable: false, ..
+                },
+                false,
+            ) => true,
             _ => {
                 let before = stamps();
                 std::thread::sleep(WRITER_PATIENCE);
@@ -79,8 +98,9 @@ impl Node {
     }
 
     fn taken(&self) -> Error {
-        Error::from(Failure::busy(&self.path))
-            .remedy("a virtual camera takes one writer: stop that one, or add a device to v4l2loopback")
+        Error::from(Failure::busy(&self.path)).remedy(
+            "a virtual camera takes one writer: stop that one, or add a device to v4l2loopback",
+        )
     }
 }
 
@@ -88,8 +108,10 @@ impl Loopback {
     pub fn claim(path: &Path) -> Result<Self> {
         let node = Node::open(path)?;
         if !matches!(node.role, Role::Loopback { .. }) {
-            return Err(Error::usage(format!("{} is not a virtual camera", path.display()))
-                .remedy(format!("make one with: {LOAD_MODULE}")));
+            return Err(
+                Error::usage(format!("{} is not a virtual camera", path.display()))
+                    .remedy(format!("make one with: {LOAD_MODULE}")),
+            );
         }
         // The lock ends with the process, however that ends.
         if node.file.try_lock().is_err() || node.has_writer() {
@@ -97,7 +119,15 @@ impl Loopback {
         }
         let is_writable = matches!(node.role, Role::Loopback { writable: true, .. });
         if !is_writable
-            && ioctl(&node.file, VIDIOC_G_FMT, v4l2_format { type_: OUTPUT, ..Plain::zeroed() }).is_err()
+            && ioctl(
+                &node.file,
+                VIDIOC_G_FMT,
+                v4l2_format {
+                    type_: OUTPUT,
+                    ..Plain::zeroed()
+                },
+            )
+            .is_err()
         {
             return Err(Error::new(format!(
                 "{} takes no writer: another user has it, or an earlier one left it stuck",
@@ -106,7 +136,10 @@ impl Loopback {
             .remedy(reload_module()));
         }
         OURS.lock().push(node.path.clone());
-        Ok(Self { node: Arc::new(node), watch: None })
+        Ok(Self {
+            node: Arc::new(node),
+            watch: None,
+        })
     }
 
     pub fn node(&self) -> &Node {
@@ -121,14 +154,18 @@ impl Loopback {
     /// Asks for a format, and gives the layout that the driver answers.
     pub fn set_format(&self, size: Size, format: PixelFormat, rate: Rate) -> Result<Layout> {
         let mut request = DriverFormat::progressive(Encoding::Raw(format).fourcc(), size);
-        request.colour = ColourTags { space: v4l2_colorspace_V4L2_COLORSPACE_SRGB, ..ColourTags::default() };
+        request.colour = ColourTags {
+            space: v4l2_colorspace_V4L2_COLORSPACE_SRGB,
+            ..ColourTags::default()
+        };
         if format.model() == Model::Yuv {
             // Browsers take all YUV for limited-range BT.601, and 0.12 announces that whatever it is told.
             request.colour.weights = v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_601;
             request.colour.quantization = v4l2_quantization_V4L2_QUANTIZATION_LIM_RANGE;
         }
-        let stated =
-            self.request_format(&request).map_err(|error| self.node.failure("set the format of", error))?;
+        let stated = self
+            .request_format(&request)
+            .map_err(|error| self.node.failure("set the format of", error))?;
         // Frames are written as they are, so a format that orders its samples in another way will not do.
         let answer = stated
             .interpret(Scan::Progressive)
@@ -185,7 +222,10 @@ impl Loopback {
 
     /// The driver takes each call for a whole frame.
     pub fn write(&self, frame: &[u8]) -> Result<()> {
-        (&self.node.file).write(frame).map(drop).map_err(|error| self.failure(error))
+        (&self.node.file)
+            .write(frame)
+            .map(drop)
+            .map_err(|error| self.failure(error))
     }
 
     fn failure(&self, error: io::Error) -> Error {

@@ -47,7 +47,11 @@ impl Node {
         for Storage { code, encoding, .. } in self.storages() {
             for size in self.sizes(code, near) {
                 for rate in self.rates(code, size, rate) {
-                    modes.push(Mode { encoding, size, rate });
+                    modes.push(Mode {
+                        encoding,
+                        size,
+                        rate,
+                    });
                 }
             }
         }
@@ -56,35 +60,70 @@ impl Node {
 
     /// For each encoding that the node can give, the best of its formats; in the driver's order.
     pub(super) fn storages(&self) -> Vec<Storage> {
-        let query = |index| v4l2_fmtdesc { index, type_: self.capture_type(), ..Plain::zeroed() };
-        let codes: Vec<u32> =
-            self.list(VIDIOC_ENUM_FMT, query).iter().map(|entry| entry.pixelformat).collect();
-        let best_for =
-            |encoding| Storage::all().find(|other| other.encoding == encoding && codes.contains(&other.code));
+        let query = |index| v4l2_fmtdesc {
+            index,
+            type_: self.capture_type(),
+            ..Plain::zeroed()
+        };
+        let codes: Vec<u32> = self
+            .list(VIDIOC_ENUM_FMT, query)
+            .iter()
+            .map(|entry| entry.pixelformat)
+            .collect();
+        let best_for = |encoding| {
+            Storage::all().find(|other| other.encoding == encoding && codes.contains(&other.code))
+        };
         let known = codes.iter().filter_map(|&code| Storage::from_code(code));
-        known.filter(|&storage| best_for(storage.encoding) == Some(storage)).collect()
+        known
+            .filter(|&storage| best_for(storage.encoding) == Some(storage))
+            .collect()
     }
 
     /// What a numbered request answers, until it fails.
     fn list<T: Plain>(&self, request: _IOC_TYPE, query: impl Fn(u32) -> T) -> Vec<T> {
-        (0..MAX_LIST_ENTRIES).map_while(|index| ioctl(&self.file, request, query(index)).ok()).collect()
+        (0..MAX_LIST_ENTRIES)
+            .map_while(|index| ioctl(&self.file, request, query(index)).ok())
+            .collect()
     }
 
     fn sizes(&self, code: u32, near: Size) -> Vec<Size> {
-        let query = |index| v4l2_frmsizeenum { index, pixel_format: code, ..Plain::zeroed() };
+        let query = |index| v4l2_frmsizeenum {
+            index,
+            pixel_format: code,
+            ..Plain::zeroed()
+        };
         let size = |entry: &v4l2_frmsizeenum| {
             // SAFETY: both members of the union are plain numbers; `type_` says which one counts.
-            let (one, range) = unsafe { (entry.__bindgen_anon_1.discrete, entry.__bindgen_anon_1.stepwise) };
+            let (one, range) = unsafe {
+                (
+                    entry.__bindgen_anon_1.discrete,
+                    entry.__bindgen_anon_1.stepwise,
+                )
+            };
             if entry.type_ == v4l2_frmsizetypes_V4L2_FRMSIZE_TYPE_DISCRETE {
                 return Size::new(one.width as usize, one.height as usize).ok();
             }
-            let width = nearest_step(near.width, range.min_width, range.max_width, range.step_width);
-            let height = nearest_step(near.height, range.min_height, range.max_height, range.step_height);
+            let width = nearest_step(
+                near.width,
+                range.min_width,
+                range.max_width,
+                range.step_width,
+            );
+            let height = nearest_step(
+                near.height,
+                range.min_height,
+                range.max_height,
+                range.step_height,
+            );
             Size::new(width as usize, height as usize).ok()
         };
         let listed = self.list(VIDIOC_ENUM_FRAMESIZES, query);
         // Listing is optional for drivers; setting a format then finds the nearest size.
-        if listed.is_empty() { vec![near] } else { listed.iter().filter_map(size).collect() }
+        if listed.is_empty() {
+            vec![near]
+        } else {
+            listed.iter().filter_map(size).collect()
+        }
     }
 
     fn rates(&self, code: u32, size: Size, near: Rate) -> Vec<Rate> {
@@ -97,13 +136,22 @@ impl Node {
         };
         let rate = |entry: &v4l2_frmivalenum| {
             // SAFETY: as in `sizes`.
-            let (one, range) = unsafe { (entry.__bindgen_anon_1.discrete, entry.__bindgen_anon_1.stepwise) };
+            let (one, range) = unsafe {
+                (
+                    entry.__bindgen_anon_1.discrete,
+                    entry.__bindgen_anon_1.stepwise,
+                )
+            };
             if entry.type_ == v4l2_frmivaltypes_V4L2_FRMIVAL_TYPE_DISCRETE {
                 return rate_of(one);
             }
             Some(near.min(rate_of(range.min)?).max(rate_of(range.max)?))
         };
-        let rates: Vec<Rate> = self.list(VIDIOC_ENUM_FRAMEINTERVALS, query).iter().filter_map(rate).collect();
+        let rates: Vec<Rate> = self
+            .list(VIDIOC_ENUM_FRAMEINTERVALS, query)
+            .iter()
+            .filter_map(rate)
+            .collect();
         if rates.is_empty() { vec![near] } else { rates }
     }
 }

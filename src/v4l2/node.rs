@@ -68,19 +68,30 @@ fn text(bytes: &[u8]) -> String {
 
 impl Node {
     pub fn open(path: &Path) -> Result<Self, Failure> {
-        let opened = OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path);
+        let opened = OpenOptions::new()
+            .read(true)
+            .write(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(path);
         let file = opened.map_err(|error| Failure::of_opening(path, error))?;
         let about = ioctl(&file, VIDIOC_QUERYCAP, v4l2_capability::zeroed()).map_err(|_| {
             Error::new(format!("{} is not a video device", path.display()))
                 .remedy("list them with: softlens devices")
         })?;
         let describes_node = about.capabilities & V4L2_CAP_DEVICE_CAPS != 0;
-        let capabilities = if describes_node { about.device_caps } else { about.capabilities };
+        let capabilities = if describes_node {
+            about.device_caps
+        } else {
+            about.capabilities
+        };
         let driver = text(&about.driver);
         Ok(Self {
             path: fs::canonicalize(path).unwrap_or(path.into()),
             role: Role::of(&driver, capabilities),
-            identity: Identity { name: text(&about.card), bus: text(&about.bus_info) },
+            identity: Identity {
+                name: text(&about.card),
+                bus: text(&about.bus_info),
+            },
             driver,
             capabilities,
             file,
@@ -89,13 +100,18 @@ impl Node {
 
     /// Whether it captures only through the multi-planar interface.
     pub fn is_multi_planar(&self) -> bool {
-        let interfaces = self.capabilities & (V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_VIDEO_CAPTURE_MPLANE);
+        let interfaces =
+            self.capabilities & (V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_VIDEO_CAPTURE_MPLANE);
         interfaces == V4L2_CAP_VIDEO_CAPTURE_MPLANE
     }
 
     /// The buffer type that requests about capture must name.
     pub(super) fn capture_type(&self) -> u32 {
-        if self.is_multi_planar() { CAPTURE_MULTI_PLANAR } else { CAPTURE }
+        if self.is_multi_planar() {
+            CAPTURE_MULTI_PLANAR
+        } else {
+            CAPTURE
+        }
     }
 
     /// The N of /dev/videoN.

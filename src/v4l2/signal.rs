@@ -35,9 +35,16 @@ pub enum Scan {
 }
 
 impl Scan {
-    #[allow(non_upper_case_globals, reason = "the constants have the names that bindgen gave them")]
+    #[allow(
+        non_upper_case_globals,
+        reason = "the constants have the names that bindgen gave them"
+    )]
     pub(super) fn of(field: v4l2_field, standard: Option<Standard>) -> Self {
-        let older_by_standard = if standard == Some(Standard::Lines525) { Field::Bottom } else { Field::Top };
+        let older_by_standard = if standard == Some(Standard::Lines525) {
+            Field::Bottom
+        } else {
+            Field::Top
+        };
         match field {
             v4l2_field_V4L2_FIELD_INTERLACED => Self::Interleaved(older_by_standard),
             v4l2_field_V4L2_FIELD_INTERLACED_TB => Self::Interleaved(Field::Top),
@@ -52,17 +59,22 @@ impl Scan {
     pub fn fields(self) -> Fields {
         match self {
             Self::Progressive => Fields::Progressive,
-            Self::Interleaved(older) | Self::Sequential(older) | Self::Alternate(older) => match older {
-                Field::Top => Fields::TopFirst,
-                Field::Bottom => Fields::BottomFirst,
-            },
+            Self::Interleaved(older) | Self::Sequential(older) | Self::Alternate(older) => {
+                match older {
+                    Field::Top => Fields::TopFirst,
+                    Field::Bottom => Fields::BottomFirst,
+                }
+            }
         }
     }
 
     /// The size of the frames that buffers of `size` make up.
     pub(super) fn frame_size(self, size: Size) -> Size {
         match self {
-            Self::Alternate(_) => Size { height: 2 * size.height, ..size },
+            Self::Alternate(_) => Size {
+                height: 2 * size.height,
+                ..size
+            },
             _ => size,
         }
     }
@@ -89,8 +101,20 @@ impl Sampling {
     /// As ITU-R BT.601 has it, which cards follow that say nothing of their own.
     fn usual_for(standard: Standard) -> Self {
         match standard {
-            Standard::Lines525 => Self { size: Size { width: 720, height: 480 }, height_to_width: (11, 10) },
-            Standard::Lines625 => Self { size: Size { width: 720, height: 576 }, height_to_width: (54, 59) },
+            Standard::Lines525 => Self {
+                size: Size {
+                    width: 720,
+                    height: 480,
+                },
+                height_to_width: (11, 10),
+            },
+            Standard::Lines625 => Self {
+                size: Size {
+                    width: 720,
+                    height: 576,
+                },
+                height_to_width: (54, 59),
+            },
         }
     }
 
@@ -114,8 +138,13 @@ fn size_of_rectangle(rectangle: v4l2_rect) -> Option<Size> {
 impl Node {
     /// Whether its current input is a television or HDMI signal, and not a sensor.
     pub(super) fn is_capture_card(&self) -> bool {
-        let Ok(index) = ioctl(&self.file, VIDIOC_G_INPUT, 0i32) else { return false };
-        let query = v4l2_input { index: index as u32, ..Plain::zeroed() };
+        let Ok(index) = ioctl(&self.file, VIDIOC_G_INPUT, 0i32) else {
+            return false;
+        };
+        let query = v4l2_input {
+            index: index as u32,
+            ..Plain::zeroed()
+        };
         ioctl(&self.file, VIDIOC_ENUMINPUT, query)
             .is_ok_and(|input| input.capabilities & (V4L2_IN_CAP_STD | V4L2_IN_CAP_DV_TIMINGS) != 0)
     }
@@ -133,12 +162,18 @@ impl Node {
         if !self.is_capture_card() {
             return None;
         }
-        let query = v4l2_cropcap { type_: self.capture_type(), ..Plain::zeroed() };
+        let query = v4l2_cropcap {
+            type_: self.capture_type(),
+            ..Plain::zeroed()
+        };
         let Ok(answer) = ioctl(&self.file, VIDIOC_CROPCAP, query) else {
             return self.standard().map(Sampling::usual_for);
         };
         let height_to_width = (answer.pixelaspect.numerator, answer.pixelaspect.denominator);
-        Some(Sampling { size: size_of_rectangle(answer.defrect)?, height_to_width })
+        Some(Sampling {
+            size: size_of_rectangle(answer.defrect)?,
+            height_to_width,
+        })
     }
 
     /// The size at which a capture card need not scale.
@@ -147,20 +182,32 @@ impl Node {
     }
 
     fn selection(&self, target: u32) -> Option<Size> {
-        let query = v4l2_selection { type_: self.capture_type(), target, ..Plain::zeroed() };
+        let query = v4l2_selection {
+            type_: self.capture_type(),
+            target,
+            ..Plain::zeroed()
+        };
         size_of_rectangle(ioctl(&self.file, VIDIOC_G_SELECTION, query).ok()?.r)
     }
 
     /// Cards that can place their picture within a buffer keep the place that an earlier format had. This
     /// asks for the whole buffer.
     pub(super) fn fill_buffers(&self, size: Size) {
-        if self.selection(V4L2_SEL_TGT_COMPOSE).is_none_or(|filled| filled == size) {
+        if self
+            .selection(V4L2_SEL_TGT_COMPOSE)
+            .is_none_or(|filled| filled == size)
+        {
             return;
         }
         let request = v4l2_selection {
             type_: self.capture_type(),
             target: V4L2_SEL_TGT_COMPOSE,
-            r: v4l2_rect { left: 0, top: 0, width: size.width as u32, height: size.height as u32 },
+            r: v4l2_rect {
+                left: 0,
+                top: 0,
+                width: size.width as u32,
+                height: size.height as u32,
+            },
             ..Plain::zeroed()
         };
         // A card that refuses still captures, and `pixel_aspect` reads back what it does.
@@ -170,7 +217,10 @@ impl Node {
     /// A pixel's width to its height in the format that is set. `None` where nothing says it is not square.
     pub(super) fn pixel_aspect(&self, buffer_size: Size, scan: Scan) -> Option<(u32, u32)> {
         let whole = self.sampling()?;
-        let cropped = Sampling { size: self.selection(V4L2_SEL_TGT_CROP).unwrap_or(whole.size), ..whole };
+        let cropped = Sampling {
+            size: self.selection(V4L2_SEL_TGT_CROP).unwrap_or(whole.size),
+            ..whole
+        };
         let scaled = self.selection(V4L2_SEL_TGT_COMPOSE).unwrap_or(buffer_size);
         cropped.pixel_aspect(scan.frame_size(scaled))
     }
@@ -188,7 +238,11 @@ mod tests {
             (v4l2_field_V4L2_FIELD_INTERLACED, ntsc, Fields::BottomFirst),
             (v4l2_field_V4L2_FIELD_INTERLACED, None, Fields::TopFirst),
             (v4l2_field_V4L2_FIELD_INTERLACED_TB, ntsc, Fields::TopFirst),
-            (v4l2_field_V4L2_FIELD_INTERLACED_BT, pal, Fields::BottomFirst),
+            (
+                v4l2_field_V4L2_FIELD_INTERLACED_BT,
+                pal,
+                Fields::BottomFirst,
+            ),
             (v4l2_field_V4L2_FIELD_SEQ_TB, ntsc, Fields::TopFirst),
             (v4l2_field_V4L2_FIELD_SEQ_BT, pal, Fields::BottomFirst),
             (v4l2_field_V4L2_FIELD_ALTERNATE, ntsc, Fields::BottomFirst),
@@ -197,7 +251,11 @@ mod tests {
             (v4l2_field_V4L2_FIELD_NONE, ntsc, Fields::Progressive),
             (v4l2_field_V4L2_FIELD_ANY, None, Fields::Progressive),
         ] {
-            assert_eq!(Scan::of(field, standard).fields(), expected, "field {field} in {standard:?}");
+            assert_eq!(
+                Scan::of(field, standard).fields(),
+                expected,
+                "field {field} in {standard:?}"
+            );
         }
     }
 
@@ -211,9 +269,15 @@ mod tests {
             (Standard::Lines625, "720x288", (59, 108)),
             (Standard::Lines525, "640x480", (45, 44)),
         ] {
-            assert_eq!(Sampling::usual_for(standard).pixel_aspect(scaled.parse().unwrap()), Some(expected));
+            assert_eq!(
+                Sampling::usual_for(standard).pixel_aspect(scaled.parse().unwrap()),
+                Some(expected)
+            );
         }
-        let unstated = Sampling { size: Size::DEFAULT, height_to_width: (0, 0) };
+        let unstated = Sampling {
+            size: Size::DEFAULT,
+            height_to_width: (0, 0),
+        };
         assert_eq!(unstated.pixel_aspect(Size::DEFAULT), None);
     }
 }

@@ -21,7 +21,11 @@ pub struct Storage {
 }
 
 const fn raw(code: &[u8; 4], format: PixelFormat, planes: Planes) -> Storage {
-    Storage { code: u32::from_le_bytes(*code), encoding: Encoding::Raw(format), planes }
+    Storage {
+        code: u32::from_le_bytes(*code),
+        encoding: Encoding::Raw(format),
+        planes,
+    }
 }
 
 /// Our own formats with a buffer for each plane. They are preferred, because the driver then states every
@@ -47,7 +51,11 @@ const EQUIVALENTS: [Storage; 13] = [
     raw(b"YM42", PixelFormat::Yuv444p, Y_V_U),
     raw(b"NV24", PixelFormat::Yuv444p, Y_UV),
     raw(b"NV42", PixelFormat::Yuv444p, Y_VU),
-    Storage { code: u32::from_le_bytes(*b"JPEG"), encoding: Encoding::Mjpeg, planes: &[] },
+    Storage {
+        code: u32::from_le_bytes(*b"JPEG"),
+        encoding: Encoding::Mjpeg,
+        planes: &[],
+    },
 ];
 
 /// Where one plane lies in a driver's buffers.
@@ -69,18 +77,30 @@ impl Storage {
             Encoding::Raw(format) => format.planes(),
             Encoding::Mjpeg => &[],
         };
-        Self { code: encoding.fourcc(), encoding, planes }
+        Self {
+            code: encoding.fourcc(),
+            encoding,
+            planes,
+        }
     }
 
     /// Of those that give one encoding, the best comes first.
     pub fn all() -> impl Iterator<Item = Self> {
-        let native = PixelFormat::all().map(Encoding::Raw).chain([Encoding::Mjpeg]).map(Self::native);
-        IN_SEPARATE_BUFFERS.into_iter().chain(native).chain(EQUIVALENTS)
+        let native = PixelFormat::all()
+            .map(Encoding::Raw)
+            .chain([Encoding::Mjpeg])
+            .map(Self::native);
+        IN_SEPARATE_BUFFERS
+            .into_iter()
+            .chain(native)
+            .chain(EQUIVALENTS)
     }
 
     pub fn from_code(code: u32) -> Option<Self> {
         let mut others = IN_SEPARATE_BUFFERS.into_iter().chain(EQUIVALENTS);
-        Encoding::from_fourcc(code).map(Self::native).or_else(|| others.find(|storage| storage.code == code))
+        Encoding::from_fourcc(code)
+            .map(Self::native)
+            .or_else(|| others.find(|storage| storage.code == code))
     }
 
     /// The planes of a picture of `layout`, given the stride that the driver states for each buffer.
@@ -105,8 +125,18 @@ impl Storage {
                 _ => strides_bytes[index],
             };
             let stride_bytes = stated_bytes.max(row_bytes);
-            let (buffer, start_bytes) = if shares_one_buffer { (0, end_bytes) } else { (index, 0) };
-            planes.push(StoredPlane { components, buffer, start_bytes, row_bytes, stride_bytes });
+            let (buffer, start_bytes) = if shares_one_buffer {
+                (0, end_bytes)
+            } else {
+                (index, 0)
+            };
+            planes.push(StoredPlane {
+                components,
+                buffer,
+                start_bytes,
+                row_bytes,
+                stride_bytes,
+            });
             end_bytes += stride_bytes * groups.height;
         }
         Some(planes)

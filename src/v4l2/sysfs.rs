@@ -12,15 +12,19 @@ pub(super) fn number(path: &Path) -> Option<u32> {
 /// Whether `path` is a video node, or would be if the device were there.
 pub fn names_a_node(path: &Path) -> bool {
     const VIDEO_MAJOR: u32 = 81;
-    ["/dev/video", "/dev/v4l/"].iter().any(|start| path.to_string_lossy().starts_with(start))
+    ["/dev/video", "/dev/v4l/"]
+        .iter()
+        .any(|start| path.to_string_lossy().starts_with(start))
         || fs::metadata(path).is_ok_and(|file| rustix::fs::major(file.rdev()) == VIDEO_MAJOR)
 }
 
 /// Every /dev/videoN, in the order of N.
 pub fn node_paths() -> Vec<PathBuf> {
     let entries = fs::read_dir("/dev").into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> =
-        entries.map(|entry| entry.path()).filter(|path| number(path).is_some()).collect();
+    let mut paths: Vec<PathBuf> = entries
+        .map(|entry| entry.path())
+        .filter(|path| number(path).is_some())
+        .collect();
     paths.sort_by_key(|path| number(path));
     paths
 }
@@ -33,7 +37,9 @@ pub fn is_loopback(path: &Path) -> bool {
 /// The number of v4l2loopback devices, also of those that this /dev does not show.
 pub(super) fn loopback_count() -> usize {
     let folders = fs::read_dir(CLASS_FOLDER).into_iter().flatten().flatten();
-    folders.filter(|folder| is_loopback(&Path::new("/dev").join(folder.file_name()))).count()
+    folders
+        .filter(|folder| is_loopback(&Path::new("/dev").join(folder.file_name())))
+        .count()
 }
 
 const CLASS_FOLDER: &str = "/sys/class/video4linux";

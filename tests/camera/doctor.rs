@@ -5,7 +5,9 @@ use crate::virtual_camera;
 
 #[track_caller]
 fn assert_healthy(folder: &Folder, user: &str) {
-    let said = folder.shell("mkdir -p none; OCL_ICD_VENDORS=none softlens doctor").text();
+    let said = folder
+        .shell("mkdir -p none; OCL_ICD_VENDORS=none softlens doctor")
+        .text();
     let busy = format!("ok    camera: /dev/video0 is in use by {user}");
     for line in [&busy, "ok    OpenCL", "ok    virtual camera: /dev/video10"] {
         assert!(said.contains(line), "{said}");

@@ -21,8 +21,14 @@ fn fresh() -> Folder {
 /// As `fresh`, with more options for each of the two modules.
 fn fresh_with(vivid_options: &str, loopback_options: &str) -> Folder {
     let folder = Folder::new();
-    wait_until("the modules to be free", || folder.shell("modprobe -ra vivid v4l2loopback").status == 0);
-    folder.shell(&format!("modprobe vivid {vivid_options} && modprobe v4l2loopback {loopback_options}")).ok();
+    wait_until("the modules to be free", || {
+        folder.shell("modprobe -ra vivid v4l2loopback").status == 0
+    });
+    folder
+        .shell(&format!(
+            "modprobe vivid {vivid_options} && modprobe v4l2loopback {loopback_options}"
+        ))
+        .ok();
     folder
 }
 
@@ -33,7 +39,8 @@ fn run_the_manuals_camera_commands(folder: &Folder) {
     for line in lines {
         let run = folder.start_shell(&format!("exec {line}"));
         wait_until(&line, || folder.status()["state"] != "starting");
-        run.stop(rustix::process::Signal::INT).exits(0, "/dev/video0");
+        run.stop(rustix::process::Signal::INT)
+            .exits(0, "/dev/video0");
     }
 }
 

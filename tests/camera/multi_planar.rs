@@ -23,15 +23,34 @@ fn every_format_is_read_from_its_buffers() {
         let arguments = format!(
             "--input-format {format} --size 320x180 --frames 2 -f none --output-format rgb24 -o raw:-"
         );
-        assert_bars(&folder.run(&arguments).exits(0, &format!("320x180 {format}")).stdout, 320, 180, None);
-        assert!(folder.shell("v4l2-ctl --get-fmt-video").ok().text().contains(code));
+        assert_bars(
+            &folder
+                .run(&arguments)
+                .exits(0, &format!("320x180 {format}"))
+                .stdout,
+            320,
+            180,
+            None,
+        );
+        assert!(
+            folder
+                .shell("v4l2-ctl --get-fmt-video")
+                .ok()
+                .text()
+                .contains(code)
+        );
     }
-    assert_eq!(folder.run("devices --json").ok().json()["cameras"][0]["auto"], true);
+    assert_eq!(
+        folder.run("devices --json").ok().json()["cameras"][0]["auto"],
+        true
+    );
 }
 
 #[test]
 fn nokhwa_says_that_it_cannot() {
-    let done = multi_planar().run("--camera-driver nokhwa --frames 1 -o null").exits(1, "multi-planar");
+    let done = multi_planar()
+        .run("--camera-driver nokhwa --frames 1 -o null")
+        .exits(1, "multi-planar");
     assert!(done.stderr.contains("--camera-driver v4l2"));
 }
 
@@ -49,5 +68,9 @@ fn a_call_gets_its_picture() {
     wait_until("frames", || counts(&folder.status())[1] > 3);
     let seen = folder.run("ctl snapshot seen.png").ok();
     let pixels = folder.decode("seen.png", "gray");
-    assert!(pixels[0].abs_diff(pixels[319]) > 100, "the bars run from white to black: {}", seen.stderr);
+    assert!(
+        pixels[0].abs_diff(pixels[319]) > 100,
+        "the bars run from white to black: {}",
+        seen.stderr
+    );
 }

@@ -13,7 +13,9 @@ const SERVICE: &str = "--size 320x180 --fps 5 -f none -o /dev/video10";
 /// Two processes that share one open file, until a file named `done` appears.
 fn sharing_holders(folder: &Folder) -> Running {
     let wait = "until test -e done; do sleep 0.2; done";
-    let holders = folder.start_shell(&format!("exec 3</dev/video10 4<&3; ({wait}) & touch held; wait"));
+    let holders = folder.start_shell(&format!(
+        "exec 3</dev/video10 4<&3; ({wait}) & touch held; wait"
+    ));
     wait_until("the holders", || folder.path("held").exists());
     holders
 }
@@ -23,7 +25,10 @@ fn shared_and_separate_files_are_followed_across_a_restart() {
     let folder = crate::fresh();
     let first_run = start(&folder, SERVICE);
     let holders = sharing_holders(&folder);
-    let own_files = [File::open("/dev/video10").unwrap(), File::open("/dev/video10").unwrap()];
+    let own_files = [
+        File::open("/dev/video10").unwrap(),
+        File::open("/dev/video10").unwrap(),
+    ];
     let call = reader(&folder);
     folder.wait_for_status("state", "running");
     first_run.stop(Signal::KILL);
@@ -69,6 +74,8 @@ fn another_users_reader_is_followed_too() {
             run.wait_to_say("switching the camera on");
         }
         drop(call);
-        wait_until("the camera to go off", || run.said().matches("the camera is off").count() == 2);
+        wait_until("the camera to go off", || {
+            run.said().matches("the camera is off").count() == 2
+        });
     }
 }

@@ -21,7 +21,9 @@ fn a_chain_set_by_ctl_lasts_until_the_configured_one_changes() {
     run.wait_to_say("reloaded; the chain is blur=20");
     run.stop(Signal::KILL);
 
-    folder.run("-i pattern --frames 1 -o null").exits(0, "gray on");
+    folder
+        .run("-i pattern --frames 1 -o null")
+        .exits(0, "gray on");
     let run = folder.start(DAEMON);
     assert_eq!(folder.status()["filter"], "blur=20");
     for chain in ["mirror", "gray"] {
@@ -29,29 +31,42 @@ fn a_chain_set_by_ctl_lasts_until_the_configured_one_changes() {
         folder.wait_for_status("filter", chain);
     }
     run.stop(Signal::TERM).ok();
-    folder.run(&format!("{DAEMON} --frames 1")).exits(0, "gray on");
+    folder
+        .run(&format!("{DAEMON} --frames 1"))
+        .exits(0, "gray on");
 }
 
 #[test]
 fn a_remembered_chain_that_no_longer_loads_leaves_the_picture_covered() {
     let folder = Folder::new();
-    folder.shell(&format!("cp {PROJECT}/kernels/examples/pixelate.cl .")).ok();
+    folder
+        .shell(&format!("cp {PROJECT}/kernels/examples/pixelate.cl ."))
+        .ok();
     let run = folder.start(&format!("{DAEMON} -f none"));
     folder.status();
-    folder.shell("softlens ctl set kernel=pixelate.cl && softlens ctl quit && rm pixelate.cl").ok();
+    folder
+        .shell("softlens ctl set kernel=pixelate.cl && softlens ctl quit && rm pixelate.cl")
+        .ok();
     run.wait().ok();
-    folder.run(&format!("{DAEMON} -f none --frames 1")).exits(0, "blur=100 on");
+    folder
+        .run(&format!("{DAEMON} -f none --frames 1"))
+        .exits(0, "blur=100 on");
 }
 
 #[test]
 fn systemd_is_told_of_readiness_reloads_life_and_the_end() {
     let folder = Folder::new();
     let manager = UnixDatagram::bind(folder.path("notify")).unwrap();
-    manager.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    manager
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
     let expect = |notice: &str| {
         let mut message = [0; 256];
         wait_until(notice, || {
-            manager.recv(&mut message).map(|length| message[..length].starts_with(notice.as_bytes())).unwrap()
+            manager
+                .recv(&mut message)
+                .map(|length| message[..length].starts_with(notice.as_bytes()))
+                .unwrap()
         });
     };
     let run = folder.start_shell(&format!(
@@ -72,12 +87,22 @@ fn systemd_is_told_of_readiness_reloads_life_and_the_end() {
 fn a_service_waits_quietly_for_a_missing_camera_on_a_plain_picture() {
     let folder = Folder::new();
     let run = folder.start("--daemon -i /dev/video63 --size 64x36 -o out.y4m --report r.json");
-    wait_until("two seconds of frames", || folder.length("out.y4m") > 60 * 64 * 36 * 2);
+    wait_until("two seconds of frames", || {
+        folder.length("out.y4m") > 60 * 64 * 36 * 2
+    });
     assert_eq!(folder.status()["state"], "waiting");
     let said = run.stop(Signal::TERM).ok().stderr;
-    assert_eq!(said.matches("there is no /dev/video63").count(), 1, "{said}");
+    assert_eq!(
+        said.matches("there is no /dev/video63").count(),
+        1,
+        "{said}"
+    );
     let frames = Y4m::parse(&folder.read("out.y4m")).frames;
-    assert!(frames.iter().all(|frame| frame[..64 * 36].iter().all(|&luma| luma == frames[0][0])));
+    assert!(
+        frames
+            .iter()
+            .all(|frame| frame[..64 * 36].iter().all(|&luma| luma == frames[0][0]))
+    );
     assert_eq!(counts(&folder.report()), [0; 4]);
 }
 
@@ -88,10 +113,20 @@ fn the_doctor_prints_what_mends_each_fault() {
     let done = folder
         .shell("s=$(which softlens); mkdir none; PATH=none OCL_ICD_VENDORS=none $s doctor")
         .exits(1, "");
-    for advice in ["did you mean 'size'", "apt-get install ffmpeg", "opencl-icd", "export DISPLAY"] {
+    for advice in [
+        "did you mean 'size'",
+        "apt-get install ffmpeg",
+        "opencl-icd",
+        "export DISPLAY",
+    ] {
         assert!(done.text().contains(advice), "{}", done.text());
     }
-    assert!(folder.run("doctor").text().contains("ok    ffmpeg: ffmpeg version"));
+    assert!(
+        folder
+            .run("doctor")
+            .text()
+            .contains("ok    ffmpeg: ffmpeg version")
+    );
 }
 
 #[test]
@@ -104,7 +139,9 @@ fn the_documented_config_is_noticed_and_an_emptied_one_changes_nothing() {
     folder.wait_for_status("filter", "background=blur");
     folder.write("softlens/config.toml", "");
     run.wait_to_say("missing or empty");
-    folder.shell("rm softlens/config.toml; softlens ctl reload").exits(2, "missing or empty");
+    folder
+        .shell("rm softlens/config.toml; softlens ctl reload")
+        .exits(2, "missing or empty");
     assert_eq!(folder.status()["filter"], "background=blur");
 }
 

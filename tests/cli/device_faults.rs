@@ -15,9 +15,11 @@ const LOADER_PRELUDE: &str = r#"
 #define REAL(name) ((__typeof__(&name))dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #name))
 #define HANG for (;;) pause()
 "#;
-const WITH_LOADER: &str = "OPENCL_DYLIB_PATH=$PWD/loader.so OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd";
+const WITH_LOADER: &str =
+    "OPENCL_DYLIB_PATH=$PWD/loader.so OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd";
 const FRAMES: u64 = 30;
-const COPYING_KERNEL: &str = "__kernel void copy(__write_only image2d_t to, __read_only image2d_t from) {
+const COPYING_KERNEL: &str =
+    "__kernel void copy(__write_only image2d_t to, __read_only image2d_t from) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     write_imagef(to, at, read_imagef(from, at)); }";
 
@@ -26,7 +28,9 @@ fn folder_with_loader(functions: &str) -> Folder {
     let folder = Folder::new();
     folder.write("in.y4m", Y4m::noise("W64 H48 F30:1 Cmono", FRAMES).bytes());
     folder.write("loader.c", format!("{LOADER_PRELUDE}{functions}"));
-    folder.shell("cc -shared -fPIC loader.c -Wl,--no-as-needed -l:libOpenCL.so.1 -o loader.so").ok();
+    folder
+        .shell("cc -shared -fPIC loader.c -Wl,--no-as-needed -l:libOpenCL.so.1 -o loader.so")
+        .ok();
     folder
 }
 
@@ -34,9 +38,13 @@ fn folder_with_loader(functions: &str) -> Folder {
 /// that OpenCL made, and the number that the CPU made.
 #[track_caller]
 fn filter_with_no_frame_lost(folder: &Folder, input: &str, saying: &str) -> [u64; 2] {
-    let expected = folder.run(&format!("-i {input} --backend cpu -o -")).ok().stdout;
-    let done =
-        folder.shell(&format!("{WITH_LOADER} softlens -i {input} --backend opencl -o - --report r.json"));
+    let expected = folder
+        .run(&format!("-i {input} --backend cpu -o -"))
+        .ok()
+        .stdout;
+    let done = folder.shell(&format!(
+        "{WITH_LOADER} softlens -i {input} --backend opencl -o - --report r.json"
+    ));
     assert!(done.exits(0, saying).stdout == expected);
     let report = folder.report();
     ["opencl", "cpu"].map(|backend| report["frames_by_backend"][backend].as_u64().unwrap_or(0))
@@ -66,9 +74,15 @@ fn before_pinning(action: &str) -> String {
 
 #[test]
 fn the_cpu_takes_over_with_no_frame_lost() {
-    for (fault, saying) in [("return -5", "to the CPU: OpenCL failed"), ("HANG", "has hung")] {
+    for (fault, saying) in [
+        ("return -5", "to the CPU: OpenCL failed"),
+        ("HANG", "has hung"),
+    ] {
         let folder = folder_with_loader(&faulty_wait(fault));
-        assert_eq!(filter_with_no_frame_lost(&folder, "in.y4m", saying), [9, 21]);
+        assert_eq!(
+            filter_with_no_frame_lost(&folder, "in.y4m", saying),
+            [9, 21]
+        );
     }
 }
 
@@ -76,7 +90,9 @@ fn the_cpu_takes_over_with_no_frame_lost() {
 fn a_hang_in_pinning_memory_loses_no_frame() {
     // The first call is made for the capture thread, or for a thread that decodes.
     let folder = folder_with_loader(&before_pinning("HANG"));
-    folder.shell("ff -i in.y4m -pix_fmt yuvj420p -f mjpeg in.mjpeg").ok();
+    folder
+        .shell("ff -i in.y4m -pix_fmt yuvj420p -f mjpeg in.mjpeg")
+        .ok();
     for input in ["in.y4m", "in.mjpeg"] {
         let [_, on_cpu] = filter_with_no_frame_lost(&folder, input, "has hung");
         assert!(on_cpu > 0, "{input}");
@@ -88,18 +104,28 @@ fn a_settled_run_pins_no_more_memory() {
     let folder = folder_with_loader(&before_pinning(r#"fprintf(stderr, "pinning %zu\n", size)"#));
     let job = "softlens -i in.y4m --loop --frames 1000 -f scale=32x24 --backend opencl -o null";
     let said = folder.shell(&format!("{WITH_LOADER} {job}")).ok().stderr;
-    let sizes = said.lines().filter_map(|line| line.strip_prefix("pinning "));
-    let (inputs, results): (Vec<usize>, Vec<usize>) =
-        sizes.map(|size| size.parse::<usize>().unwrap()).partition(|&size| size >= 64 * 48);
+    let sizes = said
+        .lines()
+        .filter_map(|line| line.strip_prefix("pinning "));
+    let (inputs, results): (Vec<usize>, Vec<usize>) = sizes
+        .map(|size| size.parse::<usize>().unwrap())
+        .partition(|&size| size >= 64 * 48);
     // The queues and the slots hold about ten frames of each kind.
-    assert!((1..20).contains(&inputs.len()) && (1..20).contains(&results.len()), "{said}");
+    assert!(
+        (1..20).contains(&inputs.len()) && (1..20).contains(&results.len()),
+        "{said}"
+    );
 }
 
 #[test]
 fn a_hang_in_releasing_does_not_keep_a_job_from_ending() {
     for function in ["clEnqueueUnmapMemObject", "clReleaseKernel"] {
         let folder = folder_with_loader(&format!("int {function}() {{ HANG; }}"));
-        assert_eq!(filter_with_no_frame_lost(&folder, "in.y4m", ""), [FRAMES, 0], "{function}");
+        assert_eq!(
+            filter_with_no_frame_lost(&folder, "in.y4m", ""),
+            [FRAMES, 0],
+            "{function}"
+        );
     }
 }
 
@@ -112,9 +138,12 @@ fn a_hang_in_releasing_the_old_chain_loses_no_frame() {
     let run = folder.start_shell(&format!("{WITH_LOADER} exec {job}"));
     let video = Y4m::noise("W64 H48 F30:1 Cmono", 1);
     fifo.write_all(&video.bytes()).unwrap();
-    wait_until("the first frame", || folder.status()["frames"]["delivered"] == 1);
+    wait_until("the first frame", || {
+        folder.status()["frames"]["delivered"] == 1
+    });
     folder.run("ctl set mirror").ok();
-    fifo.write_all(&[b"FRAME\n", &video.frames[0][..]].concat()).unwrap();
+    fifo.write_all(&[b"FRAME\n", &video.frames[0][..]].concat())
+        .unwrap();
     drop(fifo);
     run.wait().exits(0, "has hung while releasing");
     assert_eq!(folder.report()["frames"]["delivered"], 2);
@@ -122,10 +151,13 @@ fn a_hang_in_releasing_the_old_chain_loses_no_frame() {
 
 #[test]
 fn a_kernel_that_gets_no_memory_ends_a_file_job_with_that_cause() {
-    let folder =
-        folder_with_loader(&faulty_wait("enum { CL_OUT_OF_HOST_MEMORY = -6 }; return CL_OUT_OF_HOST_MEMORY"));
+    let folder = folder_with_loader(&faulty_wait(
+        "enum { CL_OUT_OF_HOST_MEMORY = -6 }; return CL_OUT_OF_HOST_MEMORY",
+    ));
     folder.write("copy.cl", COPYING_KERNEL);
-    let done = folder.shell(&format!("{WITH_LOADER} softlens -i in.y4m -f kernel=copy.cl -o null"));
+    let done = folder.shell(&format!(
+        "{WITH_LOADER} softlens -i in.y4m -f kernel=copy.cl -o null"
+    ));
     done.exits(1, "no other to run the kernel: out of memory");
 }
 
@@ -138,12 +170,16 @@ fn a_hang_in_opening_the_next_device_leads_to_the_one_after() {
             if (++calls == 2) HANG;
             return REAL(clCreateContext)(properties, count, devices, notify, data, error);
         }";
-    let folder = folder_with_loader(&(faulty_wait("if (calls == 10) return -5") + hang_in_second_context));
+    let folder =
+        folder_with_loader(&(faulty_wait("if (calls == 10) return -5") + hang_in_second_context));
     folder.write("copy.cl", COPYING_KERNEL);
     let job = "softlens -i in.y4m -f kernel=copy.cl --backend cpu -o -";
-    let done = folder.shell(&format!("{WITH_LOADER} POCL_DEVICES='pthread pthread pthread' {job}"));
+    let done = folder.shell(&format!(
+        "{WITH_LOADER} POCL_DEVICES='pthread pthread pthread' {job}"
+    ));
     assert!(
-        Y4m::parse(&done.exits(0, "has hung").stdout).frames == Y4m::parse(&folder.read("in.y4m")).frames
+        Y4m::parse(&done.exits(0, "has hung").stdout).frames
+            == Y4m::parse(&folder.read("in.y4m")).frames
     );
 }
 
@@ -151,13 +187,15 @@ fn a_hang_in_opening_the_next_device_leads_to_the_one_after() {
 #[test]
 fn a_hang_before_the_first_frame_is_noticed() {
     let never_lists = folder_with_loader("int clGetPlatformIDs() { HANG; }");
-    let starting =
-        never_lists.start_shell(&format!("{WITH_LOADER} exec softlens -i in.y4m --backend opencl -o null"));
+    let starting = never_lists.start_shell(&format!(
+        "{WITH_LOADER} exec softlens -i in.y4m --backend opencl -o null"
+    ));
 
     let never_builds = folder_with_loader("int clBuildProgram() { HANG; }");
     never_builds.write("copy.cl", COPYING_KERNEL);
-    let building =
-        never_builds.start_shell(&format!("{WITH_LOADER} exec softlens -i in.y4m -f kernel=copy.cl -o null"));
+    let building = never_builds.start_shell(&format!(
+        "{WITH_LOADER} exec softlens -i in.y4m -f kernel=copy.cl -o null"
+    ));
 
     // `auto` moves only to a device that calls itself a GPU.
     let never_uploads = folder_with_loader(
@@ -175,12 +213,18 @@ fn a_hang_before_the_first_frame_is_noticed() {
 
     moving.wait_to_say("moving to the GPU");
     moving.wait_to_say("has hung; moving to the CPU");
-    let delivered = || never_uploads.status()["frames"]["delivered"].as_u64().unwrap();
+    let delivered = || {
+        never_uploads.status()["frames"]["delivered"]
+            .as_u64()
+            .unwrap()
+    };
     let before = delivered();
     wait_until("frames to flow again", || delivered() > before);
     moving.stop(Signal::TERM).ok();
     starting.wait().exits(1, "has hung while starting up");
-    building.wait().exits(1, "has hung while building the kernel");
+    building
+        .wait()
+        .exits(1, "has hung while building the kernel");
 }
 
 #[test]
@@ -192,7 +236,13 @@ fn a_kernel_that_hangs_ends_a_file_job_with_its_cause() {
         "__kernel void stuck(__write_only image2d_t to, uint index, __read_only image2d_t from) {
             for (volatile uint i = index; i == 20;) write_imagef(to, (int2)(0, 0), (float4)(0)); }",
     );
-    let done = folder
-        .shell("OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd softlens -i in.y4m -f kernel=stuck.cl -o -");
-    assert_eq!(Y4m::parse(&done.exits(1, "endless loops").stdout).frames.len(), 20);
+    let done = folder.shell(
+        "OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd softlens -i in.y4m -f kernel=stuck.cl -o -",
+    );
+    assert_eq!(
+        Y4m::parse(&done.exits(1, "endless loops").stdout)
+            .frames
+            .len(),
+        20
+    );
 }

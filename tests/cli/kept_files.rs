@@ -16,24 +16,38 @@ fn figures_replace_only_an_earlier_file_of_their_own_kind() {
     let folder = with_clip();
     for (first, option) in FIGURES.iter().enumerate() {
         folder.write("figures", "");
-        folder.run(&format!("-i in.y4m -o null {option} figures")).ok();
+        folder
+            .run(&format!("-i in.y4m -o null {option} figures"))
+            .ok();
         let earlier = folder.read("figures");
         for (second, option) in FIGURES.iter().enumerate() {
             folder.write("figures", &earlier);
             let status = if first == second { 0 } else { 2 };
-            folder.run(&format!("-i in.y4m -o null {option} figures")).exits(status, "");
+            folder
+                .run(&format!("-i in.y4m -o null {option} figures"))
+                .exits(status, "");
         }
-        for other in
-            ["my notes", "{\"version\": 1}", "<svg><circle/></svg>", "frame,name\n1,me\n", "\u{ff}\u{d8}"]
-        {
+        for other in [
+            "my notes",
+            "{\"version\": 1}",
+            "<svg><circle/></svg>",
+            "frame,name\n1,me\n",
+            "\u{ff}\u{d8}",
+        ] {
             folder.write("figures", other);
-            folder.run(&format!("-i in.y4m -o null {option} figures")).exits(2, "pass -y");
+            folder
+                .run(&format!("-i in.y4m -o null {option} figures"))
+                .exits(2, "pass -y");
             assert_eq!(folder.text("figures"), other);
         }
-        folder.run(&format!("-i in.y4m -o null {option} figures -y")).ok();
+        folder
+            .run(&format!("-i in.y4m -o null {option} figures -y"))
+            .ok();
     }
     folder.write("figures", "my notes");
-    folder.run("latency --frames 2 --report figures -- cat").exits(2, "not an earlier report");
+    folder
+        .run("latency --frames 2 --report figures -- cat")
+        .exits(2, "not an earlier report");
 }
 
 #[test]
@@ -55,10 +69,14 @@ fn a_strangers_partial_file_is_left_alone() {
         folder
             .shell(&format!("head -c 10000 in.y4m | softlens -i - -yo {name}"))
             .exits(1, &format!("{name}.2.partial"));
-        folder.shell(&format!("chmod 600 {name}; softlens -i in.y4m -yo {name}")).ok();
+        folder
+            .shell(&format!("chmod 600 {name}; softlens -i in.y4m -yo {name}"))
+            .ok();
         assert_eq!(folder.text(&partial), "a download");
         assert_eq!(
-            folder.shell(&format!("stat -c '%n %a' {name} {name}.*.partial")).text(),
+            folder
+                .shell(&format!("stat -c '%n %a' {name} {name}.*.partial"))
+                .text(),
             format!("{name} 600")
         );
     }
@@ -67,12 +85,15 @@ fn a_strangers_partial_file_is_left_alone() {
 #[test]
 fn a_tilde_works_in_every_path_of_the_config() {
     let folder = with_clip();
-    let paths =
-        "input = '~/in.y4m'\noutput = ['~/out.y4m', 'raw:~/frames']\nreport = '~/r.json'\nplot = '~/p.svg'";
-    folder
-        .write("softlens/config.toml", format!("{paths}\nsocket = '~/s.sock'\nloop = true\nrealtime = true"));
+    let paths = "input = '~/in.y4m'\noutput = ['~/out.y4m', 'raw:~/frames']\nreport = '~/r.json'\nplot = '~/p.svg'";
+    folder.write(
+        "softlens/config.toml",
+        format!("{paths}\nsocket = '~/s.sock'\nloop = true\nrealtime = true"),
+    );
     let run = folder.start_shell("export HOME=$PWD; cd softlens; exec softlens");
-    crate::support::wait_until("frames", || folder.length("frames") > 0 && folder.length("out.y4m") > 0);
+    crate::support::wait_until("frames", || {
+        folder.length("frames") > 0 && folder.length("out.y4m") > 0
+    });
     folder.shell("HOME=$PWD softlens ctl quit").ok();
     run.wait().ok();
     assert!(folder.length("r.json") > 0 && folder.length("p.svg") > 0);
@@ -84,8 +105,15 @@ fn a_kernel_may_have_comments_in_any_encoding() {
     let kernel = include_bytes!("../../kernels/examples/edges.cl");
     folder.write("clean.cl", kernel);
     folder.write("helper.h", b"/* d\xe9j\xe0 vu */\n");
-    folder.write("latin.cl", [&b"// caf\xe9\r\n#include \"helper.h\"\n"[..], kernel].concat());
-    let [clean, latin] =
-        ["clean", "latin"].map(|name| folder.run(&format!("-i in.y4m -f kernel={name}.cl -o -")).ok().stdout);
+    folder.write(
+        "latin.cl",
+        [&b"// caf\xe9\r\n#include \"helper.h\"\n"[..], kernel].concat(),
+    );
+    let [clean, latin] = ["clean", "latin"].map(|name| {
+        folder
+            .run(&format!("-i in.y4m -f kernel={name}.cl -o -"))
+            .ok()
+            .stdout
+    });
     assert!(clean == latin);
 }

@@ -16,7 +16,10 @@ fn under_cap(megabytes: u32, arguments: &str) -> String {
 #[test]
 fn long_chains_use_their_memory_again() {
     let folder = Folder::new();
-    for (size, filters, count) in [("4096x4096", "rotate=90,blur=3,", 16), ("1280x720", "background,", 64)] {
+    for (size, filters, count) in [
+        ("4096x4096", "rotate=90,blur=3,", 16),
+        ("1280x720", "background,", 64),
+    ] {
         let chain = filters.repeat(count);
         let job = format!("-i pattern --size {size} --frames 1 -f {chain} --model {MODEL} -o null");
         folder.shell(&under_cap(300, &job)).ok();
@@ -28,9 +31,12 @@ fn a_long_chain_on_opencl_uses_its_images_again() {
     let folder = Folder::new();
     let peak_kilobytes = |count: usize| {
         let chain = "rotate=90,".repeat(count);
-        let job =
-            format!("softlens -i pattern --size 2048x2048 --frames 1 -f {chain} --backend opencl -o null");
-        folder.shell(&format!("/usr/bin/time -f %M -o peak {job}")).ok();
+        let job = format!(
+            "softlens -i pattern --size 2048x2048 --frames 1 -f {chain} --backend opencl -o null"
+        );
+        folder
+            .shell(&format!("/usr/bin/time -f %M -o peak {job}"))
+            .ok();
         folder.text("peak").trim().parse::<u64>().unwrap()
     };
     // The first run may compile, which takes memory too.
@@ -47,10 +53,17 @@ fn under_any_cap_a_job_succeeds_or_says_that_memory_ran_out() {
     let mut statuses = Vec::new();
     for megabytes in (30..60).chain((60..=200).step_by(10)) {
         let done = folder.shell(&under_cap(megabytes, job));
-        let done = if done.status == 0 { done.ok() } else { done.exits(1, "out of memory") };
+        let done = if done.status == 0 {
+            done.ok()
+        } else {
+            done.exits(1, "out of memory")
+        };
         statuses.push(done.status);
     }
-    assert!(statuses.starts_with(&[1]) && statuses.ends_with(&[0]), "{statuses:?}");
+    assert!(
+        statuses.starts_with(&[1]) && statuses.ends_with(&[0]),
+        "{statuses:?}"
+    );
 }
 
 #[test]
@@ -64,10 +77,15 @@ fn an_abort_with_memory_to_spare_is_still_an_abort() {
 #[test]
 fn a_daemon_outlives_a_chain_that_does_not_fit() {
     let folder = Folder::new();
-    let run = folder.start_shell(&under_cap(120, "--daemon -i pattern --size 64x36 -f mirror -o null"));
+    let run = folder.start_shell(&under_cap(
+        120,
+        "--daemon -i pattern --size 64x36 -f mirror -o null",
+    ));
     let delivered = || folder.status()["frames"]["delivered"].as_u64().unwrap();
     wait_until("the first frame", || delivered() > 0);
-    folder.run("ctl set scale=8192x8192,rotate=90,blur=3,rotate=90,scale=64x36").exits(1, "out of memory");
+    folder
+        .run("ctl set scale=8192x8192,rotate=90,blur=3,rotate=90,scale=64x36")
+        .exits(1, "out of memory");
     assert_eq!(folder.status()["filter"], "mirror");
     folder.run("ctl set gray").ok();
     let before = delivered();
@@ -80,22 +98,48 @@ fn past_a_limit_the_refusal_is_clear_under_a_memory_cap() {
     let folder = Folder::new();
     let pattern = "softlens -i pattern -o null";
     for (line, status, saying) in [
-        ("echo 'YUV4MPEG2 W8193 H8 F1:1' | softlens -i - -o null", 1, "8192x8192"),
-        ("(printf 'YUV4MPEG2 '; tr '\\0' X </dev/zero) | softlens -i - -o null", 1, "within 65536 bytes"),
-        ("(printf '\\xff\\xd8\\xff\\xda\\0\\2'; cat /dev/zero) | softlens -i - -o null", 1, "128 MB"),
+        (
+            "echo 'YUV4MPEG2 W8193 H8 F1:1' | softlens -i - -o null",
+            1,
+            "8192x8192",
+        ),
+        (
+            "(printf 'YUV4MPEG2 '; tr '\\0' X </dev/zero) | softlens -i - -o null",
+            1,
+            "within 65536 bytes",
+        ),
+        (
+            "(printf '\\xff\\xd8\\xff\\xda\\0\\2'; cat /dev/zero) | softlens -i - -o null",
+            1,
+            "128 MB",
+        ),
         (&format!("{pattern} --size 99999x99999"), 2, "8192x8192"),
         (&format!("{pattern} -f scale=9000x9"), 2, "8192x8192"),
-        (&format!("{pattern} -f {}", "gray,".repeat(65)), 2, "the limit is 64"),
+        (
+            &format!("{pattern} -f {}", "gray,".repeat(65)),
+            2,
+            "the limit is 64",
+        ),
         (&format!("{pattern} --config /dev/zero"), 2, "limit of 1 MB"),
-        (&format!("{pattern} -f kernel=/dev/zero"), 2, "limit of 1 MB"),
-        (&format!("{pattern} -f background=image:/dev/zero"), 2, "is not a file"),
+        (
+            &format!("{pattern} -f kernel=/dev/zero"),
+            2,
+            "limit of 1 MB",
+        ),
+        (
+            &format!("{pattern} -f background=image:/dev/zero"),
+            2,
+            "is not a file",
+        ),
         (
             "softlens -i /dev/zero --size 8x8 --input-format gray -o null -f background=blur --model /dev/zero",
             1,
             "250145 bytes",
         ),
     ] {
-        folder.shell(&format!("ulimit -v 1000000; {line}")).exits(status, saying);
+        folder
+            .shell(&format!("ulimit -v 1000000; {line}"))
+            .exits(status, saying);
     }
 }
 
@@ -129,6 +173,8 @@ fn a_config_reads_the_same_however_it_was_saved() {
         ("filter = \u{201c}gray\u{201d}".as_bytes(), "line 1"),
     ] {
         folder.write("c.toml", config);
-        folder.run("-i pattern --config c.toml -o null").exits(2, saying);
+        folder
+            .run("-i pattern --config c.toml -o null")
+            .exits(2, saying);
     }
 }

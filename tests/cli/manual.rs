@@ -24,14 +24,19 @@ fn the_manuals_config_works_and_its_kernels_build() {
     let folder = Folder::new();
     for config in manual::commands("toml") {
         folder.write("c.toml", config.join("\n"));
-        folder.run("-i pattern --frames 1 -o null --config c.toml").exits(0, "background=blur on");
+        folder
+            .run("-i pattern --frames 1 -o null --config c.toml")
+            .exits(0, "background=blur on");
     }
-    let example = std::fs::read_to_string(format!("{PROJECT}/kernels/examples/vignette.cl")).unwrap();
+    let example =
+        std::fs::read_to_string(format!("{PROJECT}/kernels/examples/vignette.cl")).unwrap();
     let kernels = manual::blocks("c");
     assert!(example.contains(&kernels[0]));
     for kernel in kernels {
         folder.write("shown.cl", kernel);
-        folder.run("-i pattern --size 64x36 --frames 1 -o null -f kernel=shown.cl").ok();
+        folder
+            .run("-i pattern --size 64x36 --frames 1 -o null -f kernel=shown.cl")
+            .ok();
     }
 }
 

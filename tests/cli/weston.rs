@@ -23,32 +23,60 @@ impl Desktop {
     fn start() -> Self {
         let mut folder = Folder::new();
         let screen = Screen::start(&mut folder);
-        let green = [145, 54, 34].map(|level| vec![level; PICTURE_PIXELS]).concat();
-        folder.write("in.y4m", Y4m { tags: "W160 H120 F30:1 C444".into(), frames: vec![green] }.bytes());
-        let options =
-            "--backend=x11-backend.so --use-pixman --xwayland --debug --no-config --width=640 --height=480";
+        let green = [145, 54, 34]
+            .map(|level| vec![level; PICTURE_PIXELS])
+            .concat();
+        folder.write(
+            "in.y4m",
+            Y4m {
+                tags: "W160 H120 F30:1 C444".into(),
+                frames: vec![green],
+            }
+            .bytes(),
+        );
+        let options = "--backend=x11-backend.so --use-pixman --xwayland --debug --no-config --width=640 --height=480";
         let weston = folder.start_shell(&format!("exec weston {options} --socket=wayland-test"));
         let display = wait_for("Weston", || {
             let said = weston.said();
-            Some(said.split_once("listening on display ")?.1.split_once('\n')?.0.to_owned())
+            Some(
+                said.split_once("listening on display ")?
+                    .1
+                    .split_once('\n')?
+                    .0
+                    .to_owned(),
+            )
         });
-        Self { folder, weston, display, _screen: screen }
+        Self {
+            folder,
+            weston,
+            display,
+            _screen: screen,
+        }
     }
 
     /// How many pixels of the screen have that red, green and blue.
     fn count(&self, colour: [u8; 3]) -> usize {
-        if self.folder.shell(&format!("rm -f wayland-screenshot*; {WAYLAND} weston-screenshooter")).status
+        if self
+            .folder
+            .shell(&format!(
+                "rm -f wayland-screenshot*; {WAYLAND} weston-screenshooter"
+            ))
+            .status
             != 0
         {
             return 0;
         }
         let screen = self.folder.decode("wayland-screenshot*.png", "rgb24");
-        screen.chunks(3).filter(|pixel| (0..3).all(|i| pixel[i].abs_diff(colour[i]) < 4)).count()
+        screen
+            .chunks(3)
+            .filter(|pixel| (0..3).all(|i| pixel[i].abs_diff(colour[i]) < 4))
+            .count()
     }
 
     fn show_picture(&self, display: &str) -> Running {
-        let run =
-            self.folder.start_shell(&format!("{WAYLAND} DISPLAY={display} exec softlens -i in.y4m -f none"));
+        let run = self.folder.start_shell(&format!(
+            "{WAYLAND} DISPLAY={display} exec softlens -i in.y4m -f none"
+        ));
         wait_until("the picture", || self.count([0, 255, 0]) == PICTURE_PIXELS);
         run
     }
@@ -75,8 +103,12 @@ fn a_still_picture_is_shown_through_wayland_where_x11_does_not_work() {
 fn x11_is_preferred_and_gives_the_window_a_frame() {
     let desktop = Desktop::start();
     let _run = desktop.show_picture(&desktop.display);
-    let ask =
-        |line: &str| desktop.folder.shell(&format!("export DISPLAY={}; {line}", desktop.display)).text();
+    let ask = |line: &str| {
+        desktop
+            .folder
+            .shell(&format!("export DISPLAY={}; {line}", desktop.display))
+            .text()
+    };
     assert!(ask("xwininfo -root -tree").contains(r#"("softlens" "softlens")"#));
     // The title bar is white.
     wait_until("the frame", || desktop.count([255; 3]) > 1000);

@@ -13,10 +13,16 @@ const BLACK: [u8; 3] = [0; 3];
 /// A 160x120 picture in limited-range BT.601: red on the left, blue on the right.
 fn with_screen() -> (Folder, Screen) {
     let mut folder = Folder::new();
-    let planes =
-        [[81, 41], [90, 240], [240, 110]].map(|[left, right]| [[left; 80], [right; 80]].concat().repeat(120));
-    folder
-        .write("in.y4m", Y4m { tags: "W160 H120 F30:1 C444".into(), frames: vec![planes.concat()] }.bytes());
+    let planes = [[81, 41], [90, 240], [240, 110]]
+        .map(|[left, right]| [[left; 80], [right; 80]].concat().repeat(120));
+    folder.write(
+        "in.y4m",
+        Y4m {
+            tags: "W160 H120 F30:1 C444".into(),
+            frames: vec![planes.concat()],
+        }
+        .bytes(),
+    );
     let screen = Screen::start(&mut folder);
     (folder, screen)
 }
@@ -28,8 +34,15 @@ fn colours_are_true_and_the_aspect_is_kept() {
     let window = Window::find(&folder);
     window.wait_to_show(&[((2, 2), BLUE), ((157, 117), RED)]);
     window.act("windowsize", "600 240");
-    window.wait_to_show(&[((135, 120), BLACK), ((145, 2), BLUE), ((455, 237), RED), ((465, 120), BLACK)]);
-    wait_until("the title", || window.act("getwindowname", "").contains(" fps, "));
+    window.wait_to_show(&[
+        ((135, 120), BLACK),
+        ((145, 2), BLUE),
+        ((455, 237), RED),
+        ((465, 120), BLACK),
+    ]);
+    wait_until("the title", || {
+        window.act("getwindowname", "").contains(" fps, ")
+    });
     window.press("Escape");
     run.wait().ok();
 }
@@ -65,7 +78,9 @@ fn a_hidden_closed_or_lost_window_stops_no_other_output() {
             drop(screen)
         }
         let length = folder.length("out.y4m");
-        wait_until("ten more frames", || folder.length("out.y4m") > length + 600_000);
+        wait_until("ten more frames", || {
+            folder.length("out.y4m") > length + 600_000
+        });
         run.stop(Signal::TERM).ok();
     }
 }
@@ -76,14 +91,21 @@ fn the_window_has_a_class_and_an_icon() {
     let _run = folder.start("-i in.y4m -f none");
     let window = Window::find(&folder);
     window.wait_to_show(&[((2, 2), RED)]);
-    let properties = folder.shell(&format!("xprop -id {} WM_CLASS _NET_WM_ICON", window.id)).ok().text();
-    assert!(properties.contains(r#""softlens", "softlens""#) && properties.contains("Icon (128 x 128)"));
+    let properties = folder
+        .shell(&format!("xprop -id {} WM_CLASS _NET_WM_ICON", window.id))
+        .ok()
+        .text();
+    assert!(
+        properties.contains(r#""softlens", "softlens""#) && properties.contains("Icon (128 x 128)")
+    );
 }
 
 #[test]
 fn the_last_frame_stays_and_answers_keys_while_files_are_finished() {
     let (folder, _screen) = with_screen();
-    folder.shell("ff -i in.y4m -q 1 -pix_fmt yuvj444p in.jpg").ok();
+    folder
+        .shell("ff -i in.y4m -q 1 -pix_fmt yuvj444p in.jpg")
+        .ok();
     for input in ["in.y4m", "in.jpg"] {
         folder.write("out.png", "old");
         let run = folder.start(&format!("-i {input} -f gray -o window -yo out.png"));
@@ -109,7 +131,12 @@ fn the_status_shows_the_strength_that_the_keys_chose() {
     folder.wait_for_status("filter", "blur=6");
     window.press("minus minus");
     folder.wait_for_status("window_filter", "blur=3");
-    assert!(folder.run("ctl status").text().contains("filter:   blur=4\nwindow:   blur=3"));
+    assert!(
+        folder
+            .run("ctl status")
+            .text()
+            .contains("filter:   blur=4\nwindow:   blur=3")
+    );
 }
 
 #[test]
@@ -122,6 +149,8 @@ fn a_file_job_goes_on_when_the_display_is_lost() {
     std::thread::sleep(std::time::Duration::from_millis(200));
     screen.server.signal(Signal::KILL);
     let length = folder.length("out.y4m");
-    wait_until("more frames", || folder.length("out.y4m") > length + 100_000);
+    wait_until("more frames", || {
+        folder.length("out.y4m") > length + 100_000
+    });
     run.stop(Signal::TERM).exits(143, "");
 }

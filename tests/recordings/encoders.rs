@@ -6,8 +6,8 @@ use crate::{codecs, under_test};
 /// Runs `line` with an ffmpeg that knows none of the encoders that match the shell pattern `lacking`.
 /// Its OpenH264, if that is left, is really x264, since not every build has it.
 fn lacking(folder: &Folder, lacking: &str, line: &str) -> crate::support::Done {
-    let real =
-        std::env::var("FFMPEG_UNDER_TEST").map_or(folder.shell("which ffmpeg").text(), |bin| bin + "/ffmpeg");
+    let real = std::env::var("FFMPEG_UNDER_TEST")
+        .map_or(folder.shell("which ffmpeg").text(), |bin| bin + "/ffmpeg");
     let script = format!(
         "#!/bin/bash
         for word; do case $word in {lacking}) echo \"Unknown encoder '$word'\" >&2; exit 1;; esac; done
@@ -15,7 +15,10 @@ fn lacking(folder: &Folder, lacking: &str, line: &str) -> crate::support::Done {
         exec {real} \"${{@/libopenh264/libx264}}\""
     );
     folder.write("lacking/ffmpeg", script);
-    folder.shell(&under_test(&format!("chmod +x lacking/ffmpeg; {line}")).replace("PATH='", "PATH='lacking:"))
+    folder.shell(
+        &under_test(&format!("chmod +x lacking/ffmpeg; {line}"))
+            .replace("PATH='", "PATH='lacking:"),
+    )
 }
 
 const JOB: &str = "softlens -i pattern --size 64x48 --frames 5 -o out.mp4";
@@ -26,7 +29,11 @@ fn another_h264_encoder_is_taken() {
     lacking(&folder, "libx264", JOB).ok();
     assert_eq!(codecs(&folder, "out.mp4"), ["h264"]);
     assert_eq!(folder.probe("out.mp4", "nb_read_frames"), "5");
-    assert!(lacking(&folder, "libx264", "softlens doctor").text().contains("MP4 by libopenh264"));
+    assert!(
+        lacking(&folder, "libx264", "softlens doctor")
+            .text()
+            .contains("MP4 by libopenh264")
+    );
 }
 
 #[test]
@@ -34,5 +41,9 @@ fn with_no_h264_encoder_the_remedy_is_named() {
     let folder = Folder::new();
     lacking(&folder, "lib*264", JOB).exits(1, "install an ffmpeg that has libx264 or OpenH264");
     assert!(!folder.path("out.mp4").exists());
-    assert!(lacking(&folder, "lib*264", "softlens doctor").text().contains("FAULT ffmpeg"));
+    assert!(
+        lacking(&folder, "lib*264", "softlens doctor")
+            .text()
+            .contains("FAULT ffmpeg")
+    );
 }

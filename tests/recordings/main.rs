@@ -29,7 +29,9 @@ fn job(folder: &Folder, arguments: &str) -> Done {
 #[track_caller]
 fn describe(folder: &Folder, name: &str) -> serde_json::Value {
     folder
-        .shell(&format!("ffprobe -v error -of json -show_streams -show_format -show_chapters {name}"))
+        .shell(&format!(
+            "ffprobe -v error -of json -show_streams -show_format -show_chapters {name}"
+        ))
         .ok()
         .json()
 }
@@ -37,8 +39,14 @@ fn describe(folder: &Folder, name: &str) -> serde_json::Value {
 /// The codec of each track.
 #[track_caller]
 fn codecs(folder: &Folder, name: &str) -> Vec<String> {
-    let tracks = describe(folder, name)["streams"].as_array().unwrap().clone();
-    tracks.iter().map(|track| track["codec_name"].as_str().unwrap_or("?").into()).collect()
+    let tracks = describe(folder, name)["streams"]
+        .as_array()
+        .unwrap()
+        .clone();
+    tracks
+        .iter()
+        .map(|track| track["codec_name"].as_str().unwrap_or("?").into())
+        .collect()
 }
 
 /// The inputs for a small clip with sound.

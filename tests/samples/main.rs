@@ -10,7 +10,12 @@ use support::Folder;
 /// A folder in which `samples` leads to the sample files.
 fn with_samples() -> Folder {
     let folder = Folder::new();
-    let samples = std::env::var("SOFTLENS_SAMPLES").expect("SOFTLENS_SAMPLES must name the samples' folder");
-    std::os::unix::fs::symlink(std::fs::canonicalize(samples).unwrap(), folder.path("samples")).unwrap();
+    let samples =
+        std::env::var("SOFTLENS_SAMPLES").expect("SOFTLENS_SAMPLES must name the samples' folder");
+    std::os::unix::fs::symlink(
+        std::fs::canonicalize(samples).unwrap(),
+        folder.path("samples"),
+    )
+    .unwrap();
     folder
 }

@@ -7,11 +7,17 @@ use crate::with_samples;
 /// Each frame's opacity, as the difference that a white and a black room make.
 fn masks(folder: &Folder, input: &str) -> Vec<u8> {
     let [white, black] = ["ffffff", "000000"].map(|colour| {
-        let job =
-            format!("{input} --model {MODEL} -f background=color:{colour} --output-format rgb24 -o raw:-");
+        let job = format!(
+            "{input} --model {MODEL} -f background=color:{colour} --output-format rgb24 -o raw:-"
+        );
         folder.run(&job).ok().stdout
     });
-    white.iter().zip(black).step_by(3).map(|(white, black)| 255 - white.saturating_sub(black)).collect()
+    white
+        .iter()
+        .zip(black)
+        .step_by(3)
+        .map(|(white, black)| 255 - white.saturating_sub(black))
+        .collect()
 }
 
 /// The same from LiteRT, with its output enlarged and no more.
@@ -35,10 +41,18 @@ fn the_mask_is_closer_to_the_reference_than_the_bare_models() {
     let (folder, photo) = (with_samples(), "-i samples/people/tfjs_pose.jpg");
     let reference = folder.decode("samples/people/tfjs_pose_mask.png", "rgb24");
     let overlap = |mask: Vec<u8>| {
-        let pairs = || mask.iter().zip(reference.chunks(3)).map(|(&ours, rgb)| (ours > 127, rgb[2] > 127));
-        pairs().filter(|(a, b)| a & b).count() as f64 / pairs().filter(|(a, b)| a | b).count() as f64
+        let pairs = || {
+            mask.iter()
+                .zip(reference.chunks(3))
+                .map(|(&ours, rgb)| (ours > 127, rgb[2] > 127))
+        };
+        pairs().filter(|(a, b)| a & b).count() as f64
+            / pairs().filter(|(a, b)| a | b).count() as f64
     };
-    let (ours, bare) = (overlap(masks(&folder, photo)), overlap(bare_masks(&folder, photo, "1000:667")));
+    let (ours, bare) = (
+        overlap(masks(&folder, photo)),
+        overlap(bare_masks(&folder, photo, "1000:667")),
+    );
     println!("IoU {ours:.3}, bare {bare:.3}");
     assert!(ours > bare.max(0.875) + 0.02);
 }
@@ -49,13 +63,20 @@ const PIXELS: usize = 640 * 480;
 fn the_mask_is_steady_on_a_noisy_still() {
     let folder = with_samples();
     for strength in [4, 12, 25] {
-        let noisy = format!("trim=end_frame=1,loop=39:1,format=yuv420p,noise=alls={strength}:allf=t");
+        let noisy =
+            format!("trim=end_frame=1,loop=39:1,format=yuv420p,noise=alls={strength}:allf=t");
         folder
-            .shell(&format!("ff -i samples/people/asl_book.mkv -vf {noisy} -fps_mode passthrough still.y4m"))
+            .shell(&format!(
+                "ff -i samples/people/asl_book.mkv -vf {noisy} -fps_mode passthrough still.y4m"
+            ))
             .ok();
         let flicker = |masks: Vec<u8>| {
             assert_eq!(masks.len(), 40 * PIXELS);
-            masks.iter().zip(&masks[PIXELS..]).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>()
+            masks
+                .iter()
+                .zip(&masks[PIXELS..])
+                .map(|(a, b)| f64::from(a.abs_diff(*b)))
+                .sum::<f64>()
                 / masks.len() as f64
         };
         let (ours, bare) = (
@@ -73,20 +94,36 @@ fn the_mask_does_not_trail_behind_motion_or_a_cut() {
     // The clip, and after it a cut to the same room with the person elsewhere.
     let graph = "split[a][b];[b]trim=end_frame=3,crop=480:480:160:0,pad=640:480[c];[a][c]concat";
     folder
-        .shell(&format!("ff -i samples/people/asl_book.mkv -lavfi '{graph}' -fps_mode passthrough clip.y4m"))
+        .shell(&format!(
+            "ff -i samples/people/asl_book.mkv -lavfi '{graph}' -fps_mode passthrough clip.y4m"
+        ))
         .ok();
-    let (clip, in_turn) = (Y4m::parse(&folder.read("clip.y4m")), masks(&folder, "-i clip.y4m"));
-    for index in (10..clip.frames.len() - 3).step_by(6).chain([clip.frames.len() - 3]) {
+    let (clip, in_turn) = (
+        Y4m::parse(&folder.read("clip.y4m")),
+        masks(&folder, "-i clip.y4m"),
+    );
+    for index in (10..clip.frames.len() - 3)
+        .step_by(6)
+        .chain([clip.frames.len() - 3])
+    {
         folder.write(
             "one.y4m",
-            Y4m { tags: clip.tags.clone(), frames: vec![clip.frames[index].clone()] }.bytes(),
+            Y4m {
+                tags: clip.tags.clone(),
+                frames: vec![clip.frames[index].clone()],
+            }
+            .bytes(),
         );
         let alone = masks(&folder, "-i one.y4m");
-        let wrong =
-            alone.iter().zip(&in_turn[index * PIXELS..]).filter(|(a, b)| a.abs_diff(**b) > 200).count();
+        let wrong = alone
+            .iter()
+            .zip(&in_turn[index * PIXELS..])
+            .filter(|(a, b)| a.abs_diff(**b) > 200)
+            .count();
         println!("frame {index}: {wrong} pixels differ from its own mask");
         assert!(
-            wrong < PIXELS / 2000 && alone.iter().filter(|&&opacity| opacity == 255).count() > PIXELS / 10
+            wrong < PIXELS / 2000
+                && alone.iter().filter(|&&opacity| opacity == 255).count() > PIXELS / 10
         );
     }
 }
@@ -103,7 +140,11 @@ fn a_run_repeats_exactly_on_either_back_end_and_leaves_the_person_alone() {
         first == job("--preset call --backend cpu --threads 1")
             && first == job("--preset call --backend opencl")
     );
-    let difference =
-        |x: usize, y: usize| worst_difference(&first[7][y * 640 + x..][..60], &plain[7][y * 640 + x..][..60]);
+    let difference = |x: usize, y: usize| {
+        worst_difference(
+            &first[7][y * 640 + x..][..60],
+            &plain[7][y * 640 + x..][..60],
+        )
+    };
     assert!(difference(280, 300) == 0 && difference(20, 300) > 40);
 }

@@ -16,8 +16,10 @@ use serde_json::Value;
 
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 /// `make test` puts it there.
-pub const MODEL: &str =
-    concat!(env!("CARGO_MANIFEST_DIR"), "/target/model/selfie_segmentation_landscape.tflite");
+pub const MODEL: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/target/model/selfie_segmentation_landscape.tflite"
+);
 pub const SOFTLENS: &str = env!("CARGO_BIN_EXE_softlens");
 /// Only a hang takes this long, even under emulation.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -107,7 +109,8 @@ impl Running {
     /// Resident kilobytes, descriptors and threads.
     pub fn footprint(&self) -> [u64; 3] {
         let process = format!("/proc/{}", self.child.id());
-        let count = |folder: &str| fs::read_dir(format!("{process}/{folder}")).unwrap().count() as u64;
+        let count =
+            |folder: &str| fs::read_dir(format!("{process}/{folder}")).unwrap().count() as u64;
         let pages: u64 = fs::read_to_string(format!("{process}/statm"))
             .unwrap()
             .split(' ')
@@ -125,7 +128,12 @@ impl Running {
             (1..3).all(|i| self.footprint()[i] <= before[i])
         });
         let after = self.footprint();
-        assert!(after[0] < before[0] + 4096, "memory grew from {} to {} kB", before[0], after[0]);
+        assert!(
+            after[0] < before[0] + 4096,
+            "memory grew from {} to {} kB",
+            before[0],
+            after[0]
+        );
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -161,7 +169,10 @@ impl Drop for Running {
 
 impl Folder {
     pub fn new() -> Self {
-        Self { root: tempfile::tempdir().unwrap(), display: None }
+        Self {
+            root: tempfile::tempdir().unwrap(),
+            display: None,
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -189,13 +200,19 @@ impl Folder {
     /// Makes a FIFO, and holds both of its ends open.
     pub fn fifo(&self, name: &str) -> File {
         self.shell(&format!("mkfifo {name}")).ok();
-        File::options().read(true).write(true).open(self.path(name)).unwrap()
+        File::options()
+            .read(true)
+            .write(true)
+            .open(self.path(name))
+            .unwrap()
     }
 
     /// Starts a line of bash, in which `softlens` is the program under test and `ff` a quiet ffmpeg.
     pub fn start_shell(&self, line: &str) -> Running {
-        let (stdout, stderr) =
-            (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
+        let (stdout, stderr) = (
+            tempfile::NamedTempFile::new().unwrap(),
+            tempfile::NamedTempFile::new().unwrap(),
+        );
         let programs = PathBuf::from(SOFTLENS).with_file_name("");
         let mut command = Command::new("bash");
         command.args([
@@ -204,24 +221,41 @@ impl Folder {
             "-c",
             &format!("ff() {{ ffmpeg -v error -nostdin -y \"$@\"; }}; {line}"),
         ]);
-        command.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
+        command.env(
+            "PATH",
+            format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()),
+        );
         command.envs(
-            ["XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME"].map(|name| (name, self.root.path())),
+            ["XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME"]
+                .map(|name| (name, self.root.path())),
         );
         // No test may reach the model's publisher, or a proxy. Nothing can listen on port 0.
-        command.envs([("SOFTLENS_MODEL_URL", "http://127.0.0.1:0/"), ("NO_PROXY", "*"), ("no_proxy", "*")]);
+        command.envs([
+            ("SOFTLENS_MODEL_URL", "http://127.0.0.1:0/"),
+            ("NO_PROXY", "*"),
+            ("no_proxy", "*"),
+        ]);
         // PoCL's cache stays the same from test to test, and ours does not.
         command.env("XDG_CACHE_HOME", self.root.path()).env(
             "POCL_CACHE_DIR",
-            std::env::temp_dir().join(format!("softlens-pocl-{}", rustix::process::getuid().as_raw())),
+            std::env::temp_dir().join(format!(
+                "softlens-pocl-{}",
+                rustix::process::getuid().as_raw()
+            )),
         );
-        command.env_remove("WAYLAND_DISPLAY").env("DISPLAY", self.display.as_deref().unwrap_or_default());
+        command
+            .env_remove("WAYLAND_DISPLAY")
+            .env("DISPLAY", self.display.as_deref().unwrap_or_default());
         command
             .current_dir(&self.root)
             .stdin(Stdio::null())
             .stdout(stdout.reopen().unwrap())
             .stderr(stderr.reopen().unwrap());
-        Running { child: command.spawn().unwrap(), stdout, stderr }
+        Running {
+            child: command.spawn().unwrap(),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
@@ -241,13 +275,17 @@ impl Folder {
     /// What `softlens ctl status` says, once a run answers.
     #[track_caller]
     pub fn status(&self) -> Value {
-        wait_for("the control socket", || Some(self.run("ctl status --json")).filter(|done| done.status == 0))
-            .json()
+        wait_for("the control socket", || {
+            Some(self.run("ctl status --json")).filter(|done| done.status == 0)
+        })
+        .json()
     }
 
     #[track_caller]
     pub fn wait_for_status(&self, key: &str, value: &str) {
-        wait_until(&format!("{key} to be {value}"), || self.status()[key] == value);
+        wait_until(&format!("{key} to be {value}"), || {
+            self.status()[key] == value
+        });
     }
 
     /// The report in r.json, whose counts must add up for every output.
@@ -276,5 +314,6 @@ impl Folder {
 
 /// Captured, delivered, dropped and damaged.
 pub fn counts(report: &Value) -> [u64; 4] {
-    ["captured", "delivered", "dropped", "damaged"].map(|key| report["frames"][key].as_u64().unwrap())
+    ["captured", "delivered", "dropped", "damaged"]
+        .map(|key| report["frames"][key].as_u64().unwrap())
 }

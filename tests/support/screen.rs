@@ -24,7 +24,12 @@ impl Screen {
 impl Drop for Screen {
     fn drop(&mut self) {
         // Asked nicely, it removes its lock file.
-        if self.server.child.try_wait().is_ok_and(|status| status.is_none()) {
+        if self
+            .server
+            .child
+            .try_wait()
+            .is_ok_and(|status| status.is_none())
+        {
             self.server.signal(rustix::process::Signal::TERM);
             let _ = self.server.child.wait();
         }
@@ -40,8 +45,12 @@ impl<'a> Window<'a> {
     /// Waits for the program's window, and moves it to the top left corner.
     pub fn find(folder: &'a Folder) -> Self {
         let id = wait_for("the window", || {
-            Some(folder.shell("xdotool search --onlyvisible --name softlens").text())
-                .filter(|id| !id.is_empty())
+            Some(
+                folder
+                    .shell("xdotool search --onlyvisible --name softlens")
+                    .text(),
+            )
+            .filter(|id| !id.is_empty())
         });
         let window = Self { folder, id };
         window.act("windowmove", "0 0");
@@ -50,7 +59,10 @@ impl<'a> Window<'a> {
     }
 
     pub fn act(&self, command: &str, arguments: &str) -> String {
-        self.folder.shell(&format!("xdotool {command} {} {arguments}", self.id)).ok().text()
+        self.folder
+            .shell(&format!("xdotool {command} {} {arguments}", self.id))
+            .ok()
+            .text()
     }
 
     pub fn press(&self, keys: &str) {

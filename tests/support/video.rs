@@ -27,37 +27,68 @@ fn frame_bytes(tags: &str) -> usize {
 
 impl Y4m {
     pub fn noise(tags: &str, frames: u64) -> Self {
-        Self { tags: tags.into(), frames: (0..frames).map(|seed| noise(frame_bytes(tags), seed)).collect() }
+        Self {
+            tags: tags.into(),
+            frames: (0..frames)
+                .map(|seed| noise(frame_bytes(tags), seed))
+                .collect(),
+        }
     }
 
     /// Fails unless the bytes are a header and whole frames.
     #[track_caller]
     pub fn parse(bytes: &[u8]) -> Self {
-        let (header, body) =
-            bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').expect("a header") + 1);
-        let tags = str::from_utf8(header).unwrap().strip_prefix("YUV4MPEG2 ").unwrap().trim();
+        let (header, body) = bytes.split_at(
+            bytes
+                .iter()
+                .position(|&byte| byte == b'\n')
+                .expect("a header")
+                + 1,
+        );
+        let tags = str::from_utf8(header)
+            .unwrap()
+            .strip_prefix("YUV4MPEG2 ")
+            .unwrap()
+            .trim();
         let length = b"FRAME\n".len() + frame_bytes(tags);
         assert_eq!(body.len() % length, 0, "a frame is cut off");
         Self {
             tags: tags.into(),
-            frames: body.chunks(length).map(|frame| frame.strip_prefix(b"FRAME\n").unwrap().into()).collect(),
+            frames: body
+                .chunks(length)
+                .map(|frame| frame.strip_prefix(b"FRAME\n").unwrap().into())
+                .collect(),
         }
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let frames = self.frames.iter().flat_map(|frame| b"FRAME\n".iter().chain(frame));
-        format!("YUV4MPEG2 {}\n", self.tags).bytes().chain(frames.copied()).collect()
+        let frames = self
+            .frames
+            .iter()
+            .flat_map(|frame| b"FRAME\n".iter().chain(frame));
+        format!("YUV4MPEG2 {}\n", self.tags)
+            .bytes()
+            .chain(frames.copied())
+            .collect()
     }
 }
 
 #[track_caller]
 pub fn worst_difference(a: &[u8], b: &[u8]) -> u8 {
     assert_eq!(a.len(), b.len());
-    a.iter().zip(b).map(|(a, b)| a.abs_diff(*b)).max().expect("there are samples")
+    a.iter()
+        .zip(b)
+        .map(|(a, b)| a.abs_diff(*b))
+        .max()
+        .expect("there are samples")
 }
 
 #[track_caller]
 pub fn mean_difference(a: &[u8], b: &[u8]) -> f64 {
     assert_eq!(a.len(), b.len());
-    a.iter().zip(b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
+    a.iter()
+        .zip(b)
+        .map(|(a, b)| f64::from(a.abs_diff(*b)))
+        .sum::<f64>()
+        / a.len() as f64
 }

@@ -10,8 +10,8 @@ use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
 use libblur::{
-    BlurImage, BlurImageMut, ConvolutionMode, EdgeMode, EdgeMode2D, FastBlurChannels, GaussianBlurParams,
-    ThreadingPolicy,
+    BlurImage, BlurImageMut, ConvolutionMode, EdgeMode, EdgeMode2D, FastBlurChannels,
+    GaussianBlurParams, ThreadingPolicy,
 };
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -48,7 +48,12 @@ fn libblur(job: &Job, result: &mut [u8]) -> Result<f64> {
     let source = BlurImage::borrow(&job.samples, width, height, channels);
     let mut target = BlurImageMut::borrow(result, width, height, channels);
     let [x_kernel, y_kernel] = job.sigma.map(|sigma| 2 * (3.0 * sigma).ceil() as u32 + 1);
-    let parameters = GaussianBlurParams { x_kernel, x_sigma: job.sigma[0], y_kernel, y_sigma: job.sigma[1] };
+    let parameters = GaussianBlurParams {
+        x_kernel,
+        x_sigma: job.sigma[0],
+        y_kernel,
+        y_sigma: job.sigma[1],
+    };
     let threads = if job.threads == 1 {
         ThreadingPolicy::Single
     } else {

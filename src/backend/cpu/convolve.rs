@@ -77,8 +77,14 @@ fn columns<S: Simd>(
         }
         for odd in [false, true] {
             // SAFETY: `x` is inside the row, and a view's slack covers a vector from there.
-            let sample = |i: usize| phase_times_64(simd, unsafe { load(simd, rows[i].add(x)) }, odd);
-            let mut above = [sample(radius), sample(radius + 1), sample(radius + 2), sample(radius + 3)];
+            let sample =
+                |i: usize| phase_times_64(simd, unsafe { load(simd, rows[i].add(x)) }, odd);
+            let mut above = [
+                sample(radius),
+                sample(radius + 1),
+                sample(radius + 2),
+                sample(radius + 3),
+            ];
             let mut below = above;
             let mut sums = [S::i16s::splat(simd, bias); ROWS];
             for (k, &tap) in taps.iter().enumerate() {
@@ -118,11 +124,20 @@ fn row<S: Simd>(simd: S, taps: impl AsRef<[i16]>, lines: [&[i16]; 2], out: &mut 
         // Every second pixel, of the even or the odd ones, from `step` such pixels past `x` on.
         let pixels = |odd: usize, step: isize| -> S::i16s {
             // SAFETY: half the radius is less than the margin, and the lines' lengths were checked.
-            unsafe { load(simd, lines[odd].as_ptr().add(MARGIN + x / 2).offset(step).cast()) }.bitcast()
+            unsafe {
+                load(
+                    simd,
+                    lines[odd].as_ptr().add(MARGIN + x / 2).offset(step).cast(),
+                )
+            }
+            .bitcast()
         };
         let (mut left, mut right) = (pixels(0, 0), pixels(1, 0));
         let bias = S::i16s::splat(simd, Taps::ACROSS_BIAS);
-        let mut sums = [add_product(simd, bias, left, taps[0]), add_product(simd, bias, right, taps[0])];
+        let mut sums = [
+            add_product(simd, bias, left, taps[0]),
+            add_product(simd, bias, right, taps[0]),
+        ];
         // Taking the taps in twos fixes which line each load is from, also where the loop is not unrolled.
         for (step, pair) in (1..).zip(taps[1..].chunks(2)) {
             let (near_left, near_right) = (pixels(1, -step), pixels(0, step));

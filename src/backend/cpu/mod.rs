@@ -51,19 +51,28 @@ impl Cpu {
     }
 
     fn with_pool(set: InstructionSet, threads: usize, pool: ThreadPoolBuilder) -> Result<Self> {
-        let threads =
-            pool.num_threads(threads).thread_name(|index| format!("filter-{index}")).build().map_err(
-                |error| {
-                    Error::new(format!("cannot start {threads} threads: {error}")).remedy(
+        let threads = pool
+            .num_threads(threads)
+            .thread_name(|index| format!("filter-{index}"))
+            .build()
+            .map_err(|error| {
+                Error::new(format!("cannot start {threads} threads: {error}")).remedy(
 "the system is out of memory or of threads: lower --threads, or raise the limits (ulimit -v, -u)")
-                },
-            )?;
-        Ok(Self { set, threads: Arc::new(threads), prepared: None })
+            })?;
+        Ok(Self {
+            set,
+            threads: Arc::new(threads),
+            prepared: None,
+        })
     }
 
     pub fn describe(&self) -> String {
         let threads = self.threads.current_num_threads();
-        format!("{}, {threads} thread{}", self.set.name, if threads == 1 { "" } else { "s" })
+        format!(
+            "{}, {threads} thread{}",
+            self.set.name,
+            if threads == 1 { "" } else { "s" }
+        )
     }
 
     /// Code that runs inside this pool is one of its threads, so `run` costs it no hand-over.
@@ -72,16 +81,26 @@ impl Cpu {
     }
 
     /// Writes every plane of the plan's products, in their order.
-    pub fn run(&mut self, given: Given, products: Vec<Destination>, helpers: Helpers) -> Result<()> {
+    pub fn run(
+        &mut self,
+        given: Given,
+        products: Vec<Destination>,
+        helpers: Helpers,
+    ) -> Result<()> {
         let plan = &given.job.plan;
         // The old plan's memory goes back before the new one's is asked for.
-        let mut prepared = match self.prepared.take().filter(|prepared| prepared.plan_id == plan.id) {
+        let mut prepared = match self
+            .prepared
+            .take()
+            .filter(|prepared| prepared.plan_id == plan.id)
+        {
             Some(prepared) => prepared,
             None => Prepared::new(plan, self.set.level, self.threads.current_num_threads())?,
         };
 
         // After a failure the memory goes back too, since the failure may be that there is none left.
-        self.threads.install(|| prepared.run(given, products, helpers))?;
+        self.threads
+            .install(|| prepared.run(given, products, helpers))?;
         self.prepared = Some(prepared);
         Ok(())
     }
@@ -91,8 +110,13 @@ impl Cpu {
 pub fn check_memory(plan: &Plan, threads: usize) -> Result<()> {
     let sequence = Sequence::new(plan, threads);
     let ring_bytes: usize = sequence.ring_bytes().iter().sum();
-    let product_bytes: usize = plan.products.iter().map(|product| product.layout.frame_bytes()).sum();
-    let total_bytes = ring_bytes + sequence.whole_plane_bytes(plan) + FRAMES_PER_PRODUCT * product_bytes;
+    let product_bytes: usize = plan
+        .products
+        .iter()
+        .map(|product| product.layout.frame_bytes())
+        .sum();
+    let total_bytes =
+        ring_bytes + sequence.whole_plane_bytes(plan) + FRAMES_PER_PRODUCT * product_bytes;
     try_heap_block(total_bytes).map(drop)
 }
 

@@ -19,7 +19,13 @@ impl Phase {
         let wanted = |id: &NodeId| plan.nodes[*id].is_row_wise() && planes.contains(id);
         let computed: Vec<NodeId> = (0..plan.nodes.len()).filter(wanted).collect();
         let shares = schedule::shares(plan, &computed, threads);
-        Self { workers: shares.into_iter().map(|share| Worker::new(plan, share, &planes)).collect(), planes }
+        Self {
+            workers: shares
+                .into_iter()
+                .map(|share| Worker::new(plan, share, &planes))
+                .collect(),
+            planes,
+        }
     }
 
     /// The memory that each of its threads needs.
@@ -54,11 +60,18 @@ impl Phase {
         let stride_bytes = plane.shape.stride_bytes;
         let mut rest = plane.bytes;
         for (worker, targets) in self.workers.iter().zip(targets) {
-            let Some((_, rows)) = worker.share.strip.iter().find(|(id, _)| *id == node) else { continue };
+            let Some((_, rows)) = worker.share.strip.iter().find(|(id, _)| *id == node) else {
+                continue;
+            };
             // A caller's plane may end with its last row.
             let (bytes, after) = rest.split_at_mut(rest.len().min(stride_bytes * rows.len()));
             rest = after;
-            targets.push(Target { node, rows: rows.clone(), stride_bytes, bytes });
+            targets.push(Target {
+                node,
+                rows: rows.clone(),
+                stride_bytes,
+                bytes,
+            });
         }
     }
 }

@@ -36,7 +36,9 @@ type Picks = [[[[u8; 64]; 3]; 3]; 3];
 
 fn picks(lane: impl Fn(usize, usize, usize) -> (usize, usize)) -> Picks {
     let pick = |len, result, part, i| {
-        Some(lane(len, result, i)).filter(|found| found.0 == part).map_or(255, |found| found.1 as u8)
+        Some(lane(len, result, i))
+            .filter(|found| found.0 == part)
+            .map_or(255, |found| found.1 as u8)
     };
     from_fn(|size| from_fn(|result| from_fn(|part| from_fn(|i| pick(16 << size, result, part, i)))))
 }
@@ -53,7 +55,9 @@ fn thirds<S: Simd>(simd: S, [a, b, c]: &[[u8; 64]; 3]) -> [S::u8s; 3] {
 
 #[inline(always)]
 fn gather<S: Simd>([a, b, c]: [S::u8s; 3], picks: [S::u8s; 3]) -> S::u8s {
-    a.swizzle_dyn_precise(picks[0]) | b.swizzle_dyn_precise(picks[1]) | c.swizzle_dyn_precise(picks[2])
+    a.swizzle_dyn_precise(picks[0])
+        | b.swizzle_dyn_precise(picks[1])
+        | c.swizzle_dyn_precise(picks[2])
 }
 
 #[inline(always)]
@@ -75,9 +79,13 @@ pub fn extract<S: Simd>(simd: S, step: usize, offset: usize, source: View, mut b
             }
             _ => {
                 for x in (0..out.len()).step_by(len) {
-                    let [a, b, c, d] = vectors(simd, row, 4 * x).map(|group| group.bitcast::<S::u32s>());
+                    let [a, b, c, d] =
+                        vectors(simd, row, 4 * x).map(|group| group.bitcast::<S::u32s>());
                     let shift = 8 * offset as u32;
-                    let words = [(a >> shift).narrow(b >> shift), (c >> shift).narrow(d >> shift)];
+                    let words = [
+                        (a >> shift).narrow(b >> shift),
+                        (c >> shift).narrow(d >> shift),
+                    ];
                     store::<S>(words[0].narrow(words[1]), len, out, x);
                 }
             }
@@ -102,7 +110,11 @@ pub fn interleave<S: Simd>(simd: S, sources: &[View], mut band: Band) {
             }
             3 => {
                 let [first, second, third] = &TO_TRIPLES[len / 32];
-                let thirds = [thirds(simd, first), thirds(simd, second), thirds(simd, third)];
+                let thirds = [
+                    thirds(simd, first),
+                    thirds(simd, second),
+                    thirds(simd, third),
+                ];
                 for x in (0..groups).step_by(len) {
                     let parts = [vector(simd, a, x), vector(simd, b, x), vector(simd, c, x)];
                     for (i, &picks) in thirds.iter().enumerate() {
@@ -122,7 +134,11 @@ pub fn interleave<S: Simd>(simd: S, sources: &[View], mut band: Band) {
             }
         }
         // The luma of packed 4:2:2 is one short when the width is odd.
-        for (i, source) in sources.iter().enumerate().filter(|(_, source)| source.size.width < groups) {
+        for (i, source) in sources
+            .iter()
+            .enumerate()
+            .filter(|(_, source)| source.size.width < groups)
+        {
             out[(groups - 1) * count + i] = source.row(y)[source.size.width - 1];
         }
     }
@@ -163,7 +179,9 @@ pub fn remap<S: Simd>(_: S, remap: Remap, source: View, mut band: Band) {
         let (start, source_y) = remap.source(0, y);
         let (row, out) = (source.row(source_y), band.row(y));
         if remap.flip_x {
-            out.iter_mut().zip(row[..=start].iter().rev()).for_each(|(sample, &value)| *sample = value);
+            out.iter_mut()
+                .zip(row[..=start].iter().rev())
+                .for_each(|(sample, &value)| *sample = value);
         } else {
             out.copy_from_slice(&row[start..start + out.len()]);
         }

@@ -39,25 +39,44 @@ impl Prepared {
     /// Fails if there is no memory for the rings.
     pub fn new(plan: &Plan, level: Level, threads: usize) -> Result<Self> {
         let sequence = Sequence::new(plan, threads);
-        let rings = sequence.ring_bytes().into_iter().map(try_heap_block).collect::<Result<_>>()?;
+        let rings = sequence
+            .ring_bytes()
+            .into_iter()
+            .map(try_heap_block)
+            .collect::<Result<_>>()?;
         let memory = WorkingMemory {
             level,
             rings,
             whole_planes: PlanePools::default(),
             zoom_tables: ZoomTables::new(plan),
         };
-        Ok(Self { plan_id: plan.id, sequence, memory })
+        Ok(Self {
+            plan_id: plan.id,
+            sequence,
+            memory,
+        })
     }
 
     /// Writes every plane of the plan's products, in their order.
-    pub fn run(&mut self, mut given: Given, products: Vec<Destination>, mut helpers: Helpers) -> Result<()> {
+    pub fn run(
+        &mut self,
+        mut given: Given,
+        products: Vec<Destination>,
+        mut helpers: Helpers,
+    ) -> Result<()> {
         let memory = &mut self.memory;
         memory.zoom_tables.update(&given.job.values);
         for feed in &self.sequence.feeds {
             memory.run_feed(feed, &mut given, &mut helpers)?;
         }
-        let inputs = Inputs { level: memory.level, given: &given, zoom_tables: &memory.zoom_tables };
-        self.sequence.products.run(inputs, &mut memory.rings, products.into_iter());
+        let inputs = Inputs {
+            level: memory.level,
+            given: &given,
+            zoom_tables: &memory.zoom_tables,
+        };
+        self.sequence
+            .products
+            .run(inputs, &mut memory.rings, products.into_iter());
         Ok(())
     }
 }
@@ -71,8 +90,13 @@ impl WorkingMemory {
         for &id in feed.kept.iter().chain(&consumer_input) {
             frames.push(self.whole_planes.try_take(plan.nodes[id].size)?);
         }
-        let inputs = Inputs { level: self.level, given, zoom_tables: &self.zoom_tables };
-        feed.phase.run(inputs, &mut self.rings, destinations(&mut frames, plan));
+        let inputs = Inputs {
+            level: self.level,
+            given,
+            zoom_tables: &self.zoom_tables,
+        };
+        feed.phase
+            .run(inputs, &mut self.rings, destinations(&mut frames, plan));
 
         if let Some(consumer) = feed.consumer {
             let input = frames.pop().expect("the consumer's input comes last");

@@ -26,7 +26,10 @@ fn pass<const FROM: usize, const TO: usize>(
     source: View,
     band: Band,
 ) {
-    let rounding = Rounding { shift: table.shift(source.depth, band.depth), max: band.depth.max() as i16 };
+    let rounding = Rounding {
+        shift: table.shift(source.depth, band.depth),
+        max: band.depth.max() as i16,
+    };
     match axis {
         // Enlarging has four taps, and gains much from a loop of known length.
         Axis::Y if table.count == 4 => {
@@ -37,8 +40,8 @@ fn pass<const FROM: usize, const TO: usize>(
         }
         Axis::X => {
             let lead = table.first[0].min(0).unsigned_abs() as usize;
-            let reach =
-                (table.first[table.results() - 1].max(0) as usize + table.count).max(source.size.width);
+            let reach = (table.first[table.results() - 1].max(0) as usize + table.count)
+                .max(source.size.width);
             with_workspace((lead + reach + 2 * MAX_LANES) * MAX_LANES * 2, |columns| {
                 dispatch!(level, s => across::<_, FROM, TO>(s, table, rounding, source, band, columns, (lead, reach)));
             });
@@ -87,14 +90,26 @@ fn down<S: Simd, const FROM: usize, const TO: usize>(
         }
         let (out, taps) = (band.row(y), &table.row(y)[..rows.len()]);
         // The rows that the next result reads first. A frame's come from memory, so they are sent for now.
-        let last = |y: usize| table.source(y.min(table.results() - 1), table.count - 1, source.size.height);
-        let coming = if FROM == 1 { last(y) + 1..last(y + 1) + 1 } else { 0..0 };
+        let last = |y: usize| {
+            table.source(
+                y.min(table.results() - 1),
+                table.count - 1,
+                source.size.height,
+            )
+        };
+        let coming = if FROM == 1 {
+            last(y) + 1..last(y + 1) + 1
+        } else {
+            0..0
+        };
         for x in (0..width).step_by(VECTORS * lanes) {
             for row in coming.clone() {
                 source.prefetch(row, x, VECTORS * lanes);
             }
             let mut sums = [[rounding.start(simd); 2]; VECTORS];
-            for (&taps, &[upper, lower]) in taps.as_chunks::<2>().0.iter().zip(rows.as_chunks::<2>().0) {
+            for (&taps, &[upper, lower]) in
+                taps.as_chunks::<2>().0.iter().zip(rows.as_chunks::<2>().0)
+            {
                 let taps = two_taps(simd, taps);
                 for (n, [low, high]) in sums.iter_mut().enumerate() {
                     let at = (x + n * lanes) * FROM;
@@ -110,7 +125,10 @@ fn down<S: Simd, const FROM: usize, const TO: usize>(
                 }
             }
             for n in (0..VECTORS).step_by(2) {
-                let (a, b) = (rounding.finish(simd, sums[n]), rounding.finish(simd, sums[n + 1]));
+                let (a, b) = (
+                    rounding.finish(simd, sums[n]),
+                    rounding.finish(simd, sums[n + 1]),
+                );
                 if TO == 1 {
                     let bytes = a.bitcast::<S::u16s>().relaxed_narrow(b.bitcast());
                     store::<S>(bytes, 2 * lanes, out, x + n * lanes);
@@ -133,7 +151,10 @@ fn terms<'a>(
     bytes: usize,
 ) -> (&'a [[i16; 2]], &'a [u8]) {
     let start = (table.first[result] + lead as i32) as usize;
-    (table.row(result).as_chunks().0, &columns[start * bytes..][..table.count * bytes])
+    (
+        table.row(result).as_chunks().0,
+        &columns[start * bytes..][..table.count * bytes],
+    )
 }
 
 /// Transposes a few rows in pairs of samples, so that each lane is a row, and filters them all at once.
@@ -158,12 +179,15 @@ fn across<S: Simd, const FROM: usize, const TO: usize>(
             for x in (0..width).step_by(2 * lanes) {
                 for i in 0..lanes {
                     // SAFETY: `x` is inside the row, and a view's slack covers a vector from there.
-                    block[i] = unsafe { load_samples::<S, FROM>(simd, starts[i].add(x * FROM)) }.bitcast();
+                    block[i] =
+                        unsafe { load_samples::<S, FROM>(simd, starts[i].add(x * FROM)) }.bitcast();
                 }
                 transpose(block);
                 let columns = &mut columns[place(x / 2, half)..][..2 * lanes * bytes];
                 for i in 0..lanes {
-                    block[i].to_bytes().store_slice(&mut columns[2 * i * bytes..][..bytes]);
+                    block[i]
+                        .to_bytes()
+                        .store_slice(&mut columns[2 * i * bytes..][..bytes]);
                 }
             }
             let doubled = |x: usize| {
@@ -172,8 +196,9 @@ fn across<S: Simd, const FROM: usize, const TO: usize>(
                 (((pair >> (16 * (x % 2) as u32)) & 0xffff) * 0x1_0001).to_bytes()
             };
             let (first, last) = (doubled(0), doubled(width - 1));
-            (0..lead / 2)
-                .for_each(|pair| first.store_slice(&mut columns[(2 * pair + half) * bytes..][..bytes]));
+            (0..lead / 2).for_each(|pair| {
+                first.store_slice(&mut columns[(2 * pair + half) * bytes..][..bytes])
+            });
             (width / 2..reach.div_ceil(2))
                 .for_each(|pair| last.store_slice(&mut columns[place(pair, half)..][..bytes]));
         }
@@ -181,20 +206,33 @@ fn across<S: Simd, const FROM: usize, const TO: usize>(
             for (i, x) in (left..table.results()).step_by(2).take(lanes).enumerate() {
                 let mut sums = [[rounding.start(simd); 2]; 2];
                 let (taps_even, pairs_even) = terms(table, x, columns, lead, bytes);
-                let (taps_odd, pairs_odd) =
-                    terms(table, (x + 1).min(table.results() - 1), columns, lead, bytes);
+                let (taps_odd, pairs_odd) = terms(
+                    table,
+                    (x + 1).min(table.results() - 1),
+                    columns,
+                    lead,
+                    bytes,
+                );
                 for (k, (&even, &odd)) in taps_even.iter().zip(taps_odd).enumerate() {
-                    for (sums, (taps, pairs)) in sums.iter_mut().zip([(even, pairs_even), (odd, pairs_odd)]) {
+                    for (sums, (taps, pairs)) in
+                        sums.iter_mut().zip([(even, pairs_even), (odd, pairs_odd)])
+                    {
                         for (half, sum) in sums.iter_mut().enumerate() {
                             // SAFETY: `terms` gave two vectors for each pair of taps.
                             let pairs = unsafe {
-                                load_samples::<S, 2>(simd, pairs.as_ptr().add((2 * k + half) * bytes))
+                                load_samples::<S, 2>(
+                                    simd,
+                                    pairs.as_ptr().add((2 * k + half) * bytes),
+                                )
                             };
                             *sum += pairs.pairwise_dot_product(two_taps(simd, taps));
                         }
                     }
                 }
-                let (even, odd) = (rounding.finish(simd, sums[0]), rounding.finish(simd, sums[1]));
+                let (even, odd) = (
+                    rounding.finish(simd, sums[0]),
+                    rounding.finish(simd, sums[1]),
+                );
                 blocks[0][i] = pair_low(simd, even, odd).bitcast();
                 blocks[1][i] = pair_high(simd, even, odd).bitcast();
             }

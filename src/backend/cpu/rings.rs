@@ -69,7 +69,11 @@ impl Rings {
             reservations.push(Reservation { length, steps });
         }
 
-        let mut rings = Self { by_node: vec![None; plan.nodes.len()], flats: Vec::new(), bytes: 0 };
+        let mut rings = Self {
+            by_node: vec![None; plan.nodes.len()],
+            flats: Vec::new(),
+            bytes: 0,
+        };
         for ((id, rows), place) in owners.into_iter().zip(place_in_arena(&reservations)) {
             if let Op::Flat(value) = plan.nodes[id].op {
                 rings.flats.push((place.clone(), value));
@@ -104,7 +108,14 @@ impl<'a> OtherRings<'a> {
     pub fn split(memory: &'a mut [u8], own: Range<usize>) -> (&'a mut [u8], Self) {
         let (rest, after) = memory.split_at_mut(own.end);
         let (before, own_bytes) = rest.split_at_mut(own.start);
-        (own_bytes, Self { before, after, after_starts_at: own.end })
+        (
+            own_bytes,
+            Self {
+                before,
+                after,
+                after_starts_at: own.end,
+            },
+        )
     }
 
     pub fn bytes(&self, ring: &Ring) -> &'a [u8] {

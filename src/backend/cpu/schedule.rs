@@ -49,13 +49,27 @@ fn cost(node: &Node) -> usize {
 impl Share {
     fn new(plan: &Plan, strip: Strip) -> Self {
         let mut left = plan.rows_needed(&strip);
-        let mut share =
-            Self { strip: strip.clone(), steps: Vec::new(), live_rows: vec![0; plan.nodes.len()], cost: 0 };
+        let mut share = Self {
+            strip: strip.clone(),
+            steps: Vec::new(),
+            live_rows: vec![0; plan.nodes.len()],
+            cost: 0,
+        };
         // Planes advance together, so that those with a common source read the same rows of it.
-        let rounds = strip.iter().map(|(_, rows)| rows.len()).max().unwrap_or(0).div_ceil(2 * convolve::ROWS);
+        let rounds = strip
+            .iter()
+            .map(|(_, rows)| rows.len())
+            .max()
+            .unwrap_or(0)
+            .div_ceil(2 * convolve::ROWS);
         for round in 1..=rounds {
             for (id, rows) in strip.iter().filter(|(_, rows)| !rows.is_empty()) {
-                share.pull(plan, *id, rows.start + rows.len() * round / rounds, &mut left);
+                share.pull(
+                    plan,
+                    *id,
+                    rows.start + rows.len() * round / rounds,
+                    &mut left,
+                );
             }
         }
         share
@@ -67,9 +81,16 @@ impl Share {
         while node.is_row_wise() && left[id].start < end {
             let rows = left[id].start..left[id].end.min(left[id].start + grain(node));
             let read = |input: NodeId| node.rows_read(rows.clone(), plan.nodes[input].size.height);
-            node.inputs.iter().for_each(|&input| self.pull(plan, input, read(input).end, left));
-            for &input in node.inputs.iter().filter(|&&input| plan.nodes[input].is_row_wise()) {
-                self.live_rows[input] = self.live_rows[input].max(left[input].start - read(input).start);
+            node.inputs
+                .iter()
+                .for_each(|&input| self.pull(plan, input, read(input).end, left));
+            for &input in node
+                .inputs
+                .iter()
+                .filter(|&&input| plan.nodes[input].is_row_wise())
+            {
+                self.live_rows[input] =
+                    self.live_rows[input].max(left[input].start - read(input).start);
             }
             self.live_rows[id] = self.live_rows[id].max(rows.len());
             self.cost += cost(node) * grain(node);
@@ -81,15 +102,23 @@ impl Share {
 
 /// Shares for up to `threads` threads: as many as make the frame quicker.
 pub fn shares(plan: &Plan, planes: &[NodeId], threads: usize) -> Vec<Share> {
-    let cut =
-        |count: usize| (0..count).map(|index| Share::new(plan, plan.strip(planes, index, count))).collect();
+    let cut = |count: usize| {
+        (0..count)
+            .map(|index| Share::new(plan, plan.strip(planes, index, count)))
+            .collect()
+    };
     let slowest = |shares: &Vec<Share>| shares.iter().map(|share| share.cost).max().unwrap_or(0);
     let whole: Vec<Share> = cut(1);
     let most = threads.min(whole[0].cost / COST_PER_THREAD);
     // Strips repeat their neighbours' edge rows, so under a wide blur more threads stop paying.
-    let counts = std::iter::successors(Some(1), |count| (*count < most).then_some(most.min(2 * count)));
-    counts
-        .skip(1)
-        .map(cut)
-        .fold(whole, |best, next| if slowest(&next) * 10 < slowest(&best) * 9 { next } else { best })
+    let counts = std::iter::successors(Some(1), |count| {
+        (*count < most).then_some(most.min(2 * count))
+    });
+    counts.skip(1).map(cut).fold(whole, |best, next| {
+        if slowest(&next) * 10 < slowest(&best) * 9 {
+            next
+        } else {
+            best
+        }
+    })
 }

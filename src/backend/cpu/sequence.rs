@@ -22,14 +22,21 @@ pub struct Sequence {
 
 /// For each node, whether a phase that writes `planes` computes or reads it.
 fn used_for(plan: &Plan, planes: &[NodeId]) -> Vec<bool> {
-    plan.rows_needed(&plan.strip(planes, 0, 1)).iter().map(|rows| !rows.is_empty()).collect()
+    plan.rows_needed(&plan.strip(planes, 0, 1))
+        .iter()
+        .map(|rows| !rows.is_empty())
+        .collect()
 }
 
 /// For each node, whether it depends on a node that needs its input whole.
 fn follows_whole_node(plan: &Plan) -> Vec<bool> {
     let mut follows: Vec<bool> = Vec::new();
     for node in &plan.nodes {
-        follows.push(node.inputs.iter().any(|&input| follows[input] || plan.nodes[input].is_whole()));
+        follows.push(
+            node.inputs
+                .iter()
+                .any(|&input| follows[input] || plan.nodes[input].is_whole()),
+        );
     }
     follows
 }
@@ -48,10 +55,16 @@ fn planes_to_keep(
     let mut is_read_later = vec![false; remaining.nodes.len()];
     for (id, node) in remaining.nodes.iter().enumerate() {
         if !is_used[id] && id != consumer {
-            node.inputs.iter().for_each(|&input| is_read_later[input] = true);
+            node.inputs
+                .iter()
+                .for_each(|&input| is_read_later[input] = true);
         }
     }
-    for &plane in remaining.products.iter().flat_map(|product| &product.planes) {
+    for &plane in remaining
+        .products
+        .iter()
+        .flat_map(|product| &product.planes)
+    {
         is_read_later[plane] = true;
     }
     let is_worth_keeping = |&id: &NodeId| {
@@ -59,7 +72,9 @@ fn planes_to_keep(
         let fits_a_frame = node.depth == Depth::Byte;
         is_used[id] && is_read_later[id] && follows_whole[id] && node.is_row_wise() && fits_a_frame
     };
-    (0..remaining.nodes.len()).filter(is_worth_keeping).collect()
+    (0..remaining.nodes.len())
+        .filter(is_worth_keeping)
+        .collect()
 }
 
 impl Sequence {
@@ -98,23 +113,40 @@ impl Sequence {
                 remaining.nodes[id].inputs.clear();
                 last_feed[id] = Some(feeds.len());
             }
-            feeds.push(Feed { consumer, kept, phase, expired: Vec::new() });
+            feeds.push(Feed {
+                consumer,
+                kept,
+                phase,
+                expired: Vec::new(),
+            });
         }
 
-        let planes: Vec<NodeId> = plan.products.iter().flat_map(|product| product.planes.clone()).collect();
+        let planes: Vec<NodeId> = plan
+            .products
+            .iter()
+            .flat_map(|product| product.planes.clone())
+            .collect();
         let is_used_for_products = used_for(&remaining, &planes);
         for (id, last) in last_feed.into_iter().enumerate() {
             if let Some(index) = last.filter(|_| !is_used_for_products[id]) {
                 feeds[index].expired.push(id);
             }
         }
-        Self { feeds, products: Phase::new(&remaining, planes, threads) }
+        Self {
+            feeds,
+            products: Phase::new(&remaining, planes, threads),
+        }
     }
 
     /// The memory that each thread needs for its rings. Phases run in turn, so they share it.
     pub fn ring_bytes(&self) -> Vec<usize> {
         let mut most: Vec<usize> = Vec::new();
-        for phase in self.feeds.iter().map(|feed| &feed.phase).chain([&self.products]) {
+        for phase in self
+            .feeds
+            .iter()
+            .map(|feed| &feed.phase)
+            .chain([&self.products])
+        {
             for (thread, bytes) in phase.ring_bytes().enumerate() {
                 match most.get_mut(thread) {
                     Some(most) => *most = bytes.max(*most),
@@ -138,7 +170,12 @@ impl Sequence {
                     None => total += Layout::plane(size).frame_bytes(),
                 }
             }
-            spare.extend(feed.expired.iter().chain(&input).map(|&id| plan.nodes[id].size));
+            spare.extend(
+                feed.expired
+                    .iter()
+                    .chain(&input)
+                    .map(|&id| plan.nodes[id].size),
+            );
         }
         total
     }

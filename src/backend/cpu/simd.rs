@@ -20,8 +20,22 @@ pub fn instruction_sets() -> Vec<InstructionSet> {
         ("SSE2", best.as_sse2().map(Level::Sse2)),
     ];
     #[cfg(not(target_arch = "x86_64"))]
-    let sets = [(if cfg!(target_arch = "aarch64") { "NEON" } else { "portable" }, Some(best))];
-    sets.into_iter().filter_map(|(name, level)| Some(InstructionSet { name, level: level? })).collect()
+    let sets = [(
+        if cfg!(target_arch = "aarch64") {
+            "NEON"
+        } else {
+            "portable"
+        },
+        Some(best),
+    )];
+    sets.into_iter()
+        .filter_map(|(name, level)| {
+            Some(InstructionSet {
+                name,
+                level: level?,
+            })
+        })
+        .collect()
 }
 
 /// The most 16-bit lanes that any instruction set has.
@@ -51,7 +65,14 @@ macro_rules! x86 {
 /// `(a * b + 2^14) >> 15` in each lane.
 #[inline(always)]
 fn multiply_rounding<S: Simd>(simd: S, a: S::i16s, b: S::i16s) -> S::i16s {
-    x86!(simd, a, b, _mm512_mulhrs_epi16, _mm256_mulhrs_epi16, _mm_mulhrs_epi16);
+    x86!(
+        simd,
+        a,
+        b,
+        _mm512_mulhrs_epi16,
+        _mm256_mulhrs_epi16,
+        _mm_mulhrs_epi16
+    );
     #[cfg(target_arch = "aarch64")]
     if let Level::Neon(_) = simd.level() {
         use std::mem::transmute_copy as cast;
@@ -74,7 +95,9 @@ pub fn add_product<S: Simd>(simd: S, sum: S::i16s, samples: S::i16s, tap: i16) -
         #[target_feature(enable = "avx2")]
         fn pin(mut vector: __m256i) -> __m256i {
             // SAFETY: it holds no instruction.
-            unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(nostack, preserves_flags)) };
+            unsafe {
+                std::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(nostack, preserves_flags))
+            };
             vector
         }
         // SAFETY: as in `x86!`.
@@ -88,30 +111,62 @@ pub fn add_product<S: Simd>(simd: S, sum: S::i16s, samples: S::i16s, tap: i16) -
 pub fn phase_times_64<S: Simd>(simd: S, bytes: S::u8s, odd: bool) -> S::i16s {
     #[cfg(target_arch = "x86_64")]
     let factors = S::i16s::splat(simd, if odd { 64 << 8 } else { 64 });
-    x86!(simd, bytes, factors, _mm512_maddubs_epi16, _mm256_maddubs_epi16, _mm_maddubs_epi16);
-    let pairs =
-        S::u16s::splat(simd, 0xff) & if odd { bytes.bitcast::<S::u16s>() >> 8 } else { bytes.bitcast() };
+    x86!(
+        simd,
+        bytes,
+        factors,
+        _mm512_maddubs_epi16,
+        _mm256_maddubs_epi16,
+        _mm_maddubs_epi16
+    );
+    let pairs = S::u16s::splat(simd, 0xff)
+        & if odd {
+            bytes.bitcast::<S::u16s>() >> 8
+        } else {
+            bytes.bitcast()
+        };
     (pairs << 6).bitcast()
 }
 
 /// Half of the lanes of `a`, each paired with its lane of `b`. Only `unpair` knows their order.
 #[inline(always)]
 pub fn pair_low<S: Simd>(_simd: S, a: S::i16s, b: S::i16s) -> S::i16s {
-    x86!(_simd, a, b, _mm512_unpacklo_epi16, _mm256_unpacklo_epi16, _mm_unpacklo_epi16);
+    x86!(
+        _simd,
+        a,
+        b,
+        _mm512_unpacklo_epi16,
+        _mm256_unpacklo_epi16,
+        _mm_unpacklo_epi16
+    );
     a.zip_low(b)
 }
 
 /// The other half.
 #[inline(always)]
 pub fn pair_high<S: Simd>(_simd: S, a: S::i16s, b: S::i16s) -> S::i16s {
-    x86!(_simd, a, b, _mm512_unpackhi_epi16, _mm256_unpackhi_epi16, _mm_unpackhi_epi16);
+    x86!(
+        _simd,
+        a,
+        b,
+        _mm512_unpackhi_epi16,
+        _mm256_unpackhi_epi16,
+        _mm_unpackhi_epi16
+    );
     a.zip_high(b)
 }
 
 /// Narrows the sums made from `pair_low` and `pair_high`, saturating, back to the lanes' first order.
 #[inline(always)]
 pub fn unpair<S: Simd>(_simd: S, low: S::i32s, high: S::i32s) -> S::i16s {
-    x86!(_simd, low, high, _mm512_packs_epi32, _mm256_packs_epi32, _mm_packs_epi32);
+    x86!(
+        _simd,
+        low,
+        high,
+        _mm512_packs_epi32,
+        _mm256_packs_epi32,
+        _mm_packs_epi32
+    );
     low.saturating_narrow(high)
 }
 
@@ -162,6 +217,10 @@ fn store_end(bytes: impl AsRef<[u8]>, row: &mut [u8], at: usize) {
 #[inline(always)]
 pub fn store_samples<S: Simd, const BYTES: usize>(lanes: S::i16s, row: &mut [u8], x: usize) {
     let words: S::u16s = lanes.bitcast();
-    let bytes = if BYTES == 2 { lanes.bitcast() } else { words.narrow(words) };
+    let bytes = if BYTES == 2 {
+        lanes.bitcast()
+    } else {
+        words.narrow(words)
+    };
     store::<S>(bytes, S::i16s::LEN * BYTES, row, x * BYTES);
 }

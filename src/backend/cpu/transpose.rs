@@ -27,7 +27,9 @@ pub fn transpose<S: Simd, V: SimdBase<S>>(block: &mut [V; MAX_LANES]) {
 
 /// Interleaves each group of `COUNT` vectors that lie `SPACING` apart, in log2(`COUNT`) rounds.
 #[inline(always)]
-fn rounds<S: Simd, V: SimdBase<S>, const COUNT: usize, const SPACING: usize>(block: &mut [V; MAX_LANES]) {
+fn rounds<S: Simd, V: SimdBase<S>, const COUNT: usize, const SPACING: usize>(
+    block: &mut [V; MAX_LANES],
+) {
     for group in 0..V::LEN / COUNT {
         let first = group / SPACING * SPACING * COUNT + group % SPACING;
         let mut vectors = [block[0]; COUNT];
@@ -62,7 +64,11 @@ pub fn rotate<S: Simd>(simd: S, remap: Remap, source: View, mut band: Band) {
             }
             transpose(&mut block);
             for y in top..bottom {
-                store_samples::<S, 1>(block[remap.source(0, y).0 - first_column], band.row(y), left);
+                store_samples::<S, 1>(
+                    block[remap.source(0, y).0 - first_column],
+                    band.row(y),
+                    left,
+                );
             }
         }
     }

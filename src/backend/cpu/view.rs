@@ -17,12 +17,20 @@ pub struct Rows {
 impl Rows {
     /// One after another, starting with row `top`.
     pub fn from_top(top: usize, stride_bytes: usize) -> Self {
-        Self { top, mask: usize::MAX, stride_bytes }
+        Self {
+            top,
+            mask: usize::MAX,
+            stride_bytes,
+        }
     }
 
     /// Each in the place of the one `count` rows before it. `count` is a power of two.
     pub fn ring(count: usize, stride_bytes: usize) -> Self {
-        Self { top: 0, mask: count - 1, stride_bytes }
+        Self {
+            top: 0,
+            mask: count - 1,
+            stride_bytes,
+        }
     }
 
     #[inline(always)]
@@ -46,18 +54,35 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn new(bytes: &'a [u8], rows: Rows, size: Size, depth: Depth) -> Self {
         let furthest = rows.offset((size.height - 1).min(rows.mask));
-        assert!(rows.top == 0 && bytes.len() >= furthest + size.width * depth.bytes() + SLACK_BYTES);
-        Self { bytes, rows, tail_from_row: size.height, tail: &[], size, depth }
+        assert!(
+            rows.top == 0 && bytes.len() >= furthest + size.width * depth.bytes() + SLACK_BYTES
+        );
+        Self {
+            bytes,
+            rows,
+            tail_from_row: size.height,
+            tail: &[],
+            size,
+            depth,
+        }
     }
 
     /// For a plane that exists whole, and has a byte for each sample.
     pub fn whole(plane: PlaneRef<'a>) -> Self {
-        let PlaneRef { shape, bytes, tail_from_row, tail } = plane;
+        let PlaneRef {
+            shape,
+            bytes,
+            tail_from_row,
+            tail,
+        } = plane;
         let has_slack = |bytes: &[u8], rows: usize| {
             rows == 0 || bytes.len() >= (PlaneShape { rows, ..shape }).span_bytes() + SLACK_BYTES
         };
         assert!(has_slack(bytes, tail_from_row) && has_slack(tail, shape.rows - tail_from_row));
-        let size = Size { width: shape.row_bytes, height: shape.rows };
+        let size = Size {
+            width: shape.row_bytes,
+            height: shape.rows,
+        };
         Self {
             bytes,
             rows: Rows::from_top(0, shape.stride_bytes),
@@ -72,11 +97,16 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn prefetch(&self, y: usize, at: usize, count: usize) {
         for line in (0..count).step_by(64) {
-            let _address = self.bytes.as_ptr().wrapping_add(self.rows.offset(y) + at + line);
+            let _address = self
+                .bytes
+                .as_ptr()
+                .wrapping_add(self.rows.offset(y) + at + line);
             #[cfg(target_arch = "x86_64")]
             // SAFETY: a prefetch is a hint, and does not fault on any address.
             unsafe {
-                std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+                std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
+                    _address.cast(),
+                );
             }
         }
     }
@@ -103,7 +133,13 @@ pub struct Band<'a> {
 
 impl<'a> Band<'a> {
     pub fn new(bytes: &'a mut [u8], rows: Rows, range: Range<usize>, node: &Node) -> Self {
-        Self { bytes, rows, range, width: node.size.width, depth: node.depth }
+        Self {
+            bytes,
+            rows,
+            range,
+            width: node.size.width,
+            depth: node.depth,
+        }
     }
 
     pub fn range(&self) -> Range<usize> {

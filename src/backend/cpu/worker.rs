@@ -43,7 +43,10 @@ pub struct Worker {
 impl Worker {
     /// `written` has the node of each plane that the phase writes.
     pub fn new(plan: &Plan, share: Share, written: &[NodeId]) -> Self {
-        Self { rings: Rings::new(plan, &share, written), share }
+        Self {
+            rings: Rings::new(plan, &share, written),
+            share,
+        }
     }
 
     pub fn ring_bytes(&self) -> usize {
@@ -59,7 +62,8 @@ impl Worker {
         for (id, range) in &self.share.steps {
             let node = &plan.nodes[*id];
             let ring = self.rings.get(*id);
-            let (own, others) = OtherRings::split(memory, ring.map_or(0..0, |ring| ring.place.clone()));
+            let (own, others) =
+                OtherRings::split(memory, ring.map_or(0..0, |ring| ring.place.clone()));
             let view = |source: NodeId| {
                 let Node { size, depth, .. } = &plan.nodes[source];
                 match (planes[source], self.rings.get(source)) {
@@ -74,10 +78,20 @@ impl Worker {
             let Some(ring) = ring else {
                 let target = targets.next().expect("a node with no ring has a product");
                 let rows = target.rows();
-                compute(inputs, node, sources, Band::new(target.bytes, rows, range.clone(), node));
+                compute(
+                    inputs,
+                    node,
+                    sources,
+                    Band::new(target.bytes, rows, range.clone(), node),
+                );
                 continue;
             };
-            compute(inputs, node, sources, Band::new(own, ring.rows, range.clone(), node));
+            compute(
+                inputs,
+                node,
+                sources,
+                Band::new(own, ring.rows, range.clone(), node),
+            );
             for target in targets {
                 for y in range.start.max(target.rows.start)..range.end.min(target.rows.end) {
                     let at = target.rows().offset(y);
@@ -102,7 +116,13 @@ fn compute(inputs: Inputs, node: &Node, sources: &[View], band: Band) {
         }
         Op::Convolve(taps) => convolve::run(level, taps, sources[0], band),
         Op::Resample(axis, table) => resample::run(level, *axis, table, sources[0], band),
-        Op::Zoom(axis, slot) => resample::run(level, *axis, inputs.zoom_tables.get(*slot), sources[0], band),
+        Op::Zoom(axis, slot) => resample::run(
+            level,
+            *axis,
+            inputs.zoom_tables.get(*slot),
+            sources[0],
+            band,
+        ),
         Op::Remap(remap) if remap.transpose => {
             dispatch!(level, s => transpose::rotate(s, *remap, sources[0], band))
         }
@@ -114,7 +134,9 @@ fn compute(inputs: Inputs, node: &Node, sources: &[View], band: Band) {
         Op::Refine(refine) => dispatch!(level, s => matte::refine(s, *refine, sources, band)),
         Op::Weigh => dispatch!(level, s => matte::weigh(s, sources, band)),
         Op::Normalise => dispatch!(level, s => matte::normalise(s, sources, band)),
-        Op::Blend { rows_apart } => dispatch!(level, s => matte::blend(s, *rows_apart, sources, band)),
+        Op::Blend { rows_apart } => {
+            dispatch!(level, s => matte::blend(s, *rows_apart, sources, band))
+        }
         Op::Interleave => dispatch!(level, s => pixels::interleave(s, sources, band)),
         Op::FrameMix(slot) => {
             let mix = inputs.given.job.values.mix(*slot);

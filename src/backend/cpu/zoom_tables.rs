@@ -16,10 +16,20 @@ impl ZoomTables {
     pub fn new(plan: &Plan) -> Self {
         let mut entries: Vec<Entry> = Vec::new();
         for node in &plan.nodes {
-            let Op::Zoom(axis, slot) = node.op else { continue };
+            let Op::Zoom(axis, slot) = node.op else {
+                continue;
+            };
             if entries.iter().all(|entry| entry.slot != slot) {
-                let results = if axis == Axis::X { node.size.width } else { node.size.height };
-                entries.push(Entry { slot, window: None, table: Window::blank_table(axis, results) });
+                let results = if axis == Axis::X {
+                    node.size.width
+                } else {
+                    node.size.height
+                };
+                entries.push(Entry {
+                    slot,
+                    window: None,
+                    table: Window::blank_table(axis, results),
+                });
             }
         }
         Self(entries)
@@ -36,6 +46,11 @@ impl ZoomTables {
     }
 
     pub fn get(&self, slot: Slot) -> &Table {
-        &self.0.iter().find(|entry| entry.slot == slot).expect("every window has a table").table
+        &self
+            .0
+            .iter()
+            .find(|entry| entry.slot == slot)
+            .expect("every window has a table")
+            .table
     }
 }

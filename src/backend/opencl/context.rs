@@ -33,21 +33,42 @@ pub struct Context {
 }
 
 fn plane_format(depth: Depth) -> cl_image_format {
-    let image_channel_data_type = if depth == Depth::Byte { CL_UNSIGNED_INT8 } else { CL_UNSIGNED_INT16 };
-    cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type }
+    let image_channel_data_type = if depth == Depth::Byte {
+        CL_UNSIGNED_INT8
+    } else {
+        CL_UNSIGNED_INT16
+    };
+    cl_image_format {
+        image_channel_order: CL_RGBA,
+        image_channel_data_type,
+    }
 }
 
 fn new_queue(context: &opencl3::context::Context, profile: bool) -> Result<CommandQueue> {
     // The call that replaces this one needs OpenCL 2.0.
     #[allow(deprecated)]
-    Ok(CommandQueue::create_default(context, if profile { CL_QUEUE_PROFILING_ENABLE } else { 0 })?)
+    Ok(CommandQueue::create_default(
+        context,
+        if profile {
+            CL_QUEUE_PROFILING_ENABLE
+        } else {
+            0
+        },
+    )?)
 }
 
 /// A read-only copy of `values` on the device.
 pub fn constants<T>(context: &opencl3::context::Context, values: &[T]) -> Result<Buffer<T>> {
     let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
     // SAFETY: the call reads `values.len()` items, and has copied them when it returns.
-    Ok(unsafe { Buffer::create(context, flags, values.len(), values.as_ptr().cast_mut().cast()) }?)
+    Ok(unsafe {
+        Buffer::create(
+            context,
+            flags,
+            values.len(),
+            values.as_ptr().cast_mut().cast(),
+        )
+    }?)
 }
 
 impl Context {
@@ -72,7 +93,9 @@ impl Context {
             },
             handle,
         };
-        if !context.supports(plane_format(Depth::Byte))? || !context.supports(plane_format(Depth::Wide))? {
+        if !context.supports(plane_format(Depth::Byte))?
+            || !context.supports(plane_format(Depth::Wide))?
+        {
             return Err(unfit("8-bit and 16-bit integer RGBA images"));
         }
         Ok(context)
@@ -110,9 +133,14 @@ impl Context {
     }
 
     pub fn supports(&self, format: cl_image_format) -> Result<bool> {
-        let key = |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
-        let formats = self.handle.get_supported_image_formats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D)?;
-        Ok(formats.iter().any(|supported| key(supported) == key(&format)))
+        let key =
+            |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
+        let formats = self
+            .handle
+            .get_supported_image_formats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D)?;
+        Ok(formats
+            .iter()
+            .any(|supported| key(supported) == key(&format)))
     }
 
     pub fn queue(&self, profile: bool) -> Result<CommandQueue> {
@@ -121,13 +149,23 @@ impl Context {
 
     /// The image for a plane of `size` samples.
     pub fn plane(&self, size: Size, depth: Depth) -> Result<Image> {
-        self.image(Size { width: size.width.div_ceil(4), ..size }, plane_format(depth), None)
+        self.image(
+            Size {
+                width: size.width.div_ceil(4),
+                ..size
+            },
+            plane_format(depth),
+            None,
+        )
     }
 
     /// The image for a plane that never changes.
     pub fn constant_plane(&self, (shape, bytes): (PlaneShape, &[u8])) -> Result<Image> {
         self.image(
-            Size { width: shape.stride_bytes / 4, height: shape.rows },
+            Size {
+                width: shape.stride_bytes / 4,
+                height: shape.rows,
+            },
             plane_format(Depth::Byte),
             Some(bytes),
         )
@@ -135,11 +173,23 @@ impl Context {
 
     /// One texel, which the clamping sampler repeats everywhere.
     pub fn flat_plane(&self, value: u8) -> Result<Image> {
-        self.constant_plane((PlaneShape { row_bytes: 1, rows: 1, stride_bytes: 4 }, &[value; 4]))
+        self.constant_plane((
+            PlaneShape {
+                row_bytes: 1,
+                rows: 1,
+                stride_bytes: 4,
+            },
+            &[value; 4],
+        ))
     }
 
     /// `content` has four bytes for each texel, and a texel must not be larger.
-    pub fn image(&self, size: Size, format: cl_image_format, content: Option<&[u8]>) -> Result<Image> {
+    pub fn image(
+        &self,
+        size: Size,
+        format: cl_image_format,
+        content: Option<&[u8]>,
+    ) -> Result<Image> {
         if size.width > self.max_image.width || size.height > self.max_image.height {
             return Err(Error::new(format!(
                 "{} takes images up to {}, not {size}",
@@ -156,9 +206,10 @@ impl Context {
             ..unused
         };
         let (flags, content) = match content {
-            Some(bytes) => {
-                (CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes[..4 * size.pixels()].as_ptr().cast_mut())
-            }
+            Some(bytes) => (
+                CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                bytes[..4 * size.pixels()].as_ptr().cast_mut(),
+            ),
             None => (CL_MEM_READ_WRITE, ptr::null_mut()),
         };
         // SAFETY: the pointers are valid for the call, which copies the content if there is any.
@@ -171,7 +222,10 @@ pub fn self_test(device: &Device) -> Result<()> {
     const COUNT: usize = 4096;
     let context = opencl3::context::Context::from_device(&device.handle)?;
     let program = build(&context, include_str!("../../../kernels/self_test.cl"), "")?;
-    let (kernel, queue) = (Kernel::create(&program, "add")?, new_queue(&context, false)?);
+    let (kernel, queue) = (
+        Kernel::create(&program, "add")?,
+        new_queue(&context, false)?,
+    );
     let a: Vec<i32> = (0..COUNT as i32).collect();
     let b: Vec<i32> = a.iter().map(|i| i * i - 7).collect();
     let mut sums = vec![0; COUNT];
@@ -200,7 +254,12 @@ mod tests {
     #[test]
     fn a_kernel_that_does_not_compile_shows_the_log() {
         let context = Context::new(&find(&platforms(), None).unwrap()).unwrap();
-        let error = build(&context.handle, "__kernel void k() { no_such_name = 1; }", "").unwrap_err();
+        let error = build(
+            &context.handle,
+            "__kernel void k() { no_such_name = 1; }",
+            "",
+        )
+        .unwrap_err();
         assert!(error.to_string().contains("no_such_name"), "{error}");
     }
 }

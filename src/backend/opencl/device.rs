@@ -48,7 +48,10 @@ impl Device {
             name: handle.name().unwrap_or_default().trim().into(),
             vendor: handle.vendor().unwrap_or_default(),
             version: handle.version().unwrap_or_default(),
-            kind: kinds.iter().find(|(bit, _)| bits & bit != 0).map_or("other", |kind| kind.1),
+            kind: kinds
+                .iter()
+                .find(|(bit, _)| bits & bit != 0)
+                .map_or("other", |kind| kind.1),
             image_support: handle.image_support().unwrap_or(false),
             discrete: !handle.host_unified_memory().unwrap_or(false),
             handle,
@@ -74,17 +77,27 @@ fn ask_drivers() -> Vec<Platform> {
         name: platform.name().unwrap_or_default(),
         vendor: platform.vendor().unwrap_or_default(),
         version: platform.version().unwrap_or_default(),
-        devices: (platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().zip(&mut numbers))
-            .map(|(id, number)| Device::describe(number, id.into()))
-            .collect(),
+        devices: (platform
+            .get_devices(CL_DEVICE_TYPE_ALL)
+            .unwrap_or_default()
+            .into_iter()
+            .zip(&mut numbers))
+        .map(|(id, number)| Device::describe(number, id.into()))
+        .collect(),
     };
-    opencl3::platform::get_platforms().unwrap_or_default().into_iter().map(describe).collect()
+    opencl3::platform::get_platforms()
+        .unwrap_or_default()
+        .into_iter()
+        .map(describe)
+        .collect()
 }
 
 /// The first of the devices with images that are best: a discrete GPU, then any GPU, then the rest.
 pub fn best(platforms: &[Platform]) -> Option<&Device> {
-    let usable =
-        platforms.iter().flat_map(|platform| &platform.devices).filter(|device| device.image_support);
+    let usable = platforms
+        .iter()
+        .flat_map(|platform| &platform.devices)
+        .filter(|device| device.image_support);
     usable.min_by_key(|device| (!device.is_gpu(), !(device.is_gpu() && device.discrete)))
 }
 
@@ -107,9 +120,15 @@ pub fn find(platforms: &[Platform], wanted: Option<&str>) -> Result<Device> {
         Ok(number) => device.number == number,
         Err(_) => device.name.to_lowercase().contains(&wanted.to_lowercase()),
     };
-    platforms.iter().flat_map(|platform| &platform.devices).find(matches).cloned().ok_or_else(|| {
-        Error::new(format!("there is no OpenCL device '{wanted}'")).remedy("list them with: softlens devices")
-    })
+    platforms
+        .iter()
+        .flat_map(|platform| &platform.devices)
+        .find(matches)
+        .cloned()
+        .ok_or_else(|| {
+            Error::new(format!("there is no OpenCL device '{wanted}'"))
+                .remedy("list them with: softlens devices")
+        })
 }
 
 /// False where the kernel has no GPU driver and the OpenCL loader has no special orders. Asking OpenCL
@@ -125,7 +144,12 @@ pub fn may_have_gpu() -> bool {
         "/dev/galcore",
         "/dev/kgsl-3d0",
     ];
-    let settings = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "OPENCL_DYLIB_PATH"];
+    let settings = [
+        "OCL_ICD_VENDORS",
+        "OCL_ICD_FILENAMES",
+        "OPENCL_VENDOR_PATH",
+        "OPENCL_DYLIB_PATH",
+    ];
     nodes.iter().any(|node| Path::new(node).exists())
         || settings.iter().any(|name| std::env::var_os(name).is_some())
 }
@@ -155,8 +179,11 @@ mod tests {
 
     #[test]
     fn earlier_platforms_do_not_hide_the_gpu() {
-        let all =
-            [platform(&[]), platform(&[(0, "CPU", true), (1, "GPU", false)]), platform(&[(2, "GPU", true)])];
+        let all = [
+            platform(&[]),
+            platform(&[(0, "CPU", true), (1, "GPU", false)]),
+            platform(&[(2, "GPU", true)]),
+        ];
         assert_eq!(find(&all, None).unwrap().number, 2);
         assert_eq!(find(&all[..2], None).unwrap().number, 0);
         assert_eq!(find(&all, Some("cpu")).unwrap().number, 0);

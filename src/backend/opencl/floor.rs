@@ -20,11 +20,19 @@ pub struct RoundTrip {
 
 impl RoundTrip {
     pub fn new(gpu: &OpenCl, up_bytes: usize, down_bytes: usize) -> Result<Self> {
-        let pinned =
-            |bytes| gpu.lender().lend(bytes).map_err(|_| Error::new("the device has no pinned memory left"));
+        let pinned = |bytes| {
+            gpu.lender()
+                .lend(bytes)
+                .map_err(|_| Error::new("the device has no pinned memory left"))
+        };
         // SAFETY: no host pointer is passed.
         let on_device = unsafe {
-            Buffer::create(&gpu.context.handle, CL_MEM_READ_WRITE, up_bytes.max(down_bytes), ptr::null_mut())
+            Buffer::create(
+                &gpu.context.handle,
+                CL_MEM_READ_WRITE,
+                up_bytes.max(down_bytes),
+                ptr::null_mut(),
+            )
         }?;
         Ok(Self {
             queue: gpu.context.queue(false)?,
@@ -37,8 +45,20 @@ impl RoundTrip {
     pub fn start(&mut self) -> Result<()> {
         // SAFETY: nothing else reaches the two blocks, and `drop` waits for the queue.
         unsafe {
-            self.queue.enqueue_write_buffer(&mut self.on_device, CL_NON_BLOCKING, 0, &self.up, &[])?;
-            self.queue.enqueue_read_buffer(&self.on_device, CL_NON_BLOCKING, 0, &mut self.down, &[])?;
+            self.queue.enqueue_write_buffer(
+                &mut self.on_device,
+                CL_NON_BLOCKING,
+                0,
+                &self.up,
+                &[],
+            )?;
+            self.queue.enqueue_read_buffer(
+                &self.on_device,
+                CL_NON_BLOCKING,
+                0,
+                &mut self.down,
+                &[],
+            )?;
         }
         Ok(self.queue.flush()?)
     }

@@ -39,7 +39,12 @@ impl Images {
                 }
             }
         }
-        Self { images: Vec::new(), by_node: vec![None; plan.nodes.len()], last_readers, reusable: Vec::new() }
+        Self {
+            images: Vec::new(),
+            by_node: vec![None; plan.nodes.len()],
+            last_readers,
+            reusable: Vec::new(),
+        }
     }
 
     pub fn get(&self, id: NodeId) -> Option<&Image> {
@@ -51,7 +56,9 @@ impl Images {
     pub fn add(&mut self, context: &Context, plan: &Plan, id: NodeId) -> Result<&Image> {
         let index = match &plan.nodes[id].op {
             Op::Flat(value) => self.store(context.flat_plane(*value)?),
-            Op::Constant(frame, plane) => self.store(context.constant_plane(frame.0.plane(*plane))?),
+            Op::Constant(frame, plane) => {
+                self.store(context.constant_plane(frame.0.plane(*plane))?)
+            }
             _ => self.reuse_or_create(context, plan, id)?,
         };
         self.by_node[id] = Some(index);
@@ -74,7 +81,12 @@ impl Images {
         // Products are downloaded after all else, so their images are needed to the end.
         if plan.destinations(id).next().is_none() {
             let last_reader = self.last_readers[id];
-            self.reusable.push(Reusable { index, size, depth, last_reader });
+            self.reusable.push(Reusable {
+                index,
+                size,
+                depth,
+                last_reader,
+            });
         }
         Ok(index)
     }

@@ -45,7 +45,9 @@ impl Detour {
             unsafe { queue.download(&self.down.0, plane.as_mut_ptr()) }?;
         }
         queue.wait()?;
-        self.meanwhile.iter().try_for_each(|launch| launch.enqueue(queue, values))?;
+        self.meanwhile
+            .iter()
+            .try_for_each(|launch| launch.enqueue(queue, values))?;
         queue.flush()?;
         observe(self.look, &self.down.1, &self.to_rgb, &mut self.up.1);
         // SAFETY: the frame has the image's size, and the caller keeps it.
@@ -69,15 +71,22 @@ impl Lane {
     }
 
     fn new(context: &Arc<Context>, plan: &Plan, piece: &Strip, absorbed: &[bool]) -> Result<Self> {
-        let mut lane = Self { steps: Vec::new(), images: Images::new(plan, absorbed) };
+        let mut lane = Self {
+            steps: Vec::new(),
+            images: Images::new(plan, absorbed),
+        };
         let (needed, mut waits_for_host) = (plan.rows_needed(piece), Vec::new());
         for node in &plan.nodes {
             waits_for_host.push(
-                matches!(node.op, Op::Scene { .. }) || node.inputs.iter().any(|&input| waits_for_host[input]),
+                matches!(node.op, Op::Scene { .. })
+                    || node.inputs.iter().any(|&input| waits_for_host[input]),
             );
         }
-        for (id, node) in
-            plan.nodes.iter().enumerate().filter(|&(id, _)| !needed[id].is_empty() && !absorbed[id])
+        for (id, node) in plan
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|&(id, _)| !needed[id].is_empty() && !absorbed[id])
         {
             match &node.op {
                 Op::Kernel { kernel, channels } => lane.add_kernel(
@@ -90,9 +99,12 @@ impl Lane {
                 _ => {
                     lane.add_image(context, plan, id, needed[id].clone())?;
                     if node.is_computed() {
-                        let launch = Launch::new(context, plan, id, needed[id].clone(), &lane.images)?;
+                        let launch =
+                            Launch::new(context, plan, id, needed[id].clone(), &lane.images)?;
                         match lane.steps.last_mut() {
-                            Some(Step::Scene(detour)) if !waits_for_host[id] => detour.meanwhile.push(launch),
+                            Some(Step::Scene(detour)) if !waits_for_host[id] => {
+                                detour.meanwhile.push(launch)
+                            }
                             _ => lane.steps.push(Step::Launch(launch)),
                         }
                     }
@@ -100,7 +112,9 @@ impl Lane {
             }
         }
         for (id, rows) in piece.iter().filter(|(_, rows)| !rows.is_empty()) {
-            let Some(image) = lane.images.get(*id) else { continue };
+            let Some(image) = lane.images.get(*id) else {
+                continue;
+            };
             for place in plan.destinations(*id) {
                 let transfer = Transfer::of_plane(image, plan.nodes[*id].size, rows.clone());
                 lane.steps.push(Step::Download(transfer, place));
@@ -120,7 +134,8 @@ impl Lane {
         let node = &plan.nodes[id];
         let image = self.images.add(context, plan, id)?;
         if matches!(node.op, Op::Input(_) | Op::Stored(_)) {
-            self.steps.push(Step::Upload(Transfer::of_plane(image, node.size, rows), id));
+            self.steps
+                .push(Step::Upload(Transfer::of_plane(image, node.size, rows), id));
         }
         Ok(image)
     }
@@ -143,9 +158,13 @@ impl Lane {
         to_rgb: &Affine,
     ) -> Result<()> {
         let size = plan.nodes[id].size;
-        let download = Transfer::of_plane(self.whole_input(context, plan, id)?, size, 0..size.height);
-        let upload =
-            Transfer::of_plane(self.add_image(context, plan, id, 0..size.height)?, size, 0..size.height);
+        let download =
+            Transfer::of_plane(self.whole_input(context, plan, id)?, size, 0..size.height);
+        let upload = Transfer::of_plane(
+            self.add_image(context, plan, id, 0..size.height)?,
+            size,
+            0..size.height,
+        );
 
         let pinned = Memory::default();
         pinned.set_lender(Some(Arc::new(Pinned(context.clone()))));
@@ -161,15 +180,23 @@ impl Lane {
     }
 
     /// At either end of a plan the transfers use the kernel's own images. Elsewhere planes are converted.
-    fn add_kernel(&mut self, context: &Context, plan: &Plan, id: NodeId, user: UserLaunch) -> Result<()> {
+    fn add_kernel(
+        &mut self,
+        context: &Context,
+        plan: &Plan,
+        id: NodeId,
+        user: UserLaunch,
+    ) -> Result<()> {
         let (node, input) = (&plan.nodes[id], plan.nodes[id].inputs[0]);
         let before = match plan.nodes[input].op {
             Op::Input(_) if user.source.is_exact && plan.readers(input).count() == 1 => {
                 Step::Upload(Transfer::of_pixels(&user.source), input)
             }
-            _ => {
-                Step::Launch(Launch::to_pixels(context, self.whole_input(context, plan, id)?, &user.source)?)
-            }
+            _ => Step::Launch(Launch::to_pixels(
+                context,
+                self.whole_input(context, plan, id)?,
+                &user.source,
+            )?),
         };
         let after = if user.result.is_exact && plan.readers(id).next().is_none() {
             plan.destinations(id)
@@ -177,9 +204,17 @@ impl Lane {
                 .collect()
         } else {
             let plane = self.add_image(context, plan, id, 0..node.size.height)?;
-            vec![Step::Launch(Launch::from_pixels(context, &user.result, plane)?)]
+            vec![Step::Launch(Launch::from_pixels(
+                context,
+                &user.result,
+                plane,
+            )?)]
         };
-        self.steps.extend([before, Step::User(Box::new(user))].into_iter().chain(after));
+        self.steps.extend(
+            [before, Step::User(Box::new(user))]
+                .into_iter()
+                .chain(after),
+        );
         Ok(())
     }
 

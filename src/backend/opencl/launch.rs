@@ -47,7 +47,9 @@ impl Launch {
                 .with(rows.end as i32)
         };
         let start = |name: &str, planes: usize| {
-            (0..planes).try_fold(begin(name, GROUP, [None; 2])?, |launch, i| launch.with(image(input(i))))
+            (0..planes).try_fold(begin(name, GROUP, [None; 2])?, |launch, i| {
+                launch.with(image(input(i)))
+            })
         };
         match &node.op {
             Op::Input(_)
@@ -58,9 +60,10 @@ impl Launch {
             | Op::Scene { .. } => {
                 unreachable!("these are not computed by rows")
             }
-            Op::Extract { step, offset } => {
-                start("gather", 1)?.with([*offset as i32, 0])?.with([*step as i32, 0])?.with([0, 1])
-            }
+            Op::Extract { step, offset } => start("gather", 1)?
+                .with([*offset as i32, 0])?
+                .with([*step as i32, 0])?
+                .with([0, 1]),
             Op::Remap(remap) => {
                 let sign = |flip: bool| if flip { -1 } else { 1 };
                 let mut steps = [[sign(remap.flip_x), 0], [0, sign(remap.flip_y)]];
@@ -71,21 +74,36 @@ impl Launch {
                     .with(steps[1])
             }
             Op::Pad { corner, fill } => {
-                let place =
-                    [corner.0 as i32, corner.1 as i32, width(0), plan.nodes[input(0)].size.height as i32];
+                let place = [
+                    corner.0 as i32,
+                    corner.1 as i32,
+                    width(0),
+                    plan.nodes[input(0)].size.height as i32,
+                ];
                 start("pad", 1)?.with(place)?.with(i32::from(*fill))
             }
-            Op::Interleave => {
-                start("interleave", 4)?.with(node.inputs.len() as i32)?.with([0, 1, 2, 3].map(width))
-            }
-            Op::Mix(mix) => start("mix_planes", 3)?.with(as_argument(Value::Mix(*mix)))?.with(mix.shift),
-            Op::FrameMix(slot) => start("mix_planes", 3)?.with_slot(*slot).with(plan.values.mix(*slot).shift),
-            Op::Zoom(axis, slot) => start(if *axis == Axis::X { "zoom_across" } else { "zoom_down" }, 1)?
-                .with(width(0))?
+            Op::Interleave => start("interleave", 4)?
+                .with(node.inputs.len() as i32)?
+                .with([0, 1, 2, 3].map(width)),
+            Op::Mix(mix) => start("mix_planes", 3)?
+                .with(as_argument(Value::Mix(*mix)))?
+                .with(mix.shift),
+            Op::FrameMix(slot) => start("mix_planes", 3)?
                 .with_slot(*slot)
-                .with_table(context, &Window::phases().taps)?
-                .with(Window::phases().shift(plan.nodes[input(0)].depth, node.depth))?
-                .with(node.depth.max()),
+                .with(plan.values.mix(*slot).shift),
+            Op::Zoom(axis, slot) => start(
+                if *axis == Axis::X {
+                    "zoom_across"
+                } else {
+                    "zoom_down"
+                },
+                1,
+            )?
+            .with(width(0))?
+            .with_slot(*slot)
+            .with_table(context, &Window::phases().taps)?
+            .with(Window::phases().shift(plan.nodes[input(0)].depth, node.depth))?
+            .with(node.depth.max()),
             Op::Refine(refine) => start("refine", 4)?
                 .with([node.size.width as i32, node.size.height as i32])?
                 .with([refine.subsampling.0, refine.subsampling.1])?
@@ -102,30 +120,55 @@ impl Launch {
             Op::Resample(..) => {
                 let last = Pass::of(plan, id).expect("it resamples");
                 // A pass that has no image of its own runs in this launch.
-                let Some(first) = Pass::of(plan, last.source).filter(|_| images.get(last.source).is_none())
+                let Some(first) =
+                    Pass::of(plan, last.source).filter(|_| images.get(last.source).is_none())
                 else {
-                    let name = if last.axis == Axis::X { "resample_across" } else { "resample_down" };
+                    let name = if last.axis == Axis::X {
+                        "resample_across"
+                    } else {
+                        "resample_down"
+                    };
                     return start(name, 1)?.with(width(0))?.with_pass(context, &last);
                 };
                 let tile = last.tile().expect("the first pass was absorbed");
                 let launch = match last.axis {
-                    Axis::X => begin("resample_down_across", [GROUP[0] * GROUP[1], 1], [Some(tile), None]),
+                    Axis::X => begin(
+                        "resample_down_across",
+                        [GROUP[0] * GROUP[1], 1],
+                        [Some(tile), None],
+                    ),
                     Axis::Y => begin("resample_across_down", GROUP, [None, Some(tile)]),
                 };
-                let launch =
-                    launch?.with(image(first.source))?.with(plan.nodes[first.source].size.width as i32)?;
-                launch.with_pass(context, &first)?.with_pass(context, &last)?.with(tile as i32)
+                let launch = launch?
+                    .with(image(first.source))?
+                    .with(plan.nodes[first.source].size.width as i32)?;
+                launch
+                    .with_pass(context, &first)?
+                    .with_pass(context, &last)?
+                    .with(tile as i32)
             }
         }
     }
 
     pub fn to_pixels(context: &Context, plane: &Image, pixels: &Pixels) -> Result<Self> {
-        Self::converting(context, "to_pixels", [&pixels.image, plane], pixels.size.width, pixels)
+        Self::converting(
+            context,
+            "to_pixels",
+            [&pixels.image, plane],
+            pixels.size.width,
+            pixels,
+        )
     }
 
     pub fn from_pixels(context: &Context, pixels: &Pixels, plane: &Image) -> Result<Self> {
         let texels = (pixels.size.width * pixels.channels).div_ceil(4);
-        Self::converting(context, "from_pixels", [plane, &pixels.image], texels, pixels)
+        Self::converting(
+            context,
+            "from_pixels",
+            [plane, &pixels.image],
+            texels,
+            pixels,
+        )
     }
 
     fn converting(
@@ -135,13 +178,19 @@ impl Launch {
         texels: usize,
         pixels: &Pixels,
     ) -> Result<Self> {
-        Self::sized(context, name, (GROUP, [None; 2]), texels, 0..pixels.size.height)?
-            .with(to.get())?
-            .with(texels as i32)?
-            .with(pixels.size.height as i32)?
-            .with(from.get())?
-            .with(pixels.channels as i32)?
-            .with(i32::from(pixels.integers))
+        Self::sized(
+            context,
+            name,
+            (GROUP, [None; 2]),
+            texels,
+            0..pixels.size.height,
+        )?
+        .with(to.get())?
+        .with(texels as i32)?
+        .with(pixels.size.height as i32)?
+        .with(from.get())?
+        .with(pixels.channels as i32)?
+        .with(i32::from(pixels.integers))
     }
 
     /// Enough work-groups to cover the texels of the rows, each as near to `group` as the device allows.
@@ -158,8 +207,9 @@ impl Launch {
         let sides = context.device.handle.max_work_item_sizes()?;
         let across = group[0].min(most).min(sides[0]);
         let local = [across, group[1].min(most / across).min(sides[1])];
-        let global = [0, 1]
-            .map(|axis| [texels, rows.len()][axis].div_ceil(tile[axis].unwrap_or(local[axis])) * local[axis]);
+        let global = [0, 1].map(|axis| {
+            [texels, rows.len()][axis].div_ceil(tile[axis].unwrap_or(local[axis])) * local[axis]
+        });
         Ok(Self {
             kernel,
             arguments: 0,
@@ -206,7 +256,12 @@ impl Launch {
             // SAFETY: the parameter is an int4, and the driver copies the value.
             unsafe { self.kernel.set_arg(argument, &as_argument(values.0[slot])) }?;
         }
-        queue.launch(self.kernel.get(), self.offset, self.global, Some(self.local))
+        queue.launch(
+            self.kernel.get(),
+            self.offset,
+            self.global,
+            Some(self.local),
+        )
     }
 }
 

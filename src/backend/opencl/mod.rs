@@ -24,7 +24,9 @@ pub use context::{Context, self_test};
 pub use device::{Device, Platform, best, find, has_gpu, may_have_gpu, platforms};
 pub use floor::RoundTrip;
 pub use programs::signatures;
-pub use timeout::{CALL_TIMEOUT, SETUP_TIMEOUT, TIMEOUT_STEP, release_with_timeout, set_up_with_timeout};
+pub use timeout::{
+    CALL_TIMEOUT, SETUP_TIMEOUT, TIMEOUT_STEP, release_with_timeout, set_up_with_timeout,
+};
 
 use super::job::{Given, Job, Observe, destinations};
 use crate::error::{Error, Result};
@@ -40,9 +42,9 @@ impl From<ClError> for Error {
     fn from(error: ClError) -> Self {
         let failure = Error::new(format!("OpenCL failed with {error}"));
         match error.0 {
-            CL_OUT_OF_HOST_MEMORY | CL_MEM_OBJECT_ALLOCATION_FAILURE => {
-                failure.about("out of memory").remedy("use a smaller frame or a shorter chain")
-            }
+            CL_OUT_OF_HOST_MEMORY | CL_MEM_OBJECT_ALLOCATION_FAILURE => failure
+                .about("out of memory")
+                .remedy("use a smaller frame or a shorter chain"),
             _ => failure,
         }
     }
@@ -87,7 +89,13 @@ impl OpenCl {
 
     /// Builds the built-in kernels only when a plan needs one.
     pub fn lazy(context: Arc<Context>) -> Self {
-        let idle = (0..SLOTS).rev().map(|number| Slot { number, ..Slot::default() }).collect();
+        let idle = (0..SLOTS)
+            .rev()
+            .map(|number| Slot {
+                number,
+                ..Slot::default()
+            })
+            .collect();
         Self {
             context,
             idle,
@@ -114,17 +122,26 @@ impl OpenCl {
     /// A call for pinned memory may be overdue only because it waits behind slow frames. If it is still
     /// overdue when all of those have come back, it has hung.
     fn check_pinned_calls(&mut self) -> Result<()> {
-        self.frames_while_overdue =
-            if self.context.has_overdue_call() { self.frames_while_overdue + 1 } else { 0 };
+        self.frames_while_overdue = if self.context.has_overdue_call() {
+            self.frames_while_overdue + 1
+        } else {
+            0
+        };
         if self.frames_while_overdue > 2 * SLOTS {
-            return Err(Error::new("the OpenCL driver has hung while handling pinned memory"));
+            return Err(Error::new(
+                "the OpenCL driver has hung while handling pinned memory",
+            ));
         }
         Ok(())
     }
 
     /// Frees the images that idle slots hold for any plan but this one.
     fn release_other_plans(&mut self, plan: &Plan) {
-        for slot in self.idle.iter_mut().filter(|slot| slot.plan_id != Some(plan.id)) {
+        for slot in self
+            .idle
+            .iter_mut()
+            .filter(|slot| slot.plan_id != Some(plan.id))
+        {
             slot.plan_id = None;
             slot.lanes.clear();
         }
@@ -146,16 +163,31 @@ impl OpenCl {
         let plan = &job.plan;
         self.check_pinned_calls()?;
         self.release_other_plans(plan);
-        let slot = self.idle.pop().expect("the caller keeps to the number of slots");
-        self.flights.push_back(Flight { slot, _job: job.clone(), _input: input.clone(), products });
+        let slot = self
+            .idle
+            .pop()
+            .expect("the caller keeps to the number of slots");
+        self.flights.push_back(Flight {
+            slot,
+            _job: job.clone(),
+            _input: input.clone(),
+            products,
+        });
         let Flight { slot, products, .. } = self.flights.back_mut().expect("it was just added");
         if slot.plan_id != Some(plan.id) {
             slot.lanes = Lane::for_plan(&self.context, plan)?;
             while slot.queues.len() < slot.lanes.len().min(schedule::MAX_QUEUES) {
                 // PoCL aborts when two queues run one kernel at different offsets, and a CPU gains nothing from two.
-                let shared = self.latest_queue.take().filter(|_| !self.context.device.is_gpu());
-                let handle = shared.map_or_else(|| self.context.queue(self.profile).map(Arc::new), Ok)?;
-                slot.queues.push(Queue::new(self.latest_queue.insert(handle).clone(), self.profile));
+                let shared = self
+                    .latest_queue
+                    .take()
+                    .filter(|_| !self.context.device.is_gpu());
+                let handle =
+                    shared.map_or_else(|| self.context.queue(self.profile).map(Arc::new), Ok)?;
+                slot.queues.push(Queue::new(
+                    self.latest_queue.insert(handle).clone(),
+                    self.profile,
+                ));
             }
             slot.plan_id = Some(plan.id);
         }
@@ -168,13 +200,23 @@ impl OpenCl {
         }
         let targets: Vec<Vec<*mut u8>> = products
             .iter_mut()
-            .map(|frame| frame.planes_mut().map(|(_, bytes)| bytes.as_mut_ptr()).collect())
+            .map(|frame| {
+                frame
+                    .planes_mut()
+                    .map(|(_, bytes)| bytes.as_mut_ptr())
+                    .collect()
+            })
             .collect();
         for (index, lane) in slot.lanes.iter_mut().enumerate() {
             // SAFETY: the flight keeps the frames, which have the plan's layouts, alive and untouched
             // until `wait` or `drop` has seen its queues finish.
             unsafe {
-                lane.enqueue(&mut slot.queues[index % schedule::MAX_QUEUES], &given, &targets, observe)
+                lane.enqueue(
+                    &mut slot.queues[index % schedule::MAX_QUEUES],
+                    &given,
+                    &targets,
+                    observe,
+                )
             }?;
         }
         Ok(())

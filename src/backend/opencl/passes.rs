@@ -22,9 +22,14 @@ pub struct Pass {
 impl Pass {
     pub fn of(plan: &Plan, id: NodeId) -> Option<Self> {
         let node = &plan.nodes[id];
-        let Op::Resample(axis, table) = &node.op else { return None };
+        let Op::Resample(axis, table) = &node.op else {
+            return None;
+        };
         let table = table.aligned(if *axis == Axis::X { 4 } else { 1 });
-        let (results, count) = (table.results().next_multiple_of(4), table.count.next_multiple_of(4));
+        let (results, count) = (
+            table.results().next_multiple_of(4),
+            table.count.next_multiple_of(4),
+        );
         let (mut first, mut taps) = (table.first.clone(), vec![0; results * count]);
         first.resize(results, table.first[table.results() - 1]);
         for (padded, row) in taps.chunks_mut(count).zip(table.taps.chunks(table.count)) {
@@ -50,7 +55,9 @@ impl Pass {
         };
         let fits = |tile: &usize| {
             let run = (tile * unit).min(self.first.len());
-            self.first.windows(run).all(|run| (run[run.len() - 1] - run[0]) as usize + 4 * self.quads <= room)
+            self.first
+                .windows(run)
+                .all(|run| (run[run.len() - 1] - run[0]) as usize + 4 * self.quads <= room)
         };
         let tiles: Vec<usize> = (1..=most).collect();
         Some(tiles.partition_point(fits)).filter(|&tile| tile > 0)
@@ -61,7 +68,9 @@ impl Pass {
 pub fn absorbed(plan: &Plan) -> Vec<bool> {
     let mut absorbed = vec![false; plan.nodes.len()];
     for id in 0..plan.nodes.len() {
-        let Some(second) = Pass::of(plan, id) else { continue };
+        let Some(second) = Pass::of(plan, id) else {
+            continue;
+        };
         let first = &plan.nodes[second.source];
         let readers = plan.readers(second.source).count();
         absorbed[second.source] = matches!(first.op, Op::Resample(axis, _) if axis != second.axis)

@@ -57,15 +57,34 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     fn new(context: Arc<Context>, bytes: usize) -> Result<Self> {
         // SAFETY: no host pointer is passed.
-        let buffer =
-            unsafe { Buffer::create(&context.handle, CL_MEM_ALLOC_HOST_PTR, bytes, ptr::null_mut()) }?;
+        let buffer = unsafe {
+            Buffer::create(
+                &context.handle,
+                CL_MEM_ALLOC_HOST_PTR,
+                bytes,
+                ptr::null_mut(),
+            )
+        }?;
         let access = CL_MAP_READ | CL_MAP_WRITE;
         let mut start = ptr::null_mut();
         // SAFETY: the range is the whole buffer, and the call blocks until `start` is set.
         unsafe {
-            context.mapping_queue.enqueue_map_buffer(&buffer, CL_BLOCKING, access, 0, bytes, &mut start, &[])
+            context.mapping_queue.enqueue_map_buffer(
+                &buffer,
+                CL_BLOCKING,
+                access,
+                0,
+                bytes,
+                &mut start,
+                &[],
+            )
         }?;
-        Ok(Self { start: start.cast(), bytes, buffer: ManuallyDrop::new(buffer), context })
+        Ok(Self {
+            start: start.cast(),
+            bytes,
+            buffer: ManuallyDrop::new(buffer),
+            context,
+        })
     }
 }
 
@@ -76,7 +95,8 @@ impl Drop for Mapping {
         }
         let queue = &self.context.mapping_queue;
         // SAFETY: the pointer came from mapping this buffer, and is not used again.
-        let unmapped = unsafe { queue.enqueue_unmap_mem_object(self.buffer.get(), self.start.cast(), &[]) };
+        let unmapped =
+            unsafe { queue.enqueue_unmap_mem_object(self.buffer.get(), self.start.cast(), &[]) };
         if unmapped.is_ok() && queue.flush().is_ok() {
             // SAFETY: the buffer is not used again.
             unsafe { ManuallyDrop::drop(&mut self.buffer) };
@@ -120,8 +140,13 @@ impl Drop for PinnedBlock {
             return;
         }
         // A driver that has hung is waited for once, and not again for each frame.
-        let timeout = if context.has_overdue_call() { Duration::ZERO } else { CALL_TIMEOUT };
-        if let Err(Unfinished::Overdue(thread)) = call_with_timeout(timeout, move || drop(mapping)) {
+        let timeout = if context.has_overdue_call() {
+            Duration::ZERO
+        } else {
+            CALL_TIMEOUT
+        };
+        if let Err(Unfinished::Overdue(thread)) = call_with_timeout(timeout, move || drop(mapping))
+        {
             context.note_overdue_call(thread);
         }
     }

@@ -35,34 +35,59 @@ const KEPT_PROGRAMS: usize = 64;
 /// Builds a program. The error holds the compiler's log.
 pub fn build(context: &Context, source: &str, options: &str) -> Result<Program> {
     Program::create_and_build_from_source(context, source, options).map_err(|failure| {
-        let log = failure.split_once("build log: ").map_or(&*failure, |(_, log)| log);
-        Error::new(format!("the OpenCL kernel did not compile:\n{}", log.trim_end()))
+        let log = failure
+            .split_once("build log: ")
+            .map_or(&*failure, |(_, log)| log);
+        Error::new(format!(
+            "the OpenCL kernel did not compile:\n{}",
+            log.trim_end()
+        ))
     })
 }
 
 fn build_users(context: &Context, source: &KernelSource) -> Result<Program> {
-    let (mut options, folder) = ("-cl-kernel-arg-info".to_owned(), source.path.with_file_name(""));
+    let (mut options, folder) = (
+        "-cl-kernel-arg-info".to_owned(),
+        source.path.with_file_name(""),
+    );
     // Drivers disagree on how to quote an option, so the folder is named by a descriptor.
-    let opened = File::open(&folder).ok().filter(|_| !source.includes.is_empty());
-    let alias = format!("/proc/{}/fd/{}/", std::process::id(), opened.as_ref().map_or(-1, File::as_raw_fd));
+    let opened = File::open(&folder)
+        .ok()
+        .filter(|_| !source.includes.is_empty());
+    let alias = format!(
+        "/proc/{}/fd/{}/",
+        std::process::id(),
+        opened.as_ref().map_or(-1, File::as_raw_fd)
+    );
     if opened.is_some() {
         // A driver's own cache may not notice that an included file has changed.
         let mut includes = DefaultHasher::new();
         source.includes.hash(&mut includes);
-        options += &format!(" -I {} -DSOFTLENS_INCLUDES={}", alias.trim_end_matches('/'), includes.finish());
+        options += &format!(
+            " -I {} -DSOFTLENS_INCLUDES={}",
+            alias.trim_end_matches('/'),
+            includes.finish()
+        );
     }
     build(context, &source.text, &options).map_err(|error| {
         // Each driver has a name of its own for the source, and NVIDIA's ignores `#line`.
         let rename = |word: &str| match word.split_once(':') {
             _ if word.starts_with(&alias) => word.replacen(&alias, &folder.to_string_lossy(), 1),
             Some((_, place))
-                if place.starts_with(|letter: char| letter.is_ascii_digit()) && place.contains(':') =>
+                if place.starts_with(|letter: char| letter.is_ascii_digit())
+                    && place.contains(':') =>
             {
                 format!("{}:{place}", source.path.display())
             }
             _ => word.into(),
         };
-        Error::usage(error.to_string().split_inclusive(char::is_whitespace).map(rename).collect::<String>())
+        Error::usage(
+            error
+                .to_string()
+                .split_inclusive(char::is_whitespace)
+                .map(rename)
+                .collect::<String>(),
+        )
     })
 }
 
@@ -89,19 +114,40 @@ impl Programs {
             ("ROOM", Refine::ROOM.into()),
             ("PERSON", Refine::PERSON.into()),
         ];
-        let options =
-            || format!("-w {}", constants.map(|(name, value)| format!("-D{name}={value}")).join(" "));
-        self.built_in.get_or_init(|| build(context, BUILT_IN, &options())).as_ref().map_err(Error::clone)
+        let options = || {
+            format!(
+                "-w {}",
+                constants
+                    .map(|(name, value)| format!("-D{name}={value}"))
+                    .join(" ")
+            )
+        };
+        self.built_in
+            .get_or_init(|| build(context, BUILT_IN, &options()))
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     /// The lock is not held during a build, so the frame path never waits for another file's.
     pub fn users(&self, context: &Context, source: &Arc<KernelSource>) -> Result<Arc<Program>> {
-        let kept = self.users.lock().iter().find(|kept| kept.0 == *source).map(|kept| kept.1.clone());
+        let kept = self
+            .users
+            .lock()
+            .iter()
+            .find(|kept| kept.0 == *source)
+            .map(|kept| kept.1.clone());
         let program = kept.map_or_else(|| build_users(context, source).map(Arc::new), Ok)?;
         let mut users = self.users.lock();
-        let replaced = users.iter().position(|kept| kept.0 == *source).and_then(|index| users.remove(index));
+        let replaced = users
+            .iter()
+            .position(|kept| kept.0 == *source)
+            .and_then(|index| users.remove(index));
         users.push_front((source.clone(), program.clone()));
-        let oldest = if users.len() > KEPT_PROGRAMS { users.pop_back() } else { None };
+        let oldest = if users.len() > KEPT_PROGRAMS {
+            users.pop_back()
+        } else {
+            None
+        };
         // Releasing a program calls the driver too.
         drop(users);
         drop(replaced);
@@ -112,7 +158,10 @@ impl Programs {
 
 fn parameter(kernel: &Kernel, index: cl_uint) -> Result<(String, ParameterType)> {
     use cl3::kernel::{CL_KERNEL_ARG_ACCESS_READ_ONLY, CL_KERNEL_ARG_ACCESS_WRITE_ONLY};
-    let kind = match (kernel.get_arg_type_name(index)?.as_str(), kernel.get_arg_access_qualifier(index)?) {
+    let kind = match (
+        kernel.get_arg_type_name(index)?.as_str(),
+        kernel.get_arg_access_qualifier(index)?,
+    ) {
         ("image2d_t", CL_KERNEL_ARG_ACCESS_READ_ONLY) => ParameterType::ReadImage,
         ("image2d_t", CL_KERNEL_ARG_ACCESS_WRITE_ONLY) => ParameterType::WriteImage,
         ("sampler_t", _) => ParameterType::Sampler,
@@ -129,8 +178,20 @@ pub fn signatures(program: &Program, device: &super::Device) -> Result<Vec<Signa
         let kernel = Kernel::create(program, name)?;
         let parameters = (0..kernel.num_args()?).map(|index| parameter(&kernel, index));
         let required = kernel.get_compile_work_group_size(device.handle.id())?;
-        let group = required.first_chunk().copied().filter(|group| *group != [0; 2]);
-        Ok(Signature { name: name.into(), group, parameters: parameters.collect::<Result<_>>()? })
+        let group = required
+            .first_chunk()
+            .copied()
+            .filter(|group| *group != [0; 2]);
+        Ok(Signature {
+            name: name.into(),
+            group,
+            parameters: parameters.collect::<Result<_>>()?,
+        })
     };
-    program.kernel_names().split(';').filter(|name| !name.is_empty()).map(signature).collect()
+    program
+        .kernel_names()
+        .split(';')
+        .filter(|name| !name.is_empty())
+        .map(signature)
+        .collect()
 }

@@ -40,13 +40,28 @@ impl Transfer {
         }
     }
 
-    pub fn of_pixels(Pixels { image, size, channels, .. }: &Pixels) -> Self {
+    pub fn of_pixels(
+        Pixels {
+            image,
+            size,
+            channels,
+            ..
+        }: &Pixels,
+    ) -> Self {
         let stride_bytes = (size.width * channels).next_multiple_of(4);
-        Self { image: image.get(), origin: [0; 3], region: [size.width, size.height, 1], stride_bytes }
+        Self {
+            image: image.get(),
+            origin: [0; 3],
+            region: [size.width, size.height, 1],
+            stride_bytes,
+        }
     }
 
     fn first_row(&self, plane: *const u8) -> *mut c_void {
-        plane.wrapping_add(self.origin[1] * self.stride_bytes).cast_mut().cast()
+        plane
+            .wrapping_add(self.origin[1] * self.stride_bytes)
+            .cast_mut()
+            .cast()
     }
 }
 
@@ -59,7 +74,10 @@ pub struct Queue {
 impl Queue {
     /// With `profile`, `handle` must have been made for profiling.
     pub fn new(handle: Arc<CommandQueue>, profile: bool) -> Self {
-        Self { handle, events: profile.then(Vec::new) }
+        Self {
+            handle,
+            events: profile.then(Vec::new),
+        }
     }
 
     fn enqueue(
@@ -69,11 +87,19 @@ impl Queue {
     ) -> Result<()> {
         let mut event: cl_event = ptr::null_mut();
         let wanted = self.events.as_mut().map(|events| (events, Instant::now()));
-        let place = if wanted.is_some() { &raw mut event } else { ptr::null_mut() };
-        match cl3::load_library().as_ref().ok().and_then(|runtime| call(runtime, self.handle.get(), place)) {
-            Some(CL_SUCCESS) => {
-                wanted.into_iter().for_each(|(events, now)| events.push((work, now, Event::new(event))))
-            }
+        let place = if wanted.is_some() {
+            &raw mut event
+        } else {
+            ptr::null_mut()
+        };
+        match cl3::load_library()
+            .as_ref()
+            .ok()
+            .and_then(|runtime| call(runtime, self.handle.get(), place))
+        {
+            Some(CL_SUCCESS) => wanted
+                .into_iter()
+                .for_each(|(events, now)| events.push((work, now, Event::new(event)))),
             failure => Err(ClError(failure.unwrap_or(CL_INVALID_OPERATION)))?,
         }
         Ok(())
@@ -82,7 +108,15 @@ impl Queue {
     /// # Safety
     /// The host's rows must stay valid, and otherwise unwritten, until the queue has finished.
     pub unsafe fn upload(&mut self, transfer: &Transfer, plane: *const u8) -> Result<()> {
-        let (&Transfer { image, origin, region, stride_bytes }, host) = (transfer, transfer.first_row(plane));
+        let (
+            &Transfer {
+                image,
+                origin,
+                region,
+                stride_bytes,
+            },
+            host,
+        ) = (transfer, transfer.first_row(plane));
         self.enqueue(DeviceWork::Upload, |api, queue, event| {
             api.clEnqueueWriteImage(
                 queue,
@@ -103,7 +137,15 @@ impl Queue {
     /// # Safety
     /// The host's rows must stay valid, and otherwise untouched, until the queue has finished.
     pub unsafe fn download(&mut self, transfer: &Transfer, plane: *mut u8) -> Result<()> {
-        let (&Transfer { image, origin, region, stride_bytes }, host) = (transfer, transfer.first_row(plane));
+        let (
+            &Transfer {
+                image,
+                origin,
+                region,
+                stride_bytes,
+            },
+            host,
+        ) = (transfer, transfer.first_row(plane));
         self.enqueue(DeviceWork::Download, |api, queue, event| {
             api.clEnqueueReadImage(
                 queue,
@@ -156,14 +198,23 @@ impl Queue {
     /// Waits for every command, and adds their times to `spans` as those of queue `number`.
     pub fn finish(&mut self, number: usize, spans: &mut Vec<DeviceSpan>) -> Result<()> {
         self.wait()?;
-        for (work, enqueued_at, event) in self.events.iter_mut().flat_map(|events| events.drain(..)) {
+        for (work, enqueued_at, event) in self.events.iter_mut().flat_map(|events| events.drain(..))
+        {
             // The device has its own clock. The moment of enqueuing is known on both.
             let queued = event.profiling_command_queued()?;
-            let on_host =
-                |nanoseconds: u64| enqueued_at + Duration::from_nanos(nanoseconds.saturating_sub(queued));
-            let (start, end) =
-                (on_host(event.profiling_command_start()?), on_host(event.profiling_command_end()?));
-            spans.push(DeviceSpan { work, queue: number, start, end });
+            let on_host = |nanoseconds: u64| {
+                enqueued_at + Duration::from_nanos(nanoseconds.saturating_sub(queued))
+            };
+            let (start, end) = (
+                on_host(event.profiling_command_start()?),
+                on_host(event.profiling_command_end()?),
+            );
+            spans.push(DeviceSpan {
+                work,
+                queue: number,
+                start,
+                end,
+            });
         }
         Ok(())
     }

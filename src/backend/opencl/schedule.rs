@@ -17,41 +17,64 @@ fn upload_bytes(plan: &Plan, piece: &Strip) -> usize {
         .iter()
         .zip(plan.rows_needed(piece))
         .filter(|(node, _)| matches!(node.op, Op::Input(_) | Op::Stored(_)));
-    inputs.map(|(node, rows)| node.size.width * rows.len()).sum()
+    inputs
+        .map(|(node, rows)| node.size.width * rows.len())
+        .sum()
 }
 
 /// Each piece is computed by one queue, from its own upload.
 pub fn pieces(plan: &Plan, absorbed: &[bool]) -> Vec<Strip> {
     if plan.nodes.iter().any(Node::is_whole) {
-        let computed: Vec<NodeId> =
-            (0..plan.nodes.len()).filter(|&id| plan.nodes[id].is_computed()).collect();
+        let computed: Vec<NodeId> = (0..plan.nodes.len())
+            .filter(|&id| plan.nodes[id].is_computed())
+            .collect();
         return vec![plan.strip(&computed, 0, 1)];
     }
     // Planes that share an upload stay together.
     let mut groups: Vec<Vec<NodeId>> = Vec::new();
     let bytes = |nodes: &[NodeId]| upload_bytes(plan, &plan.strip(nodes, 0, 1));
     for node in plan.computed_products() {
-        let shares =
-            |group: &mut Vec<NodeId>| bytes(&[&group[..], &[node]].concat()) < bytes(group) + bytes(&[node]);
-        let joined = groups.extract_if(.., shares).flatten().chain([node]).collect();
+        let shares = |group: &mut Vec<NodeId>| {
+            bytes(&[&group[..], &[node]].concat()) < bytes(group) + bytes(&[node])
+        };
+        let joined = groups
+            .extract_if(.., shares)
+            .flatten()
+            .chain([node])
+            .collect();
         groups.push(joined);
     }
     let cut = |group: &Vec<NodeId>| {
         let total = bytes(group);
-        let strips = |count| (0..count).map(|index| plan.strip(group, index, count)).collect::<Vec<Strip>>();
+        let strips = |count| {
+            (0..count)
+                .map(|index| plan.strip(group, index, count))
+                .collect::<Vec<Strip>>()
+        };
         let pays = |strips: &Vec<Strip>| {
-            strips.iter().map(|strip| upload_bytes(plan, strip)).sum::<usize>() as f64
+            strips
+                .iter()
+                .map(|strip| upload_bytes(plan, strip))
+                .sum::<usize>() as f64
                 <= total as f64 * MAX_UPLOAD_GROWTH
         };
         let needed = plan.rows_needed(&plan.strip(group, 0, 1));
         let commands = group.len()
-            + needed.iter().zip(absorbed).filter(|&(rows, absorbed)| !rows.is_empty() && !absorbed).count();
+            + needed
+                .iter()
+                .zip(absorbed)
+                .filter(|&(rows, absorbed)| !rows.is_empty() && !absorbed)
+                .count();
         let most = if total > MAX_BYTES_FOR_STRIPS {
             1
         } else {
             (total / (commands * BYTES_PER_COMMAND)).min(MAX_QUEUES)
         };
-        (2..=most).rev().map(strips).find(pays).unwrap_or_else(|| strips(1))
+        (2..=most)
+            .rev()
+            .map(strips)
+            .find(pays)
+            .unwrap_or_else(|| strips(1))
     };
     groups.iter().flat_map(cut).collect()
 }

@@ -32,7 +32,9 @@ pub fn call_with_timeout<T: Send + 'static>(
     let thread = thread::Builder::new()
         .name("opencl".into())
         .spawn(move || drop(sender.send(call())))
-        .map_err(|error| Unfinished::Failed(Error::io("start a thread for the OpenCL driver", error)))?;
+        .map_err(|error| {
+            Unfinished::Failed(Error::io("start a thread for the OpenCL driver", error))
+        })?;
 
     let mut time_left = timeout;
     while !time_left.is_zero() {
@@ -40,7 +42,9 @@ pub fn call_with_timeout<T: Send + 'static>(
             Ok(result) => return Ok(result),
             Err(RecvTimeoutError::Timeout) => time_left = time_left.saturating_sub(TIMEOUT_STEP),
             Err(RecvTimeoutError::Disconnected) => {
-                return Err(Unfinished::Failed(Error::new("a call to the OpenCL driver failed with a bug")));
+                return Err(Unfinished::Failed(Error::new(
+                    "a call to the OpenCL driver failed with a bug",
+                )));
             }
         }
     }
@@ -55,10 +59,10 @@ pub fn set_up_with_timeout<T: Send + 'static>(
     match call_with_timeout(SETUP_TIMEOUT, call) {
         Ok(result) => result,
         Err(Unfinished::Failed(error)) => Err(error),
-        Err(Unfinished::Overdue(_)) => {
-            Err(Error::new(format!("the OpenCL driver has hung while {activity}"))
-                .remedy("choose another device with --device, or use built-in filters with --backend cpu"))
-        }
+        Err(Unfinished::Overdue(_)) => Err(Error::new(format!(
+            "the OpenCL driver has hung while {activity}"
+        ))
+        .remedy("choose another device with --device, or use built-in filters with --backend cpu")),
     }
 }
 
@@ -67,6 +71,8 @@ pub fn release_with_timeout(owner: impl Send + 'static) {
     match call_with_timeout(CALL_TIMEOUT, move || drop(owner)) {
         Ok(()) => {}
         Err(Unfinished::Failed(error)) => log::warn!("{error}"),
-        Err(Unfinished::Overdue(_)) => log::warn!("the OpenCL driver has hung while releasing memory"),
+        Err(Unfinished::Overdue(_)) => {
+            log::warn!("the OpenCL driver has hung while releasing memory")
+        }
     }
 }

@@ -26,15 +26,34 @@ impl Pixels {
     pub fn new(context: &Context, bytes: Size, channels: usize, integers: bool) -> Result<Self> {
         let format = |image_channel_order| cl_image_format {
             image_channel_order,
-            image_channel_data_type: if integers { CL_UNSIGNED_INT8 } else { CL_UNORM_INT8 },
+            image_channel_data_type: if integers {
+                CL_UNSIGNED_INT8
+            } else {
+                CL_UNORM_INT8
+            },
         };
         let order = [CL_R, CL_RG, CL_RGBA][channels / 2];
-        let (size, is_exact) =
-            (Size { width: bytes.width / channels, ..bytes }, context.supports(format(order))?);
+        let (size, is_exact) = (
+            Size {
+                width: bytes.width / channels,
+                ..bytes
+            },
+            context.supports(format(order))?,
+        );
         // Where a kernel writes nothing, the driver's old memory would show, and that may hold the room.
         let zeros = try_heap_block(4 * size.pixels())?;
-        let image = context.image(size, format(if is_exact { order } else { CL_RGBA }), Some(&zeros))?;
-        Ok(Self { image, size, channels, integers, is_exact })
+        let image = context.image(
+            size,
+            format(if is_exact { order } else { CL_RGBA }),
+            Some(&zeros),
+        )?;
+        Ok(Self {
+            image,
+            size,
+            channels,
+            integers,
+            is_exact,
+        })
     }
 }
 
@@ -55,8 +74,12 @@ impl UserLaunch {
         let result = Pixels::new(context, bytes, channels, user.writes_integers)?;
         // The call that replaces this one needs OpenCL 2.0.
         #[allow(deprecated)]
-        let sampler =
-            Sampler::create(&context.handle, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST)?;
+        let sampler = Sampler::create(
+            &context.handle,
+            CL_FALSE,
+            CL_ADDRESS_CLAMP_TO_EDGE,
+            CL_FILTER_NEAREST,
+        )?;
         let mut counters = Vec::new();
         for (index, argument) in (0..).zip(&user.arguments) {
             // SAFETY: each argument was matched to its parameter's type, the driver copies it, and the
@@ -73,7 +96,14 @@ impl UserLaunch {
                 }
             }
         }
-        Ok(Self { kernel, counters, group: user.group, source, result, _sampler: sampler })
+        Ok(Self {
+            kernel,
+            counters,
+            group: user.group,
+            source,
+            result,
+            _sampler: sampler,
+        })
     }
 
     /// The work size is exactly the image's, because users' kernels may lack bounds checks.
@@ -82,6 +112,11 @@ impl UserLaunch {
             // SAFETY: the parameter is a 32-bit integer, and the driver copies the value.
             unsafe { self.kernel.set_arg(index, &frame_index) }?;
         }
-        queue.launch(self.kernel.get(), [0; 2], [self.source.size.width, self.source.size.height], self.group)
+        queue.launch(
+            self.kernel.get(),
+            [0; 2],
+            [self.source.size.width, self.source.size.height],
+            self.group,
+        )
     }
 }

@@ -14,7 +14,12 @@ impl Observer for Bright {
         let mut bytes = sight.to_vec();
         let mut probabilities: Vec<u8> = bytes.iter().step_by(4).copied().collect();
         Refine::settle(&mut probabilities);
-        bytes.iter_mut().skip(3).step_by(4).zip(probabilities).for_each(|(byte, p)| *byte = p);
+        bytes
+            .iter_mut()
+            .skip(3)
+            .step_by(4)
+            .zip(probabilities)
+            .for_each(|(byte, p)| *byte = p);
         cells.read_from(&mut &bytes[..]).unwrap();
     }
 }
@@ -47,15 +52,30 @@ fn outside_disc(at: usize, (width, height): (usize, usize)) -> f64 {
 /// A bright disc on a dark ground, both with `grain`.
 fn figure(layout: Layout, grain: u8) -> Arc<Frame> {
     let (plane, mut random) = (layout.planes().next().unwrap(), fastrand::Rng::with_seed(3));
-    let level = |at| if outside_disc(at, (plane.row_bytes, plane.rows)) < 0.0 { 255 - grain } else { 20 };
-    frame(layout, &(0..layout.frame_bytes()).map(|at| level(at) + random.u8(..=grain)).collect::<Vec<_>>())
+    let level = |at| {
+        if outside_disc(at, (plane.row_bytes, plane.rows)) < 0.0 {
+            255 - grain
+        } else {
+            20
+        }
+    };
+    frame(
+        layout,
+        &(0..layout.frame_bytes())
+            .map(|at| level(at) + random.u8(..=grain))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn check(engines: &mut [Engine], input: Layout, sigma: Option<f64>) {
     let (plan, frame) = (plan_for(input, sigma), figure(input, 90));
     let expected = reference::run(&plan, &frame);
     for engine in engines {
-        assert!(run(engine, &plan, &frame) == expected, "{:?}: {input}, {sigma:?}", engine.current());
+        assert!(
+            run(engine, &plan, &frame) == expected,
+            "{:?}: {input}, {sigma:?}",
+            engine.current()
+        );
     }
 }
 
@@ -87,13 +107,23 @@ fn check_shapes(mut engines: Vec<Engine>) {
 #[test]
 fn several_backgrounds_in_a_row_give_the_same_bytes() {
     let mut engines = every_engine();
-    for input in [layout(641, 363, Yuv420p), layout(90, 31, Gray), layout(256, 144, Rgb24)] {
+    for input in [
+        layout(641, 363, Yuv420p),
+        layout(90, 31, Gray),
+        layout(256, 144, Rgb24),
+    ] {
         let mut graph = Graph::new(input);
         let mut picture = graph.input_picture();
         let mut products = Vec::new();
-        for (occurrence, sigma) in [Some(9.0), None, Some(2.0), Some(24.0)].into_iter().enumerate() {
+        for (occurrence, sigma) in [Some(9.0), None, Some(2.0), Some(24.0)]
+            .into_iter()
+            .enumerate()
+        {
             // As after a user's kernel, each has to look at the scene for itself.
-            graph.begin_filter(FilterKey { name: "background", occurrence });
+            graph.begin_filter(FilterKey {
+                name: "background",
+                occurrence,
+            });
             picture.matte = None;
             picture = add_background(&mut graph, picture, sigma);
             products.push(graph.pack(&picture));
@@ -103,7 +133,11 @@ fn several_backgrounds_in_a_row_give_the_same_bytes() {
         for frame in [figure(input, 90), figure(input, 10)] {
             let expected = reference::run(&plan, &frame);
             for engine in &mut engines {
-                assert!(run(engine, &plan, &frame) == expected, "{:?}: {input}", engine.current());
+                assert!(
+                    run(engine, &plan, &frame) == expected,
+                    "{:?}: {input}",
+                    engine.current()
+                );
             }
         }
     }
@@ -144,12 +178,21 @@ fn the_person_is_untouched_and_leaves_no_halo() {
 #[test]
 fn the_room_gets_the_sigma_that_was_asked_for() {
     let (mut engine, input) = (cpu_engine(), layout(640, 360, Gray));
-    let checks: Vec<u8> =
-        (0..input.frame_bytes()).map(|at| 70 * ((at % 640 / 64 + at / 640 / 60) % 2) as u8).collect();
+    let checks: Vec<u8> = (0..input.frame_bytes())
+        .map(|at| 70 * ((at % 640 / 64 + at / 640 / 60) % 2) as u8)
+        .collect();
     for sigma in [1.0, 3.0, 9.0, 24.0] {
-        let [room, plain] = [plan_for(input, Some(sigma)), plan(input, &format!("blur={sigma}"), &[Gray])]
-            .map(|plan| run(&mut engine, &plan, &frame(input, &checks)).remove(0));
-        let worst = room.iter().zip(plain).map(|(a, b)| a.abs_diff(b)).max().unwrap();
+        let [room, plain] = [
+            plan_for(input, Some(sigma)),
+            plan(input, &format!("blur={sigma}"), &[Gray]),
+        ]
+        .map(|plan| run(&mut engine, &plan, &frame(input, &checks)).remove(0));
+        let worst = room
+            .iter()
+            .zip(plain)
+            .map(|(a, b)| a.abs_diff(b))
+            .max()
+            .unwrap();
         assert!(worst <= 4, "sigma {sigma}: {worst}");
     }
 }

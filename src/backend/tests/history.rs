@@ -20,7 +20,10 @@ fn plan_with(
 ) -> Arc<Plan> {
     let mut graph = Graph::new(input);
     let picture = before.parse::<Chain>().unwrap().lower(&mut graph).unwrap();
-    graph.begin_filter(FilterKey { name, occurrence: 0 });
+    graph.begin_filter(FilterKey {
+        name,
+        occurrence: 0,
+    });
     let picture = lower(&mut graph, picture);
     let product = graph.pack(&picture);
     Arc::new(graph.finish(&[product]))
@@ -55,8 +58,11 @@ impl Observer for Counting {
     fn observe(&mut self, sight: &Frame, to_rgb: &Affine, cells: &mut Frame) {
         self.own_looks += 1;
         self.all_looks.fetch_add(1, SeqCst);
-        let shifted: Vec<u8> =
-            sight.to_vec().iter().map(|byte| byte.wrapping_add(self.own_looks.wrapping_mul(37))).collect();
+        let shifted: Vec<u8> = sight
+            .to_vec()
+            .iter()
+            .map(|byte| byte.wrapping_add(self.own_looks.wrapping_mul(37)))
+            .collect();
         Bright.observe(&frame(sight.layout(), &shifted), to_rgb, cells);
     }
 }
@@ -64,10 +70,22 @@ impl Observer for Counting {
 fn counting() -> (Arc<NewObserver>, Arc<AtomicUsize>) {
     let looks = Arc::new(AtomicUsize::new(0));
     let all_looks = looks.clone();
-    (Arc::new(move || Box::new(Counting { own_looks: 0, all_looks: all_looks.clone() })), looks)
+    (
+        Arc::new(move || {
+            Box::new(Counting {
+                own_looks: 0,
+                all_looks: all_looks.clone(),
+            })
+        }),
+        looks,
+    )
 }
 
-fn add_room_blur(graph: &mut Graph, mut picture: Picture, new_observer: &Arc<NewObserver>) -> Picture {
+fn add_room_blur(
+    graph: &mut Graph,
+    mut picture: Picture,
+    new_observer: &Arc<NewObserver>,
+) -> Picture {
     let matte = graph.matte(&mut picture, new_observer);
     let room = graph.blur_room(&picture, matte, 4.0);
     graph.compose(picture, matte, &room)
@@ -108,7 +126,11 @@ fn history_advances_once_a_frame_and_outlasts_a_change_that_keeps_its_filter() {
 #[test]
 fn history_gives_the_same_bytes_on_every_back_end() {
     let mut random = fastrand::Rng::with_seed(5);
-    for input in [layout(1283, 721, Yuv420p), layout(33, 7, Yuyv422), layout(1, 1, Rgba)] {
+    for input in [
+        layout(1283, 721, Yuv420p),
+        layout(33, 7, Yuyv422),
+        layout(1, 1, Rgba),
+    ] {
         let plan = plan_with(input, "blur=1", "both", |graph, picture| {
             let trailed = add_trail(graph, picture);
             add_delay(graph, trailed)
@@ -119,7 +141,11 @@ fn history_gives_the_same_bytes_on_every_back_end() {
             let frame = noise(input, &mut random);
             let expected = stream.run(&plan, &plan.values, &frame);
             for engine in &mut engines {
-                assert!(run(engine, &plan, &frame) == expected, "{:?}: {input}", engine.current());
+                assert!(
+                    run(engine, &plan, &frame) == expected,
+                    "{:?}: {input}",
+                    engine.current()
+                );
             }
         }
     }
@@ -137,20 +163,33 @@ fn frames_that_the_cpu_redoes_advance_nothing_twice() {
     let input = layout(64, 36, Yuv420p);
     let mut random = fastrand::Rng::with_seed(6);
     let frames: Vec<_> = (0..7).map(|_| noise(input, &mut random)).collect();
-    for (fault, has_history) in
-        [(Fault::Error, false), (Fault::Error, true), (Fault::Hang, false), (Fault::Hang, true)]
-    {
+    for (fault, has_history) in [
+        (Fault::Error, false),
+        (Fault::Error, true),
+        (Fault::Hang, false),
+        (Fault::Hang, true),
+    ] {
         let (new_observer, looks) = counting();
         let plan = plan_with(input, "none", "test", |graph, picture| {
             let picture = add_room_blur(graph, picture, &new_observer);
-            if has_history { add_trail(graph, picture) } else { picture }
+            if has_history {
+                add_trail(graph, picture)
+            } else {
+                picture
+            }
         });
         let mut stream = Stream::default();
-        let expected: Vec<_> = frames.iter().map(|frame| stream.run(&plan, &plan.values, frame)).collect();
+        let expected: Vec<_> = frames
+            .iter()
+            .map(|frame| stream.run(&plan, &plan.values, frame))
+            .collect();
         looks.store(0, SeqCst);
 
         let mut engine = opencl_engine();
-        let mut results: Vec<_> = frames[..2].iter().map(|frame| run(&mut engine, &plan, frame)).collect();
+        let mut results: Vec<_> = frames[..2]
+            .iter()
+            .map(|frame| run(&mut engine, &plan, frame))
+            .collect();
         let mut in_flight = 0;
         while engine.has_room() {
             engine.submit(&plan, &plan.values, frames[2 + in_flight].clone());
@@ -187,22 +226,37 @@ fn the_scene_is_looked_at_once_a_frame_only_when_asked_and_across_a_change() {
     let frame = noise(input, &mut fastrand::Rng::with_seed(7));
     for mut engine in [cpu_engine(), opencl_engine()] {
         let (new_observer, looks) = counting();
-        let once =
-            plan_with(input, "none", "first", |graph, picture| add_room_blur(graph, picture, &new_observer));
+        let once = plan_with(input, "none", "first", |graph, picture| {
+            add_room_blur(graph, picture, &new_observer)
+        });
         let twice = plan_with(input, "gray", "first", |graph, picture| {
             let picture = add_room_blur(graph, picture, &new_observer);
             let smaller = graph.convert(&picture, layout(32, 18, Nv12));
-            graph.begin_filter(FilterKey { name: "second", occurrence: 0 });
+            graph.begin_filter(FilterKey {
+                name: "second",
+                occurrence: 0,
+            });
             add_room_blur(graph, smaller, &new_observer)
         });
         let unused = plan_with(input, "blur=1", "first", |graph, mut picture| {
             graph.matte(&mut picture, &new_observer);
             picture
         });
-        assert!(!unused.nodes.iter().any(|node| matches!(node.op, Op::Scene { .. })));
+        assert!(
+            !unused
+                .nodes
+                .iter()
+                .any(|node| matches!(node.op, Op::Scene { .. }))
+        );
 
         let mut stream = Stream::default();
-        for (plan, new_looks) in [(&once, 1), (&twice, 1), (&once, 1), (&unused, 0), (&twice, 1)] {
+        for (plan, new_looks) in [
+            (&once, 1),
+            (&twice, 1),
+            (&once, 1),
+            (&unused, 0),
+            (&twice, 1),
+        ] {
             let expected = stream.run(plan, &plan.values, &frame);
             looks.store(0, SeqCst);
             assert!(run(&mut engine, plan, &frame) == expected);

@@ -23,8 +23,10 @@ fn layout(width: usize, height: usize, format: PixelFormat) -> Layout {
 fn plan(input: Layout, chain: &str, formats: &[PixelFormat]) -> Arc<Plan> {
     let mut graph = Graph::new(input);
     let picture = chain.parse::<Chain>().unwrap().lower(&mut graph).unwrap();
-    let products: Vec<_> =
-        formats.iter().map(|&format| graph.deliver(&picture, picture.layout.with_format(format))).collect();
+    let products: Vec<_> = formats
+        .iter()
+        .map(|&format| graph.deliver(&picture, picture.layout.with_format(format)))
+        .collect();
     Arc::new(graph.finish(&products))
 }
 
@@ -43,7 +45,11 @@ fn noise(layout: Layout, random: &mut fastrand::Rng) -> Arc<Frame> {
 }
 
 fn cpu_engine() -> Engine {
-    Engine::on_cpu(Cpu::new(instruction_sets()[0], 1).unwrap(), &Accelerator::default(), &Memory::default())
+    Engine::on_cpu(
+        Cpu::new(instruction_sets()[0], 1).unwrap(),
+        &Accelerator::default(),
+        &Memory::default(),
+    )
 }
 
 fn opencl_engine() -> Engine {
@@ -53,7 +59,13 @@ fn opencl_engine() -> Engine {
 }
 
 fn finish(engine: &mut Engine) -> Vec<Vec<u8>> {
-    engine.finish().unwrap().frames.iter().map(|frame| frame.to_vec()).collect()
+    engine
+        .finish()
+        .unwrap()
+        .frames
+        .iter()
+        .map(|frame| frame.to_vec())
+        .collect()
 }
 
 /// Each output's bytes. The engine must not fall back to another back end.

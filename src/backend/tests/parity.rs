@@ -7,11 +7,20 @@ use crate::plan::{Op, reference};
 
 pub fn cpu_engines() -> Vec<Engine> {
     let cpu = |(set, threads)| {
-        Engine::on_cpu(Cpu::new(set, threads).unwrap(), &Accelerator::default(), &Memory::default())
+        Engine::on_cpu(
+            Cpu::new(set, threads).unwrap(),
+            &Accelerator::default(),
+            &Memory::default(),
+        )
     };
-    let engines: Vec<Engine> =
-        instruction_sets().into_iter().flat_map(|set| [(set, 1), (set, 3)]).map(cpu).collect();
-    engines.iter().for_each(|engine| println!("running on {:?}", engine.current()));
+    let engines: Vec<Engine> = instruction_sets()
+        .into_iter()
+        .flat_map(|set| [(set, 1), (set, 3)])
+        .map(cpu)
+        .collect();
+    engines
+        .iter()
+        .for_each(|engine| println!("running on {:?}", engine.current()));
     engines
 }
 
@@ -22,7 +31,10 @@ pub fn every_engine() -> Vec<Engine> {
 }
 
 fn check(engines: &mut [Engine], input: Layout, chain: &str, formats: &[PixelFormat]) {
-    let (plan, frame) = (plan(input, chain, formats), noise(input, &mut fastrand::Rng::with_seed(7)));
+    let (plan, frame) = (
+        plan(input, chain, formats),
+        noise(input, &mut fastrand::Rng::with_seed(7)),
+    );
     let expected = reference::run(&plan, &frame);
     for engine in engines {
         assert!(
@@ -47,7 +59,9 @@ fn random_chain(random: &mut fastrand::Rng) -> String {
         0 => "gray".into(),
         1 => "mirror".into(),
         2 => {
-            let side: Vec<String> = (0..random.usize(..32)).map(|_| random.u8(..).to_string()).collect();
+            let side: Vec<String> = (0..random.usize(..32))
+                .map(|_| random.u8(..).to_string())
+                .collect();
             let taps: Vec<&str> = side
                 .iter()
                 .map(String::as_str)
@@ -75,7 +89,12 @@ fn long_random_chains() {
     for format in [Gray, Yuv420p, Yuyv422, Rgb24].repeat(3) {
         let parts: Vec<String> = (0..6).map(|_| random_chain(&mut random)).collect();
         let input = layout(random.usize(1..200), random.usize(1..200), format);
-        check(&mut engines, input, &parts.join(",rotate=90,"), &[format, Nv12]);
+        check(
+            &mut engines,
+            input,
+            &parts.join(",rotate=90,"),
+            &[format, Nv12],
+        );
     }
 }
 
@@ -83,7 +102,12 @@ fn long_random_chains() {
 #[test]
 fn other_random_cases_on_the_cpu() {
     check_random_cases(cpu_engines(), 2);
-    check(&mut cpu_engines(), layout(1281, 721, Yuv420p), "blur=2,blur=9", &[Yuyv422]);
+    check(
+        &mut cpu_engines(),
+        layout(1281, 721, Yuv420p),
+        "blur=2,blur=9",
+        &[Yuyv422],
+    );
 }
 
 fn check_random_cases(mut engines: Vec<Engine>, seed: u64) {
@@ -107,11 +131,31 @@ fn check_random_cases(mut engines: Vec<Engine>, seed: u64) {
 #[test]
 fn frames_large_enough_for_threads_and_strips() {
     let mut engines = every_engine();
-    check(&mut engines, layout(1921, 1083, Yuv420p), "gray,blur=2", &[Yuv420p, Gray]);
-    check(&mut engines, layout(1921, 1083, Nv12), "blur=10,mirror", &[Nv12]);
-    check(&mut engines, layout(1282, 721, Yuyv422), "blur=1", &[Bgra, Yuyv422]);
+    check(
+        &mut engines,
+        layout(1921, 1083, Yuv420p),
+        "gray,blur=2",
+        &[Yuv420p, Gray],
+    );
+    check(
+        &mut engines,
+        layout(1921, 1083, Nv12),
+        "blur=10,mirror",
+        &[Nv12],
+    );
+    check(
+        &mut engines,
+        layout(1282, 721, Yuyv422),
+        "blur=1",
+        &[Bgra, Yuyv422],
+    );
     check(&mut engines, layout(8192, 3, Rgba), "blur=40", &[Rgb24]);
-    check(&mut engines, layout(2, 8192, Gray), "blur=256,blur=3", &[Gray]);
+    check(
+        &mut engines,
+        layout(2, 8192, Gray),
+        "blur=256,blur=3",
+        &[Gray],
+    );
 }
 
 /// Small enough for Oclgrind, which `make test` also runs it under.
@@ -120,42 +164,87 @@ fn every_kernel() {
     let mut engine = [opencl_engine()];
     println!("running on {:?}", engine[0].current());
     check(&mut engine, layout(261, 5, Gray), "blur=2,mirror", &[Gray]);
-    check(&mut engine, layout(70, 9, Gray), "rotate=90,crop=7x61+1+2,scale=11x61,scale=11x5", &[Gray]);
-    check(&mut engine, layout(19, 7, Yuv420p), "zoom=1.7:x=1,adjust=warmth=1", &[Yuv420p]);
-    check(&mut engine, layout(9, 7, Rgb24), "gray,blur=4", &[Bgra, Yuyv422]);
-    check(&mut engine, layout(21, 11, Uyvy422), "blur=9", &[Rgb24, Nv12]);
-    check(&mut engine, layout(1, 1, Yuv420p), &format!("convolve={}", ["1"; 63].join(":")), &[Yuv420p]);
+    check(
+        &mut engine,
+        layout(70, 9, Gray),
+        "rotate=90,crop=7x61+1+2,scale=11x61,scale=11x5",
+        &[Gray],
+    );
+    check(
+        &mut engine,
+        layout(19, 7, Yuv420p),
+        "zoom=1.7:x=1,adjust=warmth=1",
+        &[Yuv420p],
+    );
+    check(
+        &mut engine,
+        layout(9, 7, Rgb24),
+        "gray,blur=4",
+        &[Bgra, Yuyv422],
+    );
+    check(
+        &mut engine,
+        layout(21, 11, Uyvy422),
+        "blur=9",
+        &[Rgb24, Nv12],
+    );
+    check(
+        &mut engine,
+        layout(1, 1, Yuv420p),
+        &format!("convolve={}", ["1"; 63].join(":")),
+        &[Yuv420p],
+    );
 }
 
 #[test]
 fn pictures_are_fitted_into_other_shapes() {
     let mut engines = every_engine();
-    for (from, to) in
-        [((64, 36), (40, 40)), ((30, 90), (201, 77)), ((3000, 40), (3, 3)), ((2, 2), (500, 300))]
-    {
+    for (from, to) in [
+        ((64, 36), (40, 40)),
+        ((30, 90), (201, 77)),
+        ((3000, 40), (3, 3)),
+        ((2, 2), (500, 300)),
+    ] {
         let (input, output) = (layout(from.0, from.1, Yuv420p), layout(to.0, to.1, Yuyv422));
         let mut graph = Graph::new(input);
         let picture = graph.input_picture();
         let product = graph.deliver(&picture, output);
-        let (plan, frame) =
-            (Arc::new(graph.finish(&[product])), noise(input, &mut fastrand::Rng::with_seed(8)));
+        let (plan, frame) = (
+            Arc::new(graph.finish(&[product])),
+            noise(input, &mut fastrand::Rng::with_seed(8)),
+        );
         let expected = reference::run(&plan, &frame);
-        assert!(to == (3, 3) || expected[0][..2] == [16, 128], "a corner is black");
-        engines
-            .iter_mut()
-            .for_each(|engine| assert!(run(engine, &plan, &frame) == expected, "{:?}", engine.current()));
+        assert!(
+            to == (3, 3) || expected[0][..2] == [16, 128],
+            "a corner is black"
+        );
+        engines.iter_mut().for_each(|engine| {
+            assert!(
+                run(engine, &plan, &frame) == expected,
+                "{:?}",
+                engine.current()
+            )
+        });
     }
 }
 
 #[test]
 fn rgb_goes_through_the_opencl_gray_kernel() {
     let input = layout(4096, 256, Rgb24);
-    let (plan, frame) = (plan(input, "gray", &[Rgb24]), noise(input, &mut fastrand::Rng::with_seed(2)));
+    let (plan, frame) = (
+        plan(input, "gray", &[Rgb24]),
+        noise(input, &mut fastrand::Rng::with_seed(2)),
+    );
     assert!(plan.nodes.iter().any(|node| matches!(node.op, Op::Mix(_))));
     let luma = |rgb: &[u8]| {
-        ((299 * u32::from(rgb[0]) + 587 * u32::from(rgb[1]) + 114 * u32::from(rgb[2]) + 500) / 1000) as u8
+        ((299 * u32::from(rgb[0]) + 587 * u32::from(rgb[1]) + 114 * u32::from(rgb[2]) + 500) / 1000)
+            as u8
     };
-    let expected: Vec<u8> = frame.to_vec().chunks(3).flat_map(|rgb| [luma(rgb); 3]).collect();
+    let expected: Vec<u8> = frame
+        .to_vec()
+        .chunks(3)
+        .flat_map(|rgb| [luma(rgb); 3])
+        .collect();
     assert!(run(&mut opencl_engine(), &plan, &frame)[0] == expected);
 }
 

@@ -6,7 +6,12 @@ use crate::frame::PixelFormat::*;
 use crate::plan::reference::Stream;
 
 fn filtered(input: Layout, chain: &str, bytes: &[u8]) -> Vec<u8> {
-    run(&mut cpu_engine(), &plan(input, chain, &[input.format]), &frame(input, bytes)).remove(0)
+    run(
+        &mut cpu_engine(),
+        &plan(input, chain, &[input.format]),
+        &frame(input, bytes),
+    )
+    .remove(0)
 }
 
 /// Each parameter with the ends of its range.
@@ -24,7 +29,11 @@ const RANGES: [(&str, f64, f64); 7] = [
 fn every_frame_in_flight_has_its_own_values_on_every_back_end() {
     let mut engines = every_engine();
     let mut random = fastrand::Rng::with_seed(11);
-    let texts = ["adjust,zoom", "zoom,blur=1,adjust", "gray,adjust,rotate=90,zoom"];
+    let texts = [
+        "adjust,zoom",
+        "zoom,blur=1,adjust",
+        "gray,adjust,rotate=90,zoom",
+    ];
     for (index, format) in PixelFormat::all().enumerate() {
         let input = match index {
             0 => layout(1283, 721, format),
@@ -39,14 +48,18 @@ fn every_frame_in_flight_has_its_own_values_on_every_back_end() {
             for (name, least, most) in RANGES {
                 // Two draws in seven land on an end of the range.
                 let share = (random.f64() * 1.4 - 0.2).clamp(0.0, 1.0);
-                chain.set_value(name, least + share * (most - least)).unwrap();
+                chain
+                    .set_value(name, least + share * (most - least))
+                    .unwrap();
             }
             let mut values = plan.values.clone();
             chain.write_values(&plan, &mut values);
             sequence.push(values);
         }
-        let expected: Vec<_> =
-            sequence.iter().map(|values| Stream::default().run(&plan, values, &picture)).collect();
+        let expected: Vec<_> = sequence
+            .iter()
+            .map(|values| Stream::default().run(&plan, values, &picture))
+            .collect();
 
         for engine in &mut engines {
             let backend = engine.current();
@@ -71,7 +84,10 @@ fn neutral_values_change_nothing() {
     for format in PixelFormat::all() {
         let input = layout(38, 21, format);
         let bytes = noise(input, &mut fastrand::Rng::with_seed(1)).to_vec();
-        assert!(filtered(input, "adjust,zoom=1:x=0.2", &bytes) == bytes, "{format}");
+        assert!(
+            filtered(input, "adjust,zoom=1:x=0.2", &bytes) == bytes,
+            "{format}"
+        );
     }
 }
 
@@ -81,10 +97,19 @@ fn adjust_does_what_the_manual_says() {
     let adjusted = |text: &str, rgba: [u8; 4]| filtered(pixel, &format!("adjust={text}"), &rgba);
     // One stop doubles the light, which multiplies the levels by 1.37.
     assert_eq!(adjusted("exposure=1", [100, 50, 0, 9]), [137, 69, 0, 9]);
-    assert_eq!(adjusted("contrast=3", [100, 130, 200, 9]), [45, 135, 255, 9]);
-    assert_eq!(adjusted("saturation=0", [200, 100, 50, 9]), [118, 118, 118, 9]);
+    assert_eq!(
+        adjusted("contrast=3", [100, 130, 200, 9]),
+        [45, 135, 255, 9]
+    );
+    assert_eq!(
+        adjusted("saturation=0", [200, 100, 50, 9]),
+        [118, 118, 118, 9]
+    );
     assert_eq!(adjusted("warmth=1", [100, 100, 100, 9]), [110, 98, 86, 9]);
-    assert_eq!(adjusted("warmth=-2:exposure=4:saturation=4", [0, 0, 0, 9]), [0, 0, 0, 9]);
+    assert_eq!(
+        adjusted("warmth=-2:exposure=4:saturation=4", [0, 0, 0, 9]),
+        [0, 0, 0, 9]
+    );
 }
 
 #[test]
@@ -96,9 +121,17 @@ fn adjust_looks_the_same_in_yuv_as_in_rgb() {
     let mut engine = cpu_engine();
     let direct = run(&mut engine, &plan(rgb, chain, &[Rgb24]), &colour).remove(0);
     let converted = run(&mut engine, &plan(rgb, "none", &[Nv12]), &colour).remove(0);
-    let through_yuv = run(&mut engine, &plan(yuv, chain, &[Rgb24]), &frame(yuv, &converted)).remove(0);
+    let through_yuv = run(
+        &mut engine,
+        &plan(yuv, chain, &[Rgb24]),
+        &frame(yuv, &converted),
+    )
+    .remove(0);
     assert!(
-        direct.iter().zip(&through_yuv).all(|(a, b)| a.abs_diff(*b) <= 2),
+        direct
+            .iter()
+            .zip(&through_yuv)
+            .all(|(a, b)| a.abs_diff(*b) <= 2),
         "{:?}",
         [&direct[..3], &through_yuv[..3]]
     );
@@ -115,11 +148,17 @@ fn zoom_keeps_its_point_in_place_in_every_plane() {
         let v = (0..60 * 40).map(|at| 3.0 * down(f64::from(at / 60) * 2.0 + 1.0));
         luma.chain(u).chain(v).collect()
     };
-    let bytes: Vec<u8> = slopes(&|x| x, &|y| y).iter().map(|&level| level as u8).collect();
+    let bytes: Vec<u8> = slopes(&|x| x, &|y| y)
+        .iter()
+        .map(|&level| level as u8)
+        .collect();
     for (factor, x, y) in [(2.0, 0.5, 0.5), (1.37, 0.2, 0.9), (16.0, 0.75, 0.3)] {
         let closer = |point: f64| move |place: f64| point + (place - point) / factor;
         let expected = slopes(&closer(120.0 * x), &closer(80.0 * y));
         let result = filtered(input, &format!("zoom={factor}:x={x}:y={y}"), &bytes);
-        assert!(crate::exact::worst_error(&result, &expected) <= 0.6, "zoom={factor}");
+        assert!(
+            crate::exact::worst_error(&result, &expected) <= 0.6,
+            "zoom={factor}"
+        );
     }
 }

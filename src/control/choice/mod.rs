@@ -51,21 +51,35 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn at_start(settings: ChainSettings, audience: Audience, recalled: Recalled) -> Result<Self> {
+    pub fn at_start(
+        settings: ChainSettings,
+        audience: Audience,
+        recalled: Recalled,
+    ) -> Result<Self> {
         let configured = settings.chain(audience)?;
-        let mut choice =
-            Self { audience, settings, last_named: configured.text.clone(), configured, set: None };
+        let mut choice = Self {
+            audience,
+            settings,
+            last_named: configured.text.clone(),
+            configured,
+            set: None,
+        };
         let remembered = match recalled {
             Recalled::Nothing => return Ok(choice),
             Recalled::Found(remembered) => remembered,
-            Recalled::Unreadable => {
-                Remembered { configured: choice.last_named.clone(), set: Recipe::typed(FULL_COVER)? }
-            }
+            Recalled::Unreadable => Remembered {
+                configured: choice.last_named.clone(),
+                set: Recipe::typed(FULL_COVER)?,
+            },
         };
-        let is_outdated = choice.settings.names_a_chain() && choice.configured.text != remembered.configured;
+        let is_outdated =
+            choice.settings.names_a_chain() && choice.configured.text != remembered.configured;
         if !is_outdated {
             let recipe = follow_preset(remembered.set, &choice.settings);
-            choice.set = Some(Override { recipe, may_uncover: false });
+            choice.set = Some(Override {
+                recipe,
+                may_uncover: false,
+            });
             choice.last_named = remembered.configured;
         }
         Ok(choice)
@@ -73,33 +87,66 @@ impl Choice {
 
     /// After `ctl set`.
     pub fn after_set(&self, recipe: Recipe) -> Self {
-        Self { set: Some(Override { recipe, may_uncover: true }), ..self.clone() }
+        Self {
+            set: Some(Override {
+                recipe,
+                may_uncover: true,
+            }),
+            ..self.clone()
+        }
     }
 
     /// After the config file was read again. An error means that the state stays as it is.
     pub fn after_reload(&self, settings: ChainSettings) -> Result<Self> {
-        if let Some(file) = self.settings.named_in.as_ref().filter(|_| settings.file_is_blank) {
+        if let Some(file) = self
+            .settings
+            .named_in
+            .as_ref()
+            .filter(|_| settings.file_is_blank)
+        {
             // Editors and shells leave a file so for a moment.
-            return Err(Error::usage(format!("{} is missing or empty", file.display())));
+            return Err(Error::usage(format!(
+                "{} is missing or empty",
+                file.display()
+            )));
         }
         let configured = settings.chain(self.audience)?;
-        if self.is_fallback(&settings, &configured) && !configured.hides_as_much_as(&self.configured) {
-            let cause = format!("the config file has lost the chain {}", self.configured.text);
-            return Err(
-                Error::usage(cause).remedy("to show more, name a chain in it, such as filter = \"none\"")
+        if self.is_fallback(&settings, &configured)
+            && !configured.hides_as_much_as(&self.configured)
+        {
+            let cause = format!(
+                "the config file has lost the chain {}",
+                self.configured.text
             );
+            return Err(Error::usage(cause)
+                .remedy("to show more, name a chain in it, such as filter = \"none\""));
         }
 
         let is_named = settings.names_a_chain();
         let is_new_wish = is_named && configured.text != self.last_named;
         let is_unchanged =
             is_named == self.settings.names_a_chain() && configured.text == self.configured.text;
-        let set = self.set.clone().filter(|_| !is_new_wish).map(|set| Override {
-            recipe: follow_preset(set.recipe, &settings),
-            may_uncover: set.may_uncover && is_unchanged,
-        });
-        let last_named = if is_named { &configured.text } else { &self.last_named }.clone();
-        Ok(Self { audience: self.audience, settings, configured, last_named, set })
+        let set = self
+            .set
+            .clone()
+            .filter(|_| !is_new_wish)
+            .map(|set| Override {
+                recipe: follow_preset(set.recipe, &settings),
+                may_uncover: set.may_uncover && is_unchanged,
+            });
+        let last_named = if is_named {
+            &configured.text
+        } else {
+            &self.last_named
+        }
+        .clone();
+        Ok(Self {
+            audience: self.audience,
+            settings,
+            configured,
+            last_named,
+            set,
+        })
     }
 
     /// Whether `configured` comes from a default, because the new `settings` lack a chain or a preset.
@@ -107,7 +154,8 @@ impl Choice {
         if !settings.names_a_chain() && configured.preset.is_none() {
             return true;
         }
-        let is_newly_named = settings.names_a_chain() && configured.preset != self.configured.preset;
+        let is_newly_named =
+            settings.names_a_chain() && configured.preset != self.configured.preset;
         settings.is_built_in(configured) && !is_newly_named
     }
 
@@ -131,7 +179,10 @@ impl Choice {
 
     pub fn to_remember(&self) -> Option<Remembered> {
         let set = self.set.as_ref()?;
-        Some(Remembered { configured: self.last_named.clone(), set: set.recipe.clone() })
+        Some(Remembered {
+            configured: self.last_named.clone(),
+            set: set.recipe.clone(),
+        })
     }
 }
 
@@ -140,5 +191,9 @@ fn follow_preset(recipe: Recipe, settings: &ChainSettings) -> Recipe {
     let Some(Ok(current)) = recipe.preset.as_ref().map(|name| settings.preset(name)) else {
         return recipe;
     };
-    if settings.is_built_in(&current) && !current.hides_as_much_as(&recipe) { recipe } else { current }
+    if settings.is_built_in(&current) && !current.hides_as_much_as(&recipe) {
+        recipe
+    } else {
+        current
+    }
 }

@@ -8,9 +8,19 @@ use super::{Choice, FULL_COVER, Recalled};
 use crate::config::{Audience, ChainSettings, Named};
 use crate::filter::Recipe;
 
-const HIDING: [&str; 4] =
-    ["background=blur", "mirror,background=image:beach.jpg", "blur=60", "background=color:00b140"];
-const SHOWING: [&str; 5] = ["none", "gray,blur=2", "blur=5", "crop=64x64", "background=blur:1"];
+const HIDING: [&str; 4] = [
+    "background=blur",
+    "mirror,background=image:beach.jpg",
+    "blur=60",
+    "background=color:00b140",
+];
+const SHOWING: [&str; 5] = [
+    "none",
+    "gray,blur=2",
+    "blur=5",
+    "crop=64x64",
+    "background=blur:1",
+];
 /// The config file may define `mine` and redefine `call`.
 const PRESETS: [&str; 3] = ["call", "default", "mine"];
 
@@ -37,7 +47,10 @@ fn any_name(random: &mut Rng) -> Named {
 
 #[derive(Clone, Debug)]
 enum ConfigFile {
-    Saved { named: Named, presets: BTreeMap<String, Recipe> },
+    Saved {
+        named: Named,
+        presets: BTreeMap<String, Recipe>,
+    },
     Emptied,
     Missing,
     Broken,
@@ -51,7 +64,10 @@ fn any_saved_file(random: &mut Rng) -> ConfigFile {
     if random.u8(..4) == 0 {
         presets.insert("call".into(), recipe(random.choice(HIDING).unwrap()));
     }
-    ConfigFile::Saved { named: any_name(random), presets }
+    ConfigFile::Saved {
+        named: any_name(random),
+        presets,
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -111,10 +127,15 @@ impl World {
     fn settings(&self) -> Option<ChainSettings> {
         let mut settings = match self.file.clone() {
             ConfigFile::Broken => return None,
-            ConfigFile::Emptied | ConfigFile::Missing => {
-                ChainSettings { file_is_blank: true, ..Default::default() }
-            }
-            ConfigFile::Saved { named, presets } => ChainSettings { named, presets, ..Default::default() },
+            ConfigFile::Emptied | ConfigFile::Missing => ChainSettings {
+                file_is_blank: true,
+                ..Default::default()
+            },
+            ConfigFile::Saved { named, presets } => ChainSettings {
+                named,
+                presets,
+                ..Default::default()
+            },
         };
         if !matches!(self.flag, Named::Nothing) {
             settings.named = self.flag.clone();
@@ -130,7 +151,9 @@ impl World {
 
     fn enter(&mut self, choice: Choice) {
         if self.is_remembering() {
-            self.state = choice.to_remember().map_or(Recalled::Nothing, Recalled::Found);
+            self.state = choice
+                .to_remember()
+                .map_or(Recalled::Nothing, Recalled::Found);
         }
         self.running = Some(choice);
     }
@@ -149,32 +172,42 @@ impl World {
         if settings.names_a_chain() && self.seen.as_ref() != Some(&chain.text) {
             self.seen = Some(chain.text.clone());
             chain.preset = None;
-            self.wish = Some(Wish { chain, outlasts_restart: self.audience == Audience::Call });
+            self.wish = Some(Wish {
+                chain,
+                outlasts_restart: self.audience == Audience::Call,
+            });
         }
     }
 
     fn restart(&mut self) {
         self.running = None;
-        let Some(settings) = self.settings() else { return };
-        let Ok(choice) = Choice::at_start(settings.clone(), self.audience, self.state.clone()) else {
+        let Some(settings) = self.settings() else {
+            return;
+        };
+        let Ok(choice) = Choice::at_start(settings.clone(), self.audience, self.state.clone())
+        else {
             return;
         };
         self.wish.take_if(|wish| !wish.outlasts_restart);
         // A new process knows of earlier settings only through a remembered chain.
-        let knows_earlier =
-            matches!(&self.state, Recalled::Found(found) if Some(&found.configured) == self.seen.as_ref());
+        let knows_earlier = matches!(&self.state, Recalled::Found(found) if Some(&found.configured) == self.seen.as_ref());
         if !settings.names_a_chain() && !knows_earlier {
             self.seen = None;
         }
         self.note_wishes_in(&settings);
 
         let configured = settings.chain(self.audience).unwrap();
-        assert!(!hides(&configured) || hides(choice.in_force()), "a remembered chain uncovers the room");
+        assert!(
+            !hides(&configured) || hides(choice.in_force()),
+            "a remembered chain uncovers the room"
+        );
         self.enter(choice);
     }
 
     fn reload(&mut self) {
-        let Some((choice, settings)) = self.running.clone().zip(self.settings()) else { return };
+        let Some((choice, settings)) = self.running.clone().zip(self.settings()) else {
+            return;
+        };
         if let Ok(next) = choice.after_reload(settings.clone()) {
             self.note_wishes_in(&settings);
             self.enter(next);
@@ -185,7 +218,10 @@ impl World {
         let Some(choice) = &self.running else { return };
         let next = choice.after_set(recipe.clone());
         assert_eq!(next.in_force().text, recipe.text, "set always applies");
-        self.wish = Some(Wish { chain: recipe, outlasts_restart: self.is_remembering() });
+        self.wish = Some(Wish {
+            chain: recipe,
+            outlasts_restart: self.is_remembering(),
+        });
         self.enter(next);
     }
 
@@ -224,8 +260,16 @@ fn no_sequence_of_events_shows_a_room_that_the_user_asked_to_hide() {
         let mut random = Rng::with_seed(seed);
         let file = any_saved_file(&mut random);
         let mut world = World {
-            audience: if seed % 4 == 0 { Audience::User } else { Audience::Call },
-            flag: if seed % 3 == 0 { any_name(&mut random) } else { Named::Nothing },
+            audience: if seed % 4 == 0 {
+                Audience::User
+            } else {
+                Audience::Call
+            },
+            flag: if seed % 3 == 0 {
+                any_name(&mut random)
+            } else {
+                Named::Nothing
+            },
             last_saved: file.clone(),
             file,
             state: Recalled::Nothing,
@@ -240,25 +284,39 @@ fn no_sequence_of_events_shows_a_room_that_the_user_asked_to_hide() {
             let event = any_event(&mut random);
             history.push(event.clone());
             world.apply(event);
-            let Some(choice) = &world.running else { continue };
+            let Some(choice) = &world.running else {
+                continue;
+            };
             if world.wish.as_ref().is_some_and(|wish| hides(&wish.chain)) {
-                assert!(hides(choice.in_force()), "seed {seed}: {choice:?} after {history:#?}");
+                assert!(
+                    hides(choice.in_force()),
+                    "seed {seed}: {choice:?} after {history:#?}"
+                );
                 times_hidden += 1;
             } else if !hides(choice.in_force()) {
                 times_shown += 1;
             }
         }
     }
-    assert!(times_hidden > 20_000 && times_shown > 20_000, "{times_hidden} and {times_shown}");
+    assert!(
+        times_hidden > 20_000 && times_shown > 20_000,
+        "{times_hidden} and {times_shown}"
+    );
 }
 
 fn naming(named: Named) -> ChainSettings {
-    ChainSettings { named, ..Default::default() }
+    ChainSettings {
+        named,
+        ..Default::default()
+    }
 }
 
 #[test]
 fn the_default_depends_on_the_audience() {
-    for (audience, chain) in [(Audience::Call, "background=blur"), (Audience::User, "gray,blur=2")] {
+    for (audience, chain) in [
+        (Audience::Call, "background=blur"),
+        (Audience::User, "gray,blur=2"),
+    ] {
         let choice = Choice::at_start(naming(Named::Nothing), audience, Recalled::Nothing).unwrap();
         assert_eq!(choice.in_force().text, chain);
     }
@@ -266,18 +324,37 @@ fn the_default_depends_on_the_audience() {
 
 #[test]
 fn naming_the_default_chain_ends_an_override_that_shows_the_room() {
-    let started = Choice::at_start(naming(Named::Nothing), Audience::Call, Recalled::Nothing).unwrap();
+    let started =
+        Choice::at_start(naming(Named::Nothing), Audience::Call, Recalled::Nothing).unwrap();
     let showing = started.after_set(recipe("none"));
-    assert_eq!(showing.after_reload(naming(Named::Nothing)).unwrap().in_force().text, "none");
-    let named = showing.after_reload(naming(Named::Preset("call".into()))).unwrap();
+    assert_eq!(
+        showing
+            .after_reload(naming(Named::Nothing))
+            .unwrap()
+            .in_force()
+            .text,
+        "none"
+    );
+    let named = showing
+        .after_reload(naming(Named::Preset("call".into())))
+        .unwrap();
     assert_eq!(named.in_force().text, "background=blur");
 }
 
 #[test]
 fn a_built_in_preset_does_not_stand_in_for_a_lost_one_that_hid_more() {
     let mut settings = naming(Named::Preset("default".into()));
-    settings.presets.insert("default".into(), recipe("background=blur"));
+    settings
+        .presets
+        .insert("default".into(), recipe("background=blur"));
     let choice = Choice::at_start(settings, Audience::User, Recalled::Nothing).unwrap();
-    let refusal = choice.after_reload(naming(Named::Preset("default".into()))).unwrap_err();
-    assert!(refusal.to_string().contains("has lost the chain background=blur"), "{refusal}");
+    let refusal = choice
+        .after_reload(naming(Named::Preset("default".into())))
+        .unwrap_err();
+    assert!(
+        refusal
+            .to_string()
+            .contains("has lost the chain background=blur"),
+        "{refusal}"
+    );
 }

@@ -46,24 +46,41 @@ mod tests {
     fn what_is_written_reads_back() {
         let layout = Layout {
             pixel_aspect: (4, 3),
-            ..Layout::untagged(Size { width: 3, height: 1 }, PixelFormat::Gray)
+            ..Layout::untagged(
+                Size {
+                    width: 3,
+                    height: 1,
+                },
+                PixelFormat::Gray,
+            )
         };
-        let (rate, times) =
-            (Rate::new(30000, 1001).unwrap(), [0, 40, 41, 90_000_000].map(Duration::from_millis));
+        let (rate, times) = (
+            Rate::new(30000, 1001).unwrap(),
+            [0, 40, 41, 90_000_000].map(Duration::from_millis),
+        );
         let mut writer = Writer::new(layout, rate);
-        let bytes: Vec<u8> =
-            times.iter().flat_map(|&time| [writer.frame_prefix(time), b"abc".into()].concat()).collect();
+        let bytes: Vec<u8> = times
+            .iter()
+            .flat_map(|&time| [writer.frame_prefix(time), b"abc".into()].concat())
+            .collect();
         let mut input = &bytes[..];
         let mut reader = Reader::default();
         reader.read_header(&mut input).unwrap();
         for time in times {
             assert_eq!(
                 reader.next_frame(&mut input).unwrap(),
-                Some(read::FrameHeader { stream: 0, time, bytes: 3 })
+                Some(read::FrameHeader {
+                    stream: 0,
+                    time,
+                    bytes: 3
+                })
             );
             assert_eq!(input.split_off(..3).unwrap(), b"abc");
         }
         assert_eq!(reader.next_frame(&mut input).unwrap(), None);
-        assert_eq!((reader.rate, reader.layout(0).unwrap()), (Some(rate), layout));
+        assert_eq!(
+            (reader.rate, reader.layout(0).unwrap()),
+            (Some(rate), layout)
+        );
     }
 }

@@ -8,7 +8,10 @@ use crate::error::{Error, Result};
 use crate::frame::{Layout, Rate, Size};
 
 fn invalid(what: &str) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, format!("its NUT stream has {what}"))
+    io::Error::new(
+        io::ErrorKind::InvalidData,
+        format!("its NUT stream has {what}"),
+    )
 }
 
 fn array<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {
@@ -29,18 +32,26 @@ fn number(input: &mut impl Read) -> io::Result<u64> {
 }
 
 fn signed(coded: u64) -> i64 {
-    if coded % 2 == 1 { (coded / 2 + 1) as i64 } else { -((coded / 2) as i64) }
+    if coded % 2 == 1 {
+        (coded / 2 + 1) as i64
+    } else {
+        -((coded / 2) as i64)
+    }
 }
 
 fn numbers<const N: usize>(input: &mut impl Read) -> io::Result<[u64; N]> {
     let mut values = [0; N];
-    values.iter_mut().try_for_each(|value| number(input).map(|read| *value = read))?;
+    values
+        .iter_mut()
+        .try_for_each(|value| number(input).map(|read| *value = read))?;
     Ok(values)
 }
 
 fn string<'a>(input: &mut &'a [u8]) -> io::Result<&'a [u8]> {
     let length = number(input)? as usize;
-    input.split_off(..length).ok_or_else(|| invalid("a cut-off string"))
+    input
+        .split_off(..length)
+        .ok_or_else(|| invalid("a cut-off string"))
 }
 
 /// What a frame's first byte says about it.
@@ -101,8 +112,10 @@ impl Reader {
 
     /// Of the stream's first frame.
     pub fn layout(&self, stream: usize) -> Result<Layout> {
-        let Stream { tag, shape, .. } =
-            self.streams.get(stream).ok_or_else(|| Error::new("ffmpeg sends no picture"))?;
+        let Stream { tag, shape, .. } = self
+            .streams
+            .get(stream)
+            .ok_or_else(|| Error::new("ffmpeg sends no picture"))?;
         let format = match FORMATS.iter().find(|(_, known)| tag == known) {
             Some(&(format, _)) => format,
             None if tag == TEN_BITS_TAG => PixelFormat::Yuv420p,
@@ -115,7 +128,10 @@ impl Reader {
         };
         let [width, height, across, down] = *shape;
         let size = Size::new(width as usize, height as usize)?;
-        Ok(Layout { pixel_aspect: (across as u32, down as u32), ..Layout::untagged(size, format) })
+        Ok(Layout {
+            pixel_aspect: (across as u32, down as u32),
+            ..Layout::untagged(size, format)
+        })
     }
 
     /// The first bytes of the latest frame, if they were left out. The rest follow in the input.
@@ -154,7 +170,8 @@ impl Reader {
             return Err(invalid("other streams than were asked for"));
         };
         self.time_base = (seconds, ticks);
-        self.streams.resize(stream_count as usize, Stream::default());
+        self.streams
+            .resize(stream_count as usize, Stream::default());
         self.codes.clear();
         // Runs of codes. The first three fields carry over from one run to the next.
         let mut fields = [0, 1, 0, 0, 0, 0];
@@ -163,10 +180,17 @@ impl Reader {
             fields[3..].fill(0);
             for index in 0..given as usize {
                 let value = number(body)?;
-                fields.get_mut(index).into_iter().for_each(|field| *field = value);
+                fields
+                    .get_mut(index)
+                    .into_iter()
+                    .for_each(|field| *field = value);
             }
             let [pts_step, size_factor, stream, size, reserved, count] = fields;
-            let count = if given > 5 { count } else { size_factor.saturating_sub(size) };
+            let count = if given > 5 {
+                count
+            } else {
+                size_factor.saturating_sub(size)
+            };
             for step in 0..count.min(256) {
                 // 'N' starts a packet, so it is no frame's code.
                 if self.codes.len() == usize::from(b'N') {
@@ -192,7 +216,10 @@ impl Reader {
 
     fn read_stream(&mut self, body: &mut &[u8]) -> io::Result<()> {
         let [index, _] = numbers(body)?;
-        let stream = self.streams.get_mut(index as usize).ok_or_else(|| invalid("an unknown stream"))?;
+        let stream = self
+            .streams
+            .get_mut(index as usize)
+            .ok_or_else(|| invalid("an unknown stream"))?;
         stream.tag = string(body)?.into();
         let [_, pts_bits @ 0..48, _, _, _] = numbers(body)? else {
             return Err(invalid("too long timestamps"));
@@ -207,7 +234,9 @@ impl Reader {
         let [.., count] = numbers::<5>(body)?;
         for _ in 0..count {
             // ffmpeg writes only text, whose type is -1.
-            let (name, -1) = (string(body)?, signed(number(body)?)) else { break };
+            let (name, -1) = (string(body)?, signed(number(body)?)) else {
+                break;
+            };
             let value = String::from_utf8_lossy(string(body)?);
             if name == b"r_frame_rate" {
                 self.rate = value.parse().ok();
@@ -221,12 +250,22 @@ impl Reader {
         if !self.read_packets(input)? {
             return Ok(None);
         }
-        let code =
-            *self.codes.get(usize::from(array::<1>(input)?[0])).ok_or_else(|| invalid("no main header"))?;
-        let flags = code.flags ^ if code.flags & CODED != 0 { number(input)? } else { 0 };
+        let code = *self
+            .codes
+            .get(usize::from(array::<1>(input)?[0]))
+            .ok_or_else(|| invalid("no main header"))?;
+        let flags = code.flags
+            ^ if code.flags & CODED != 0 {
+                number(input)?
+            } else {
+                0
+            };
         let mut field = |flag: u64| (flags & flag != 0).then(|| number(input)).transpose();
         let index = field(STREAM_ID)?.unwrap_or(code.stream) as usize;
-        let stream = self.streams.get_mut(index).ok_or_else(|| invalid("an unknown stream"))?;
+        let stream = self
+            .streams
+            .get_mut(index)
+            .ok_or_else(|| invalid("an unknown stream"))?;
         let span = 1i64 << stream.pts_bits;
         stream.last_pts = match field(CODED_PTS)?.map(|coded| coded as i64) {
             None => stream.last_pts.wrapping_add(code.pts_step),
@@ -237,11 +276,19 @@ impl Reader {
                 (low.wrapping_sub(earliest) & (span - 1)).wrapping_add(earliest)
             }
         };
-        let length =
-            field(SIZE_MSB)?.unwrap_or(0).wrapping_mul(code.size_factor).wrapping_add(code.size_rest);
+        let length = field(SIZE_MSB)?
+            .unwrap_or(0)
+            .wrapping_mul(code.size_factor)
+            .wrapping_add(code.size_rest);
         field(MATCH_TIME)?;
-        let start = field(HEADER_INDEX)?.filter(|_| length <= MAX_ELIDING_BYTES).unwrap_or(0);
-        self.elided = self.starts.get(start as usize).ok_or_else(|| invalid("an unknown start"))?.clone();
+        let start = field(HEADER_INDEX)?
+            .filter(|_| length <= MAX_ELIDING_BYTES)
+            .unwrap_or(0);
+        self.elided = self
+            .starts
+            .get(start as usize)
+            .ok_or_else(|| invalid("an unknown start"))?
+            .clone();
         for _ in 0..field(RESERVED)?.unwrap_or(code.reserved) {
             number(input)?;
         }
@@ -249,9 +296,14 @@ impl Reader {
             array::<4>(input)?;
         }
         let (seconds, ticks) = self.time_base;
-        let nanos = (stream.last_pts.max(0) as u128 * u128::from(seconds)).saturating_mul(1_000_000_000)
+        let nanos = (stream.last_pts.max(0) as u128 * u128::from(seconds))
+            .saturating_mul(1_000_000_000)
             / u128::from(ticks);
         let time = Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX));
-        Ok(Some(FrameHeader { stream: index, time, bytes: length as usize }))
+        Ok(Some(FrameHeader {
+            stream: index,
+            time,
+            bytes: length as usize,
+        }))
     }
 }

@@ -8,7 +8,10 @@ use super::*;
 use crate::frame::{Layout, Rate};
 
 const PTS_BITS: u64 = 7;
-const CRC: Crc<u32> = Crc::<u32>::new(&Algorithm { xorout: 0, ..CRC_32_CKSUM });
+const CRC: Crc<u32> = Crc::<u32>::new(&Algorithm {
+    xorout: 0,
+    ..CRC_32_CKSUM
+});
 
 fn numbers(values: &[u64]) -> Vec<u8> {
     let digits = |&value: &u64| {
@@ -52,13 +55,26 @@ impl Writer {
             .find(|(format, _)| *format == layout.format)
             .expect("the caller chose from them")
             .1;
-        let (Layout { size, pixel_aspect: (across, down), .. }, text) = (layout, 2);
+        let (
+            Layout {
+                size,
+                pixel_aspect: (across, down),
+                ..
+            },
+            text,
+        ) = (layout, 2);
         let main = [
             numbers(&[3, 1, 32767, 1, 1, ticks_per_second]),
             numbers(&[CODED, 6, 0, 1, 0, 0, 0, 255]),
             numbers(&[0]),
         ];
-        let shape = [size.width as u64, size.height as u64, across.into(), down.into(), 0];
+        let shape = [
+            size.width as u64,
+            size.height as u64,
+            across.into(),
+            down.into(),
+            0,
+        ];
         let stream = [
             numbers(&[0, 0]),
             string(tag),
@@ -71,9 +87,19 @@ impl Writer {
             numbers(&[text]),
             string(format!("{frames}/{seconds}").as_bytes()),
         ];
-        let header =
-            [MAGIC.into(), packet(MAIN, &main), packet(STREAM, &stream), packet(INFO, &info)].concat();
-        Self { header, frame_bytes: layout.frame_bytes() as u64, ticks_per_second, next_pts: 0 }
+        let header = [
+            MAGIC.into(),
+            packet(MAIN, &main),
+            packet(STREAM, &stream),
+            packet(INFO, &info),
+        ]
+        .concat();
+        Self {
+            header,
+            frame_bytes: layout.frame_bytes() as u64,
+            ticks_per_second,
+            next_pts: 0,
+        }
     }
 
     /// What goes before the samples of the frame at `time`.
@@ -82,8 +108,17 @@ impl Writer {
         // Muxers refuse a frame that is not later than the one before.
         let pts = pts.max(self.next_pts);
         self.next_pts = pts + 1;
-        let frame =
-            numbers(&[0, KEY | CODED_PTS | SIZE_MSB | CHECKSUM, pts + (1 << PTS_BITS), self.frame_bytes]);
-        [std::mem::take(&mut self.header), packet(SYNC, &[numbers(&[pts, 0])]), checked(frame)].concat()
+        let frame = numbers(&[
+            0,
+            KEY | CODED_PTS | SIZE_MSB | CHECKSUM,
+            pts + (1 << PTS_BITS),
+            self.frame_bytes,
+        ]);
+        [
+            std::mem::take(&mut self.header),
+            packet(SYNC, &[numbers(&[pts, 0])]),
+            checked(frame),
+        ]
+        .concat()
     }
 }

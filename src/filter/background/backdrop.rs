@@ -24,15 +24,24 @@ impl Backdrop {
     pub fn read(path: PathBuf) -> Result<Self> {
         let input = Input::Path(path);
         if input.metadata().is_some_and(|about| !about.is_file()) {
-            return Err(Error::usage(format!("{input} is not a file")).remedy("name a PNG or JPEG picture"));
+            return Err(
+                Error::usage(format!("{input} is not a file")).remedy("name a PNG or JPEG picture")
+            );
         }
-        let advise =
-            |error: Error| error.remedy("name a PNG or JPEG picture of up to 8192x8192").into_usage();
+        let advise = |error: Error| {
+            error
+                .remedy("name a PNG or JPEG picture of up to 8192x8192")
+                .into_usage()
+        };
         let mut frames = source::frames(input.open(&Wanted::default()).map_err(advise)?);
         let empty = || Err(Error::new(format!("{input} holds no whole picture")));
         let original = frames.next().unwrap_or_else(empty).map_err(advise)?;
         let is_moving = matches!(frames.next(), Some(Ok(_)));
-        Ok(Self { original, is_moving, fitted: Mutex::new(None) })
+        Ok(Self {
+            original,
+            is_moving,
+            fitted: Mutex::new(None),
+        })
     }
 
     /// Its middle, scaled to cover a frame of `layout`.

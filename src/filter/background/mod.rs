@@ -16,7 +16,12 @@ use backdrop::Backdrop;
 
 const BLUR: Parameter = Parameter {
     name: "sigma",
-    kind: Kind::Number(Number { least: 0.0, most: blur::MAX_SIGMA, default: None, step: 5.0 }),
+    kind: Kind::Number(Number {
+        least: 0.0,
+        most: blur::MAX_SIGMA,
+        default: None,
+        step: 5.0,
+    }),
     help: "the blur's width in pixels; by default it follows the frame's size",
     example: "background=blur:20",
 };
@@ -80,17 +85,17 @@ fn parse_colour(text: &str) -> Result<Room> {
             let [_, red, green, blue] = number.to_be_bytes();
             Ok(Room::Colour([red, green, blue]))
         }
-        _ => {
-            Err(Error::usage("a colour is six hexadecimal digits")
-                .remedy("for example: background=color:00b140"))
-        }
+        _ => Err(Error::usage("a colour is six hexadecimal digits")
+            .remedy("for example: background=color:00b140")),
     }
 }
 
 /// From `S` or `sigma=S`.
 fn parse_sigma(text: &str) -> Result<f64> {
     match text.split_once('=') {
-        Some((name, number)) if name.trim().eq_ignore_ascii_case(BLUR.name) => BLUR.parse_number(number),
+        Some((name, number)) if name.trim().eq_ignore_ascii_case(BLUR.name) => {
+            BLUR.parse_number(number)
+        }
         _ => BLUR.parse_number(text),
     }
 }
@@ -102,15 +107,32 @@ fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
         None => (value, None),
     };
     let room = match (kind.to_lowercase().as_str(), detail) {
-        ("blur", sigma) => Room::Blur { sigma: sigma.map(parse_sigma).transpose()?, steps: 0 },
+        ("blur", sigma) => Room::Blur {
+            sigma: sigma.map(parse_sigma).transpose()?,
+            steps: 0,
+        },
         ("color" | "colour", text) => parse_colour(text.unwrap_or_default())?,
-        ("image", Some(file)) if !file.is_empty() => Room::Image { file: file.into(), backdrop: None },
+        ("image", Some(file)) if !file.is_empty() => Room::Image {
+            file: file.into(),
+            backdrop: None,
+        },
         ("image", _) => {
-            return Err(Error::usage("the file is missing").remedy("for example: background=image:beach.jpg"));
+            return Err(Error::usage("the file is missing")
+                .remedy("for example: background=image:beach.jpg"));
         }
-        _ => return Err(Error::unknown("background", kind, &["blur", "image", "color"])),
+        _ => {
+            return Err(Error::unknown(
+                "background",
+                kind,
+                &["blur", "image", "color"],
+            ));
+        }
     };
-    Ok(Box::new(Background { room, scene: None, model_request: None }))
+    Ok(Box::new(Background {
+        room,
+        scene: None,
+        model_request: None,
+    }))
 }
 
 impl Filter for Background {
@@ -118,7 +140,8 @@ impl Filter for Background {
         if let Room::Image { file, backdrop } = &mut self.room {
             let read = Backdrop::read(loader.locate(file))?;
             if read.is_moving {
-                let warning = format!("{file} is a video or an animation, and only its first frame is shown");
+                let warning =
+                    format!("{file} is a video or an animation, and only its first frame is shown");
                 loader.notes.warnings.push(warning);
             }
             *backdrop = Some(Arc::new(read));
@@ -130,7 +153,10 @@ impl Filter for Background {
 
     fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
         const LOADED: &str = "a chain is loaded before it is lowered";
-        if let Room::Blur { sigma: Some(0.0), .. } = self.room {
+        if let Room::Blur {
+            sigma: Some(0.0), ..
+        } = self.room
+        {
             return Ok(picture);
         }
         let layout = picture.layout;
@@ -146,7 +172,10 @@ impl Filter for Background {
                 graph.constant(&frame)
             }
             Room::Colour(rgb) => picture.clone().map(|component, plane| {
-                graph.flat(layout.sample(component, rgb.map(f64::from)), graph.size(plane))
+                graph.flat(
+                    layout.sample(component, rgb.map(f64::from)),
+                    graph.size(plane),
+                )
             }),
         };
         Ok(graph.compose(picture, matte, &room))
@@ -154,16 +183,23 @@ impl Filter for Background {
 
     fn cover(&self) -> Cover {
         match self.room {
-            Room::Blur { sigma: Some(sigma), .. } => Cover::room_blur(sigma),
+            Room::Blur {
+                sigma: Some(sigma), ..
+            } => Cover::room_blur(sigma),
             // The default strength is chosen to hide the room at any size.
             _ => Cover::room_blur(f64::INFINITY),
         }
     }
 
     fn stepped(&self, more: i32) -> Option<Box<dyn Filter>> {
-        let Room::Blur { sigma, steps } = self.room else { return None };
+        let Room::Blur { sigma, steps } = self.room else {
+            return None;
+        };
         Some(Box::new(Self {
-            room: Room::Blur { sigma, steps: (steps + more).clamp(-MAX_STEPS, MAX_STEPS) },
+            room: Room::Blur {
+                sigma,
+                steps: (steps + more).clamp(-MAX_STEPS, MAX_STEPS),
+            },
             ..self.clone()
         }))
     }
@@ -175,10 +211,16 @@ impl fmt::Display for Background {
             Room::Blur { sigma, steps } => {
                 f.write_str("background=blur")?;
                 sigma.iter().try_for_each(|sigma| write!(f, ":{sigma}"))?;
-                if *steps == 0 { Ok(()) } else { write!(f, " ({steps:+} steps)") }
+                if *steps == 0 {
+                    Ok(())
+                } else {
+                    write!(f, " ({steps:+} steps)")
+                }
             }
             Room::Image { file, .. } => write!(f, "background=image:{file}"),
-            Room::Colour([red, green, blue]) => write!(f, "background=color:{red:02x}{green:02x}{blue:02x}"),
+            Room::Colour([red, green, blue]) => {
+                write!(f, "background=color:{red:02x}{green:02x}{blue:02x}")
+            }
         }
     }
 }

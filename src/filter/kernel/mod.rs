@@ -82,7 +82,8 @@ fn take_option(options: &mut Vec<(String, String)>, wanted: &str) -> Option<Stri
 }
 
 fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
-    let malformed = |cause: String| Error::usage(cause).remedy("for example: kernel=sharpen.cl:amount=2");
+    let malformed =
+        |cause: String| Error::usage(cause).remedy("for example: kernel=sharpen.cl:amount=2");
     let mut file = value.unwrap_or_default();
     let mut values = Vec::<(String, String)>::new();
     while let Some((before, key, value)) = split_last_option(file) {
@@ -96,18 +97,37 @@ fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
         return Err(malformed("the file is missing".into()));
     }
     let name = take_option(&mut values, "name");
-    let format = take_option(&mut values, "format").map(|format| format.parse()).transpose()?;
-    Ok(Box::new(Kernel { file: file.into(), name, format, values, loaded: None }))
+    let format = take_option(&mut values, "format")
+        .map(|format| format.parse())
+        .transpose()?;
+    Ok(Box::new(Kernel {
+        file: file.into(),
+        name,
+        format,
+        values,
+        loaded: None,
+    }))
 }
 
 impl Kernel {
     fn choose<'a>(&self, signatures: &'a [Signature]) -> Result<&'a Signature> {
-        let names: Vec<&str> = signatures.iter().map(|signature| &*signature.name).collect();
+        let names: Vec<&str> = signatures
+            .iter()
+            .map(|signature| &*signature.name)
+            .collect();
         match (&self.name, signatures) {
-            (_, []) => Err(Error::usage("the file has no kernel").remedy("declare one with __kernel void")),
+            (_, []) => {
+                Err(Error::usage("the file has no kernel").remedy("declare one with __kernel void"))
+            }
             (None, [only]) => Ok(only),
-            (None, _) => Err(Error::usage(format!("the file has several kernels: {}", names.join(", ")))
-                .remedy(format!("choose one, as in kernel={}:name={}", self.file, names[0]))),
+            (None, _) => Err(Error::usage(format!(
+                "the file has several kernels: {}",
+                names.join(", ")
+            ))
+            .remedy(format!(
+                "choose one, as in kernel={}:name={}",
+                self.file, names[0]
+            ))),
             (Some(name), _) => signatures
                 .iter()
                 .find(|signature| signature.name == *name)
@@ -123,41 +143,64 @@ impl Filter for Kernel {
 
     fn load(&mut self, loader: &mut Loader) -> Result<()> {
         let source = Arc::new(source::read(loader.locate(&self.file))?);
-        loader.notes.files.extend(source.includes.iter().map(|(path, _)| path.clone()));
+        loader
+            .notes
+            .files
+            .extend(source.includes.iter().map(|(path, _)| path.clone()));
         let signatures = loader.resources.compiler.signatures(&source)?;
         let signature = self.choose(&signatures)?;
         let definition = source::Definition::of(&source, &signature.name);
         let kernel = UserKernel {
             name: signature.name.clone(),
-            arguments: bind::arguments(signature, &self.values, &|name| definition.default_of(name))?,
+            arguments: bind::arguments(signature, &self.values, &|name| {
+                definition.default_of(name)
+            })?,
             reads_integers: definition.uses_integers("read")?,
             group: signature.group,
             writes_integers: definition.uses_integers("write")?,
             source: source.clone(),
         };
-        self.loaded =
-            Some(Loaded { kernel: Arc::new(kernel), has_ffmpegs_form: bind::has_ffmpegs_form(signature) });
+        self.loaded = Some(Loaded {
+            kernel: Arc::new(kernel),
+            has_ffmpegs_form: bind::has_ffmpegs_form(signature),
+        });
         Ok(())
     }
 
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
-        let Loaded { kernel, has_ffmpegs_form } =
-            self.loaded.as_ref().expect("a chain is loaded before it is lowered");
-        let natural = if *has_ffmpegs_form { picture.layout.format } else { PixelFormat::Rgba };
+        let Loaded {
+            kernel,
+            has_ffmpegs_form,
+        } = self
+            .loaded
+            .as_ref()
+            .expect("a chain is loaded before it is lowered");
+        let natural = if *has_ffmpegs_form {
+            picture.layout.format
+        } else {
+            PixelFormat::Rgba
+        };
         let format = as_images(self.format.unwrap_or(natural));
         let converted = graph.convert(&picture, picture.layout.with_format(format));
         let mut frame = graph.pack(&converted);
         for (plane, group) in frame.planes.iter_mut().zip(format.planes()) {
-            let size = Size { width: graph.size(*plane).width / group.len(), ..graph.size(*plane) };
-            if let Some([across, down]) =
-                kernel.group.filter(|[across, down]| size.width % across + size.height % down > 0)
+            let size = Size {
+                width: graph.size(*plane).width / group.len(),
+                ..graph.size(*plane)
+            };
+            if let Some([across, down]) = kernel
+                .group
+                .filter(|[across, down]| size.width % across + size.height % down > 0)
             {
                 return Err(Error::usage(format!(
                     "its work-groups of {across}x{down} do not fill a {size} image"
                 ))
                 .remedy("remove reqd_work_group_size"));
             }
-            let op = Op::Kernel { kernel: kernel.clone(), channels: group.len() };
+            let op = Op::Kernel {
+                kernel: kernel.clone(),
+                channels: group.len(),
+            };
             *plane = graph.add(op, &[*plane], graph.size(*plane));
         }
         // A kernel may move pixels anywhere, so the result has no matte.
@@ -169,8 +212,14 @@ impl Filter for Kernel {
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "kernel={}", self.file)?;
-        self.name.iter().try_for_each(|name| write!(f, ":name={name}"))?;
-        self.format.iter().try_for_each(|format| write!(f, ":format={format}"))?;
-        self.values.iter().try_for_each(|(key, value)| write!(f, ":{key}={value}"))
+        self.name
+            .iter()
+            .try_for_each(|name| write!(f, ":name={name}"))?;
+        self.format
+            .iter()
+            .try_for_each(|format| write!(f, ":format={format}"))?;
+        self.values
+            .iter()
+            .try_for_each(|(key, value)| write!(f, ":{key}={value}"))
     }
 }

@@ -21,7 +21,10 @@ fn icon() -> Result<Vec<u32>, png::DecodingError> {
         .0
         .iter()
         .map(|&[red, green, blue, alpha]| u32::from_be_bytes([alpha, red, green, blue]));
-    Ok([picture.width, picture.height].into_iter().chain(pixels).collect())
+    Ok([picture.width, picture.height]
+        .into_iter()
+        .chain(pixels)
+        .collect())
 }
 
 pub fn announce(window: u32) -> Result<(), Box<dyn Error>> {
@@ -35,9 +38,18 @@ pub fn announce(window: u32) -> Result<(), Box<dyn Error>> {
         AtomEnum::STRING,
         class.as_bytes(),
     )?;
-    let property = connection.intern_atom(false, b"_NET_WM_ICON")?.reply()?.atom;
+    let property = connection
+        .intern_atom(false, b"_NET_WM_ICON")?
+        .reply()?
+        .atom;
     connection
-        .change_property32(PropMode::REPLACE, window, property, AtomEnum::CARDINAL, &icon()?)?
+        .change_property32(
+            PropMode::REPLACE,
+            window,
+            property,
+            AtomEnum::CARDINAL,
+            &icon()?,
+        )?
         .check()?;
     Ok(())
 }

@@ -16,7 +16,10 @@ use crate::frame::{Frame, Layout, PixelFormat, Size};
 
 pub use x11::check as check_x11;
 
-const LARGEST_AT_START: Size = Size { width: 1920, height: 1080 };
+const LARGEST_AT_START: Size = Size {
+    width: 1920,
+    height: 1080,
+};
 const TITLE_PERIOD: Duration = Duration::from_millis(500);
 
 pub fn display_is_set() -> bool {
@@ -87,15 +90,26 @@ pub fn output(setup: &Setup) -> Result<Output> {
         };
         // minifb takes 0RGB words, which are BGRA bytes on a little-endian machine.
         let room = Layout::untagged(window_size.lock().unwrap_or(at_start), PixelFormat::Bgra);
-        Ok(Layout { size: picture.fitted_into(room), ..room })
+        Ok(Layout {
+            size: picture.fitted_into(room),
+            ..room
+        })
     };
     let open = move |Opening { layout, .. }| -> Result<Box<dyn Sink>> {
         let to_supervisor = requests.clone();
         x11::survive_errors(move || to_supervisor(Request::DisplayLost));
-        let options =
-            WindowOptions { resize: true, scale_mode: ScaleMode::Center, ..WindowOptions::default() };
-        let mut window = minifb::Window::new(identity::NAME, layout.size.width, layout.size.height, options)
-            .map_err(failure)?;
+        let options = WindowOptions {
+            resize: true,
+            scale_mode: ScaleMode::Center,
+            ..WindowOptions::default()
+        };
+        let mut window = minifb::Window::new(
+            identity::NAME,
+            layout.size.width,
+            layout.size.height,
+            options,
+        )
+        .map_err(failure)?;
         if let Some(id) = x11::window_id(&window)
             && let Err(error) = identity::announce(id)
         {
@@ -126,11 +140,18 @@ impl Window {
             (self.requests)(request);
         }
         let (width, height) = self.window.get_size();
-        let size = Size { width: width.clamp(1, Size::MAX_SIDE), height: height.clamp(1, Size::MAX_SIDE) };
+        let size = Size {
+            width: width.clamp(1, Size::MAX_SIDE),
+            height: height.clamp(1, Size::MAX_SIDE),
+        };
         if self.size.lock().replace(size) != Some(size) {
             (self.requests)(Request::Refit);
         }
-        if self.window.is_open() { Flow::Open } else { Flow::Closed }
+        if self.window.is_open() {
+            Flow::Open
+        } else {
+            Flow::Closed
+        }
     }
 }
 
@@ -167,7 +188,11 @@ impl Sink for Window {
             self.titled_at = Instant::now();
             self.window.set_title(&format!(
                 "softlens{}: {}",
-                if self.shows_original { " (original)" } else { "" },
+                if self.shows_original {
+                    " (original)"
+                } else {
+                    ""
+                },
                 status()
             ));
         }

@@ -83,8 +83,17 @@ impl Canvas {
         (address.address_family() == rustix::net::AddressFamily::UNIX).then_some(())?;
         let depth = connection.get_geometry(window).ok()?.reply().ok()?.depth;
         let context = connection.generate_id().ok()?;
-        connection.create_gc(context, window, &CreateGCAux::new()).ok()?;
-        let mut canvas = Self { connection, window, context, depth, segment: None, drawn: None };
+        connection
+            .create_gc(context, window, &CreateGCAux::new())
+            .ok()?;
+        let mut canvas = Self {
+            connection,
+            window,
+            context,
+            depth,
+            segment: None,
+            drawn: None,
+        };
         (matches!(depth, 24 | 32) && canvas.reserve(4).is_ok()).then_some(canvas)
     }
 
@@ -96,7 +105,10 @@ impl Canvas {
             let file = File::from(memfd_create("softlens-window", MemfdFlags::CLOEXEC)?);
             file.set_len(bytes as u64)?;
             // SAFETY: only the server shares the file, and it attaches read-only.
-            let (memory, id) = (unsafe { MmapMut::map_mut(&file) }?, self.connection.generate_id()?);
+            let (memory, id) = (
+                unsafe { MmapMut::map_mut(&file) }?,
+                self.connection.generate_id()?,
+            );
             self.connection.shm_attach_fd(id, file, true)?.check()?;
             self.segment = Some((id, memory));
         }
@@ -114,13 +126,17 @@ impl Canvas {
         let (width, height) = (size.width as u16, size.height as u16);
         let [left, top] = [(room.width, width), (room.height, height)]
             .map(|(outer, inner)| (outer as i16 - inner as i16) / 2);
-        let (window, context, depth, format) =
-            (self.window, self.context, self.depth, ImageFormat::Z_PIXMAP.into());
+        let (window, context, depth, format) = (
+            self.window,
+            self.context,
+            self.depth,
+            ImageFormat::Z_PIXMAP.into(),
+        );
         Ok(self
             .connection
             .shm_put_image(
-                window, context, width, height, 0, 0, width, height, left, top, depth, format, false,
-                segment, 0,
+                window, context, width, height, 0, 0, width, height, left, top, depth, format,
+                false, segment, 0,
             )?
             .check()?)
     }

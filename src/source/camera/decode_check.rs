@@ -18,7 +18,9 @@ impl DecodeCheck {
     /// A frame that was checked goes on decoded, so that no work is done twice.
     pub fn apply(&mut self, next: Next, pool: &Pool) -> Next {
         let Next::Frame(shot) = next else { return next };
-        let Payload::Jpeg(packet, layout) = &shot.payload else { return Next::Frame(shot) };
+        let Payload::Jpeg(packet, layout) = &shot.payload else {
+            return Next::Frame(shot);
+        };
         if self.trusted_frames_left > 0 {
             self.trusted_frames_left -= 1;
             return Next::Frame(shot);
@@ -28,6 +30,9 @@ impl DecodeCheck {
             return Next::Damaged(fault);
         }
         self.trusted_frames_left = TRUSTED_FRAMES;
-        Next::Frame(Shot { payload: Payload::Raw(frame), ..shot })
+        Next::Frame(Shot {
+            payload: Payload::Raw(frame),
+            ..shot
+        })
     }
 }

@@ -39,7 +39,11 @@ pub struct RealHardware {
 
 impl RealHardware {
     pub fn new(selector: &Selector, wanted: &Wanted) -> Self {
-        Self { selector: selector.clone(), wanted: wanted.clone(), known: None }
+        Self {
+            selector: selector.clone(),
+            wanted: wanted.clone(),
+            known: None,
+        }
     }
 }
 
@@ -54,8 +58,8 @@ impl Hardware for RealHardware {
             self.known = Known::of(device, &devices);
         }
         // Where a camera offers a range of sizes or rates, its modes depend on what is wanted.
-        let modes =
-            Node::open(&device.path)?.modes(self.wanted.size, self.wanted.rate.unwrap_or(Rate::DEFAULT));
+        let modes = Node::open(&device.path)?
+            .modes(self.wanted.size, self.wanted.rate.unwrap_or(Rate::DEFAULT));
         Ok(Found {
             path: device.path.clone(),
             name: format!("{} ({})", device.path.display(), device.name()),
@@ -67,7 +71,10 @@ impl Hardware for RealHardware {
     fn start(&mut self, camera: &Found, mode: Mode) -> Result<Box<dyn Session>, Failure> {
         let started = session::start(Node::open(&camera.path)?, &camera.name, mode, &self.wanted);
         match started {
-            Err(Failure { cause: Cause::Other, error }) if camera.kind == Kind::RawSensor => {
+            Err(Failure {
+                cause: Cause::Other,
+                error,
+            }) if camera.kind == Kind::RawSensor => {
                 Err(error.remedy(READ_THROUGH_LIBCAMERA).into())
             }
             started => started,

@@ -49,7 +49,13 @@ pub struct Health {
 impl Health {
     pub fn new(now: Instant, rate: Rate, extra_wait: Duration) -> Self {
         let stall = rate.time_of(STALL_FRAMES).max(STALL);
-        Self { started_at: now, stall, extra_wait, last_good_at: None, damaged_frames: 0 }
+        Self {
+            started_at: now,
+            stall,
+            extra_wait,
+            last_good_at: None,
+            damaged_frames: 0,
+        }
     }
 
     pub fn note_good_frame(&mut self, now: Instant) {
@@ -74,7 +80,11 @@ impl Health {
             Some(_) => Ailment::Stalled,
         };
         let ails_from = self.last_good_at.unwrap_or(self.started_at + WARM_UP) + self.stall;
-        let grace = if ailment == Ailment::SlowStart { GRACE + self.extra_wait } else { GRACE };
+        let grace = if ailment == Ailment::SlowStart {
+            GRACE + self.extra_wait
+        } else {
+            GRACE
+        };
         if now <= ails_from {
             Verdict::Well
         } else if now <= ails_from + grace {

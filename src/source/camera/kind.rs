@@ -7,11 +7,20 @@ use crate::v4l2::{Device, Mode, Role};
 
 /// Drivers of hardware that passes on a bare sensor's data, which libcamera has to set up and develop. Newer
 /// kernels mark most of them by a capability, but vendors' kernels do not, and a locked node tells nothing.
-const RAW_SENSOR_DRIVERS: [&str; 8] =
-    ["ipu3", "ipu6", "ipu7", "unicam", "rp1-cfe", "rkisp", "rkcif", "camss"];
+const RAW_SENSOR_DRIVERS: [&str; 8] = [
+    "ipu3", "ipu6", "ipu7", "unicam", "rp1-cfe", "rkisp", "rkcif", "camss",
+];
 /// Drivers of hardware that only converts frames from memory. Some of its nodes claim to capture.
-const CONVERTER_DRIVERS: [&str; 8] =
-    ["bcm2835-isp", "bcm2835-codec", "pispbe", "rpivid", "rpi-hevc-dec", "hantro", "rkvdec", "rockchip-rga"];
+const CONVERTER_DRIVERS: [&str; 8] = [
+    "bcm2835-isp",
+    "bcm2835-codec",
+    "pispbe",
+    "rpivid",
+    "rpi-hevc-dec",
+    "hantro",
+    "rkvdec",
+    "rockchip-rga",
+];
 /// The kernel cuts a device's name off at this length.
 const MAX_NAME_BYTES: usize = 31;
 /// The infrared sensors of laptops are no wider than this, and their colour cameras are.
@@ -43,15 +52,21 @@ pub enum Kind {
 impl Kind {
     /// `neighbours` are the machine's nodes, and may include `device`.
     pub fn of(device: &Device, neighbours: &[Device]) -> Self {
-        let Ok(details) = &device.details else { return Self::of_unopened(device) };
+        let Ok(details) = &device.details else {
+            return Self::of_unopened(device);
+        };
         match details.role() {
             Role::Loopback { readable: true, .. } => Self::Virtual,
-            Role::Loopback { readable: false, .. } => Self::IdleVirtual,
+            Role::Loopback {
+                readable: false, ..
+            } => Self::IdleVirtual,
             Role::Other => Self::NotACamera,
             Role::Camera if has_driver_among(device, &CONVERTER_DRIVERS) => Self::NotACamera,
             Role::Camera if details.needs_media_controller() => Self::RawSensor,
             // With an HDMI bridge in place of a sensor, some of these drivers work by themselves.
-            Role::Camera if has_driver_among(device, &RAW_SENSOR_DRIVERS) && !details.is_capture_card => {
+            Role::Camera
+                if has_driver_among(device, &RAW_SENSOR_DRIVERS) && !details.is_capture_card =>
+            {
                 Self::RawSensor
             }
             Role::Camera if details.modes.is_empty() => Self::Unreadable,
@@ -87,9 +102,14 @@ fn has_driver_among(device: &Device, drivers: &[&str]) -> bool {
     if device.sysfs.driver == "uvcvideo" {
         return false;
     }
-    let stated = device.details.as_ref().map_or("", |details| &details.driver);
+    let stated = device
+        .details
+        .as_ref()
+        .map_or("", |details| &details.driver);
     // These drivers put their own name in their nodes' names too.
-    let names = [stated, &device.sysfs.driver, &device.sysfs.name].join(" ").to_lowercase();
+    let names = [stated, &device.sysfs.driver, &device.sysfs.name]
+        .join(" ")
+        .to_lowercase();
     drivers.iter().any(|driver| names.contains(driver))
 }
 
@@ -100,8 +120,9 @@ pub fn is_cut_off(name: &str) -> bool {
 /// As in "Integrated IR Camera", and in "Integrated Camera: Integrated I", which has lost its end.
 pub fn is_named_infrared(device: &Device) -> bool {
     let name = device.name().to_lowercase();
-    let says_so =
-        name.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "ir" || word == "infrared");
+    let says_so = name
+        .split(|letter: char| !letter.is_alphanumeric())
+        .any(|word| word == "ir" || word == "infrared");
     says_so || (is_cut_off(&name) && (name.ends_with(" i") || name.ends_with("_i")))
 }
 
@@ -110,7 +131,10 @@ pub fn is_gray(mode: &Mode) -> bool {
 }
 
 fn has_large_colour_mode(device: &Device) -> bool {
-    device.modes().iter().any(|mode| !is_gray(mode) && mode.size.width > MAX_INFRARED_WIDTH)
+    device
+        .modes()
+        .iter()
+        .any(|mode| !is_gray(mode) && mode.size.width > MAX_INFRARED_WIDTH)
 }
 
 /// Many infrared sensors list a colour format, and fill it with gray. They give themselves away by a better
@@ -133,6 +157,8 @@ fn is_monochrome(device: &Device, neighbours: &[Device]) -> bool {
 }
 
 fn in_one_usb_device(one: &Device, other: &Device) -> bool {
-    let (Ok(one), Ok(other)) = (&one.details, &other.details) else { return false };
+    let (Ok(one), Ok(other)) = (&one.details, &other.details) else {
+        return false;
+    };
     one.identity.bus.starts_with("usb-") && one.identity.bus == other.identity.bus
 }

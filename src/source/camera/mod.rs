@@ -37,7 +37,10 @@ pub enum Driver {
 }
 
 pub fn open(selector: &Selector, wanted: &Wanted) -> Result<Box<dyn Source>> {
-    Ok(Box::new(Steady::open(RealHardware::new(selector, wanted), wanted)?))
+    Ok(Box::new(Steady::open(
+        RealHardware::new(selector, wanted),
+        wanted,
+    )?))
 }
 
 /// Switches the camera on until it gives one good frame.

@@ -32,11 +32,27 @@ pub fn best(modes: impl IntoIterator<Item = Mode>, wanted: &Wanted) -> Option<Mo
         let size_gap = distance(mode.size.width as f64, size.width as f64)
             + distance(mode.size.height as f64, size.height as f64);
         let shortfall = distance((mode.rate.per_second() * RATE_TOLERANCE).min(rate), rate);
-        let gaps = if wanted.size.is_some() { (size_gap, shortfall) } else { (shortfall, size_gap) };
-        (is_gray(mode), gaps, distance(mode.rate.per_second(), rate), format_rank(mode.encoding))
+        let gaps = if wanted.size.is_some() {
+            (size_gap, shortfall)
+        } else {
+            (shortfall, size_gap)
+        };
+        (
+            is_gray(mode),
+            gaps,
+            distance(mode.rate.per_second(), rate),
+            format_rank(mode.encoding),
+        )
     };
-    let has_wanted_encoding = |mode: &Mode| wanted.encoding.is_none_or(|encoding| encoding == mode.encoding);
-    modes.into_iter().filter(has_wanted_encoding).min_by_key(cost)
+    let has_wanted_encoding = |mode: &Mode| {
+        wanted
+            .encoding
+            .is_none_or(|encoding| encoding == mode.encoding)
+    };
+    modes
+        .into_iter()
+        .filter(has_wanted_encoding)
+        .min_by_key(cost)
 }
 
 /// What has gone wrong in earlier attempts, so that the next is made in another mode.
@@ -53,7 +69,10 @@ impl Setbacks {
     pub fn best(&self, modes: &[Mode], wanted: &Wanted) -> Option<Mode> {
         let may_work = |mode: &Mode| {
             !self.undecodable.contains(&mode.encoding)
-                && !self.too_heavy.iter().any(|&failed| is_at_least_as_heavy(*mode, failed))
+                && !self
+                    .too_heavy
+                    .iter()
+                    .any(|&failed| is_at_least_as_heavy(*mode, failed))
         };
         best(modes.iter().copied().filter(may_work), wanted)
     }
@@ -104,9 +123,15 @@ pub mod tests {
         };
         assert_eq!(chosen("", "", "").unwrap(), "1280x720 mjpeg at 30 fps");
         assert_eq!(chosen("", "60", "").unwrap(), "1280x720 mjpeg at 60 fps");
-        assert_eq!(chosen("600x400", "", "").unwrap(), "640x480 yuyv422 at 30 fps");
+        assert_eq!(
+            chosen("600x400", "", "").unwrap(),
+            "640x480 yuyv422 at 30 fps"
+        );
         assert_eq!(chosen("", "", "yuyv").unwrap(), "640x480 yuyv422 at 30 fps");
-        assert_eq!(chosen("1920x1080", "", "").unwrap(), "1920x1080 yuyv422 at 5 fps");
+        assert_eq!(
+            chosen("1920x1080", "", "").unwrap(),
+            "1920x1080 yuyv422 at 5 fps"
+        );
         assert_eq!(chosen("", "", "nv12"), None);
     }
 }

@@ -46,7 +46,9 @@ pub fn start(node: Node, mode: Mode) -> Result<(Nokhwa, Format, Rate), Failure> 
 }
 
 fn ended() -> Failure {
-    Error::new("nokhwa stopped").remedy("try --camera-driver v4l2").into()
+    Error::new("nokhwa stopped")
+        .remedy("try --camera-driver v4l2")
+        .into()
 }
 
 fn unsupported(path: &Path, reason: &str) -> Failure {
@@ -60,16 +62,28 @@ fn failure(path: &Path, action: &str, error: NokhwaError) -> Failure {
     if error.to_string().contains(&no_bandwidth.to_string()) {
         return Failure::of(path, action, no_bandwidth);
     }
-    let error = Error::new(format!("nokhwa cannot {action} {}: {error}", path.display()));
+    let error = Error::new(format!(
+        "nokhwa cannot {action} {}: {error}",
+        path.display()
+    ));
     error.remedy("try --camera-driver v4l2").into()
 }
 
 /// A mode that nokhwa can ask for, with its name for the format: `mode` itself if possible.
 fn opening_mode(node: &Node, mode: Mode) -> Option<(Mode, FrameFormat)> {
-    let name = |encoding| NAMED.iter().find(|(known, _)| *known == encoding).map(|&(_, name)| name);
+    let name = |encoding| {
+        NAMED
+            .iter()
+            .find(|(known, _)| *known == encoding)
+            .map(|&(_, name)| name)
+    };
     let has_whole_rate = |mode: &Mode| mode.rate.fraction().1 == 1;
-    let candidates = [mode].into_iter().chain(node.modes(Some(mode.size), mode.rate));
-    candidates.filter(has_whole_rate).find_map(|mode| Some((mode, name(mode.encoding)?)))
+    let candidates = [mode]
+        .into_iter()
+        .chain(node.modes(Some(mode.size), mode.rate));
+    candidates
+        .filter(has_whole_rate)
+        .find_map(|mode| Some((mode, name(mode.encoding)?)))
 }
 
 fn open(node: Node, mode: Mode) -> Result<(Camera, (Format, Rate)), Failure> {
@@ -77,25 +91,39 @@ fn open(node: Node, mode: Mode) -> Result<(Camera, (Format, Rate)), Failure> {
     if node.is_multi_planar() {
         return Err(unsupported(&path, "it is a multi-planar device"));
     }
-    let (opening, name) =
-        opening_mode(&node, mode).ok_or_else(|| unsupported(&path, &format!("it has no name for {mode}")))?;
+    let (opening, name) = opening_mode(&node, mode)
+        .ok_or_else(|| unsupported(&path, &format!("it has no name for {mode}")))?;
     // Setting the mode here names a busy camera's user, and leaves a format that nokhwa can read back.
     let (format, rate) = node.set_mode(opening)?;
     if let Scan::Alternate(_) = format.scan {
-        return Err(unsupported(&path, "it sends the fields of a frame one by one"));
+        return Err(unsupported(
+            &path,
+            "it sends the fields of a frame one by one",
+        ));
     }
     let index = CameraIndex::Index(node.number().unwrap_or(u32::MAX));
     // UVC cameras obey only the descriptor that set their format, until it is closed.
     drop(node);
 
     let size = format.layout.size;
-    let exact = CameraFormat::new_from(size.width as u32, size.height as u32, name, rate.fraction().0);
+    let exact = CameraFormat::new_from(
+        size.width as u32,
+        size.height as u32,
+        name,
+        rate.fraction().0,
+    );
     let names = [name];
     let request = RequestedFormat::with_formats(RequestedFormatType::Exact(exact), &names);
     let mut camera = Camera::new(index, request).map_err(|error| failure(&path, "open", error))?;
     // The mode belongs to the device, and nokhwa passes on whatever bytes come.
-    let answer = if opening == mode { (format, rate) } else { Node::open(&path)?.set_mode(mode)? };
-    camera.open_stream().map_err(|error| failure(&path, "open", error))?;
+    let answer = if opening == mode {
+        (format, rate)
+    } else {
+        Node::open(&path)?.set_mode(mode)?
+    };
+    camera
+        .open_stream()
+        .map_err(|error| failure(&path, "open", error))?;
     Ok((camera, answer))
 }
 
@@ -141,9 +169,15 @@ mod tests {
 
     #[test]
     fn a_lack_of_bandwidth_is_known_by_its_text() {
-        for (code, cause) in [(libc::ENOSPC, Cause::NoBandwidth), (libc::EIO, Cause::Other)] {
+        for (code, cause) in [
+            (libc::ENOSPC, Cause::NoBandwidth),
+            (libc::EIO, Cause::Other),
+        ] {
             let error = NokhwaError::ReadFrameError(io::Error::from_raw_os_error(code).to_string());
-            assert_eq!(failure("/dev/video0".as_ref(), "read from", error).cause, cause);
+            assert_eq!(
+                failure("/dev/video0".as_ref(), "read from", error).cause,
+                cause
+            );
         }
     }
 }

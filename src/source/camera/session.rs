@@ -34,7 +34,12 @@ struct DriverSession {
 }
 
 /// `name` is for the start-up line.
-pub fn start(node: Node, name: &str, mode: Mode, wanted: &Wanted) -> Result<Box<dyn Session>, Failure> {
+pub fn start(
+    node: Node,
+    name: &str,
+    mode: Mode,
+    wanted: &Wanted,
+) -> Result<Box<dyn Session>, Failure> {
     let (buffers, mut format, rate): (Box<dyn Buffers>, _, _) = if wanted.driver == Driver::Nokhwa {
         let (camera, format, rate) = portable::start(node, mode)?;
         (Box::new(camera), format, rate)
@@ -52,7 +57,11 @@ pub fn start(node: Node, name: &str, mode: Mode, wanted: &Wanted) -> Result<Box<
         unpacker: Unpacker::default(),
         missed: 0,
     };
-    Ok(Box::new(DriverSession { buffers, frames, stream: Stream::new(description, layout, Some(rate)) }))
+    Ok(Box::new(DriverSession {
+        buffers,
+        frames,
+        stream: Stream::new(description, layout, Some(rate)),
+    }))
 }
 
 impl Session for DriverSession {
@@ -61,7 +70,9 @@ impl Session for DriverSession {
     }
 
     fn next(&mut self, pool: &Pool) -> Result<Next, Failure> {
-        let next = self.buffers.next(&mut |delivery| self.frames.make(delivery, pool))?;
+        let next = self
+            .buffers
+            .next(&mut |delivery| self.frames.make(delivery, pool))?;
         Ok(next.unwrap_or(Next::Waiting))
     }
 }
@@ -83,7 +94,9 @@ impl FrameMaker {
             self.unpacker.discard_half();
         }
         let next = match self.format.encoding {
-            _ if delivery.flagged => Next::Damaged("the driver flagged the frame as damaged".into()),
+            _ if delivery.flagged => {
+                Next::Damaged("the driver flagged the frame as damaged".into())
+            }
             Encoding::Mjpeg => self.compressed(delivery.buffers[0]),
             Encoding::Raw(_) => self.raw(&delivery, pool),
         };
@@ -96,7 +109,10 @@ impl FrameMaker {
     }
 
     fn raw(&mut self, delivery: &Dequeued, pool: &Pool) -> Next {
-        match self.unpacker.unpack(delivery.buffers, delivery.field, &self.format, pool) {
+        match self
+            .unpacker
+            .unpack(delivery.buffers, delivery.field, &self.format, pool)
+        {
             Unpacked::Whole(frame) => Payload::Raw(frame).into(),
             Unpacked::Half => Next::Waiting,
             Unpacked::TooShort => {
@@ -109,8 +125,16 @@ impl FrameMaker {
     /// A JPEG frame does not tell its fields or the shape of its pixels, so the driver's word is added.
     fn compressed(&self, bytes: &[u8]) -> Next {
         let mut next = jpeg::wrap(bytes, &self.packets, &self.wanted);
-        let Layout { size, fields, pixel_aspect, .. } = self.format.layout;
-        if let Next::Frame(Shot { payload: Payload::Jpeg(_, layout), .. }) = &mut next
+        let Layout {
+            size,
+            fields,
+            pixel_aspect,
+            ..
+        } = self.format.layout;
+        if let Next::Frame(Shot {
+            payload: Payload::Jpeg(_, layout),
+            ..
+        }) = &mut next
             && layout.size == size
         {
             layout.pixel_aspect = pixel_aspect;

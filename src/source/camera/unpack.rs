@@ -51,12 +51,26 @@ impl Unpacker {
 }
 
 /// `None` if a buffer is too short.
-fn copy_planes(buffers: &[&[u8]], format: &Format, is_older_field: bool, frame: &mut Frame) -> Option<()> {
+fn copy_planes(
+    buffers: &[&[u8]],
+    format: &Format,
+    is_older_field: bool,
+    frame: &mut Frame,
+) -> Option<()> {
     for ((shape, plane), &components) in frame.planes_mut().zip(format.layout.format.planes()) {
-        let stored = format.planes.iter().find(|stored| stored.components.contains(&components[0]))?;
+        let stored = format
+            .planes
+            .iter()
+            .find(|stored| stored.components.contains(&components[0]))?;
         let buffer = buffers.get(stored.buffer)?;
-        for (y, row) in plane.chunks_mut(shape.stride_bytes).take(shape.rows).enumerate() {
-            let Some(stored_y) = stored_row(format.scan, is_older_field, y, shape.rows) else { continue };
+        for (y, row) in plane
+            .chunks_mut(shape.stride_bytes)
+            .take(shape.rows)
+            .enumerate()
+        {
+            let Some(stored_y) = stored_row(format.scan, is_older_field, y, shape.rows) else {
+                continue;
+            };
             let start = stored.start_bytes + stored_y * stored.stride_bytes;
             let stored_row = buffer.get(start..start + stored.row_bytes)?;
             copy_row(stored_row, stored, components, &mut row[..shape.row_bytes]);
@@ -67,7 +81,11 @@ fn copy_planes(buffers: &[&[u8]], format: &Format, is_older_field: bool, frame: 
 
 /// Where the driver keeps row `y` of a plane of `rows` rows. `None` if it comes with the other field.
 fn stored_row(scan: Scan, is_older_field: bool, y: usize, rows: usize) -> Option<usize> {
-    let field = if y.is_multiple_of(2) { Field::Top } else { Field::Bottom };
+    let field = if y.is_multiple_of(2) {
+        Field::Top
+    } else {
+        Field::Bottom
+    };
     match scan {
         Scan::Progressive | Scan::Interleaved(_) => Some(y),
         Scan::Sequential(older) if field == older => Some(y / 2),
@@ -83,8 +101,15 @@ fn copy_row(stored_row: &[u8], stored: &StoredPlane, components: &[usize], row: 
         row.copy_from_slice(stored_row);
         return;
     }
-    let place = stored.components.iter().take_while(|&&other| other != components[0]).count();
-    for (sample, group) in row.iter_mut().zip(stored_row.chunks_exact(stored.components.len())) {
+    let place = stored
+        .components
+        .iter()
+        .take_while(|&&other| other != components[0])
+        .count();
+    for (sample, group) in row
+        .iter_mut()
+        .zip(stored_row.chunks_exact(stored.components.len()))
+    {
         *sample = group[place];
     }
 }
@@ -129,8 +154,15 @@ mod tests {
                     padded.extend(row);
                 }
             }
-            let format =
-                Format::described(code, Size { width: 640, height: 4 }, &[planes[0].1], Scan::Progressive);
+            let format = Format::described(
+                code,
+                Size {
+                    width: 640,
+                    height: 4,
+                },
+                &[planes[0].1],
+                Scan::Progressive,
+            );
             assert_eq!(unpack(&[&padded], &format), Some(tight));
             assert_eq!(unpack(&[&padded[..padded.len() - 100]], &format), None);
         }
@@ -140,20 +172,56 @@ mod tests {
     #[test]
     fn planes_are_found_in_any_buffer_and_order() {
         let cases = [
-            (b"NM12", &[6, 5][..], &["abcd..efgh..", "1(2)."][..], "abcdefgh1(2)"),
-            (b"YM12", &[5, 4, 3], &["abcd.efgh.", "12..", "()."], "abcdefgh12()"),
-            (b"YM21", &[4, 2, 2], &["abcdefgh", "()", "12"], "abcdefgh12()"),
+            (
+                b"NM12",
+                &[6, 5][..],
+                &["abcd..efgh..", "1(2)."][..],
+                "abcdefgh1(2)",
+            ),
+            (
+                b"YM12",
+                &[5, 4, 3],
+                &["abcd.efgh.", "12..", "()."],
+                "abcdefgh12()",
+            ),
+            (
+                b"YM21",
+                &[4, 2, 2],
+                &["abcdefgh", "()", "12"],
+                "abcdefgh12()",
+            ),
             (b"YV12", &[6], &["abcd..efgh..().12."], "abcdefgh12()"),
             (b"NV21", &[4], &["abcdefgh(1)2"], "abcdefgh12()"),
-            (b"NM16", &[4, 6], &["abcdefgh", "1(2)..3[4].."], "abcdefgh1234()[]"),
+            (
+                b"NM16",
+                &[4, 6],
+                &["abcdefgh", "1(2)..3[4].."],
+                "abcdefgh1234()[]",
+            ),
             (b"NV61", &[4], &["abcdefgh(1)2[3]4"], "abcdefgh1234()[]"),
-            (b"NV24", &[5], &["abcd.efgh.1(2)3[4]..5{6}7<8>.."], "abcdefgh12345678()[]{}<>"),
+            (
+                b"NV24",
+                &[5],
+                &["abcd.efgh.1(2)3[4]..5{6}7<8>.."],
+                "abcdefgh12345678()[]{}<>",
+            ),
         ];
         for (code, strides_bytes, buffers, expected) in cases {
-            let format =
-                Format::described(code, Size { width: 4, height: 2 }, strides_bytes, Scan::Progressive);
+            let format = Format::described(
+                code,
+                Size {
+                    width: 4,
+                    height: 2,
+                },
+                strides_bytes,
+                Scan::Progressive,
+            );
             let buffers: Vec<&[u8]> = buffers.iter().map(|buffer| buffer.as_bytes()).collect();
-            assert_eq!(unpack(&buffers, &format), Some(expected.into()), "{expected}");
+            assert_eq!(
+                unpack(&buffers, &format),
+                Some(expected.into()),
+                "{expected}"
+            );
             assert_eq!(unpack(&buffers[..buffers.len() - 1], &format), None);
         }
     }
@@ -161,16 +229,30 @@ mod tests {
     #[test]
     fn fields_that_follow_each_other_are_woven() {
         for (older, stored) in [(Field::Top, "acebd"), (Field::Bottom, "bdace")] {
-            let format =
-                Format::described(b"GREY", Size { width: 1, height: 5 }, &[1], Scan::Sequential(older));
+            let format = Format::described(
+                b"GREY",
+                Size {
+                    width: 1,
+                    height: 5,
+                },
+                &[1],
+                Scan::Sequential(older),
+            );
             assert_eq!(unpack(&[stored.as_bytes()], &format), Some("abcde".into()));
         }
     }
 
     #[test]
     fn fields_that_come_one_by_one_are_paired_in_order() {
-        let format =
-            Format::described(b"GREY", Size { width: 1, height: 2 }, &[1], Scan::Alternate(Field::Bottom));
+        let format = Format::described(
+            b"GREY",
+            Size {
+                width: 1,
+                height: 2,
+            },
+            &[1],
+            Scan::Alternate(Field::Bottom),
+        );
         let mut unpacker = Unpacker::default();
         let deliveries = [
             (Field::Top, "xx", None),
@@ -185,6 +267,9 @@ mod tests {
             assert_eq!(frame, expected.map(Vec::from));
         }
         unpacker.discard_half();
-        assert_eq!(deliver(&mut unpacker, &[b"ac"], Some(Field::Top), &format), None);
+        assert_eq!(
+            deliver(&mut unpacker, &[b"ac"], Some(Field::Top), &format),
+            None
+        );
     }
 }

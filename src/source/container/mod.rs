@@ -45,7 +45,12 @@ struct Container {
 
 /// `start` has the input's first bytes. ffmpeg reads a file itself, because many containers cannot be read from
 /// front to back. With no `path`, it is fed `input`.
-pub fn open(input: Bytes, start: &[u8], path: Option<&Path>, wanted: &Wanted) -> Result<Box<dyn Source>> {
+pub fn open(
+    input: Bytes,
+    start: &[u8],
+    path: Option<&Path>,
+    wanted: &Wanted,
+) -> Result<Box<dyn Source>> {
     let name = input.name.clone();
     let mut pipe = None;
     let mut early_decoder = None;
@@ -57,10 +62,19 @@ pub fn open(input: Bytes, start: &[u8], path: Option<&Path>, wanted: &Wanted) ->
         None => pipe.insert(Pipe::new(input, start)).probe(&name)?,
     };
     let probed = pipe.as_ref().map_or(&[][..], |pipe| &pipe.probed);
-    let recording = Arc::new(Recording::new(name.clone(), path.map(Into::into), probe, probed)?);
+    let recording = Arc::new(Recording::new(
+        name.clone(),
+        path.map(Into::into),
+        probe,
+        probed,
+    )?);
 
     let picture = Picture::new(&recording, wanted);
-    let decoding = Decoding::of(&recording.video, &recording.probe, picture.tone_map.is_some());
+    let decoding = Decoding::of(
+        &recording.video,
+        &recording.probe,
+        picture.tone_map.is_some(),
+    );
     let mut decoder = match early_decoder.filter(|_| decoding == Decoding::USUAL) {
         Some(decoder) => decoder,
         None => Decoder::start(decoding, path, &name)?,
@@ -72,8 +86,11 @@ pub fn open(input: Bytes, start: &[u8], path: Option<&Path>, wanted: &Wanted) ->
 
     let layout = picture.tag(layout);
     let rates = [stated_rate, recording.video.avg_frame_rate];
-    let rate =
-        rates.into_iter().flatten().find(|rate| rate.per_second() <= MAX_RATE).unwrap_or(Rate::DEFAULT);
+    let rate = rates
+        .into_iter()
+        .flatten()
+        .find(|rate| rate.per_second() <= MAX_RATE)
+        .unwrap_or(Rate::DEFAULT);
     let seconds = recording.video.duration.or(recording.probe.format.duration);
     let stream = Stream {
         description: format!("{name}: {layout} through ffmpeg"),
@@ -85,7 +102,11 @@ pub fn open(input: Bytes, start: &[u8], path: Option<&Path>, wanted: &Wanted) ->
             is_retimed: wanted.rate.is_some(),
             colour: picture.colour(),
         },
-        notices: [picture.losses(&recording), wanted.ignored_by(&name, Some(layout))].concat(),
+        notices: [
+            picture.losses(&recording),
+            wanted.ignored_by(&name, Some(layout)),
+        ]
+        .concat(),
     };
     Ok(Box::new(Container {
         recording,
@@ -105,13 +126,19 @@ pub fn open(input: Bytes, start: &[u8], path: Option<&Path>, wanted: &Wanted) ->
 
 impl Container {
     fn read(&mut self, pool: &Pool) -> io::Result<Option<Shot>> {
-        let Some(announced) = self.decoder.next_frame()? else { return Ok(None) };
-        let mut frame = pool.try_take(self.picture.tag(announced.layout)).map_err(io::Error::other)?;
+        let Some(announced) = self.decoder.next_frame()? else {
+            return Ok(None);
+        };
+        let mut frame = pool
+            .try_take(self.picture.tag(announced.layout))
+            .map_err(io::Error::other)?;
         match &mut self.picture.tone_map {
             None => frame.read_from(&mut self.decoder.samples())?,
             Some(tone_map) => {
                 self.deep_samples.resize(frame.layout().frame_bytes(), 0);
-                self.decoder.samples().read_exact(bytemuck::cast_slice_mut(&mut self.deep_samples))?;
+                self.decoder
+                    .samples()
+                    .read_exact(bytemuck::cast_slice_mut(&mut self.deep_samples))?;
                 tone_map.apply(&self.deep_samples, &mut frame);
             }
         }
@@ -119,10 +146,18 @@ impl Container {
         self.first_time.get_or_insert(announced.time);
         self.last_time = announced.time;
 
-        let pass_start =
-            self.recording.loop_period.get().map_or(Duration::ZERO, |period| *period * self.passes);
+        let pass_start = self
+            .recording
+            .loop_period
+            .get()
+            .map_or(Duration::ZERO, |period| *period * self.passes);
         let time = (!self.stream.origin.is_retimed).then_some(pass_start + announced.time);
-        Ok(Some(Shot { payload: Payload::Raw(frame), captured_at: None, time, missed: 0 }))
+        Ok(Some(Shot {
+            payload: Payload::Raw(frame),
+            captured_at: None,
+            time,
+            missed: 0,
+        }))
     }
 
     fn structure(&self) -> io::Result<Structure> {
@@ -137,7 +172,9 @@ impl Container {
     fn check_whole(&mut self, ended_between_frames: bool) -> Result<()> {
         let name = &self.recording.name;
         let decoded = self.decoder.finish();
-        let structure = self.structure().map_err(|error| Error::io(format_args!("read {name}"), error))?;
+        let structure = self
+            .structure()
+            .map_err(|error| Error::io(format_args!("read {name}"), error))?;
         if structure == Structure::CutOff {
             return Err(bytes::cut_off(name, self.frames_read));
         }
@@ -147,28 +184,34 @@ impl Container {
         }
 
         let damaged = |what: String| {
-            Error::new(format!("{name} is damaged: {what}"))
-                .remedy(format!("the {} frames that could be read were used", self.frames_read))
+            Error::new(format!("{name} is damaged: {what}")).remedy(format!(
+                "the {} frames that could be read were used",
+                self.frames_read
+            ))
         };
         if structure == Structure::Broken {
             return Err(damaged("a part of it is missing or overwritten".into()));
         }
         if self.frames_read == 0 {
-            return Err(Error::new(format!("no frame of {name} could be decoded:\n  {complaints}")));
+            return Err(Error::new(format!(
+                "no frame of {name} could be decoded:\n  {complaints}"
+            )));
         }
         if complaints.is_empty() {
             return Ok(());
         }
         // ffmpeg also complains of flaws that cost nothing, so the frames are counted.
         match self.recording.frames_lost(self.frames_read) {
-            0 if structure == Structure::Unclear => {
-                Err(damaged(format!("a part of it is overwritten; ffmpeg said:\n  {complaints}")))
-            }
+            0 if structure == Structure::Unclear => Err(damaged(format!(
+                "a part of it is overwritten; ffmpeg said:\n  {complaints}"
+            ))),
             0 => {
                 warn!("{name} may be damaged; ffmpeg said:\n  {complaints}");
                 Ok(())
             }
-            lost => Err(damaged(format!("{lost} of its frames do not decode; ffmpeg said:\n  {complaints}"))),
+            lost => Err(damaged(format!(
+                "{lost} of its frames do not decode; ffmpeg said:\n  {complaints}"
+            ))),
         }
     }
 }
@@ -182,15 +225,24 @@ impl Source for Container {
         match self.read(pool) {
             Ok(Some(shot)) => return Ok(Next::Frame(shot)),
             Ok(None) => self.check_whole(true)?,
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.check_whole(false)?,
-            Err(error) => return Err(Error::io(format_args!("read {}", self.recording.name), error)),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.check_whole(false)?
+            }
+            Err(error) => {
+                return Err(Error::io(
+                    format_args!("read {}", self.recording.name),
+                    error,
+                ));
+            }
         }
         Ok(Next::End)
     }
 
     fn stop_early(&mut self) -> Result<()> {
         let complaints = self.decoder.interrupt();
-        let span = self.last_time.saturating_sub(self.first_time.unwrap_or_default());
+        let span = self
+            .last_time
+            .saturating_sub(self.first_time.unwrap_or_default());
         if !complaints.is_empty() && self.recording.has_lost_among_first(self.frames_read, span) {
             let name = &self.recording.name;
             return Err(Error::new(format!(
@@ -201,7 +253,12 @@ impl Source for Container {
     }
 
     fn rewind(&mut self) -> Result<bool> {
-        let Recording { name, path, loop_period, .. } = &*self.recording;
+        let Recording {
+            name,
+            path,
+            loop_period,
+            ..
+        } = &*self.recording;
         loop_period.get_or_init(|| self.last_time + self.stream.rate.time_of(1));
         self.decoder = Decoder::start(self.decoding, path.as_deref(), name)?;
         self.decoder.read_header(name)?;

@@ -30,14 +30,21 @@ fn matrix_of(video: &Track) -> Option<Matrix> {
 impl Picture {
     pub fn new(recording: &Recording, wanted: &Wanted) -> Self {
         let video = recording.video.clone();
-        let tone_map = Transfer::named(&video.color_transfer).filter(|_| !wanted.keeps_hdr).map(|transfer| {
-            ToneMap::new(
-                transfer,
-                matrix_of(&video).unwrap_or(Matrix::Bt2020),
-                video.color_primaries != "bt709",
-            )
-        });
-        Self { video, fields: recording.fields, wanted: wanted.clone(), tone_map }
+        let tone_map = Transfer::named(&video.color_transfer)
+            .filter(|_| !wanted.keeps_hdr)
+            .map(|transfer| {
+                ToneMap::new(
+                    transfer,
+                    matrix_of(&video).unwrap_or(Matrix::Bt2020),
+                    video.color_primaries != "bt709",
+                )
+            });
+        Self {
+            video,
+            fields: recording.fields,
+            wanted: wanted.clone(),
+            tone_map,
+        }
     }
 
     /// Gives a frame's layout the tags that NUT does not carry.
@@ -53,10 +60,14 @@ impl Picture {
             _ => layout.siting,
         };
         if self.tone_map.is_some() {
-            return Layout { matrix: Matrix::untagged(layout.size), ..layout };
+            return Layout {
+                matrix: Matrix::untagged(layout.size),
+                ..layout
+            };
         }
         // ffmpeg makes any gray that it converts full range.
-        let is_converted_gray = layout.format.model() == Model::Gray && self.video.pix_fmt != "gray";
+        let is_converted_gray =
+            layout.format.model() == Model::Gray && self.video.pix_fmt != "gray";
         layout.range = match self.video.color_range.as_str() {
             _ if is_converted_gray || self.video.pix_fmt.starts_with("yuvj") => Range::Full,
             "pc" => Range::Full,
@@ -69,7 +80,10 @@ impl Picture {
 
     pub fn colour(&self) -> Colour {
         match self.tone_map {
-            Some(_) => Colour { primaries: "bt709".into(), transfer: "bt709".into() },
+            Some(_) => Colour {
+                primaries: "bt709".into(),
+                transfer: "bt709".into(),
+            },
             None => Colour {
                 primaries: self.video.color_primaries.clone(),
                 transfer: self.video.color_transfer.clone(),
@@ -80,7 +94,10 @@ impl Picture {
     /// What the frames lose, as lines for the user.
     pub fn losses(&self, recording: &Recording) -> Vec<String> {
         let mut losses = Vec::new();
-        let bits = recording.probe.pixels_of(&self.video).map_or(8, |pixels| pixels.bits());
+        let bits = recording
+            .probe
+            .pixels_of(&self.video)
+            .map_or(8, |pixels| pixels.bits());
         if bits > 8 {
             losses.push(format!("its {bits}-bit samples are rounded to 8 bits"));
         }
@@ -89,19 +106,34 @@ impl Picture {
             losses.push("its HDR is tone-mapped, because an output cannot be tagged as HDR".into());
         } else if is_hdr {
             losses.push(
-                "its HDR keeps its colour tags, and loses any mastering or Dolby Vision metadata".into(),
+                "its HDR keeps its colour tags, and loses any mastering or Dolby Vision metadata"
+                    .into(),
             );
-        } else if !self.wanted.keeps_hdr && WIDE_PRIMARIES.contains(&self.video.color_primaries.as_str()) {
+        } else if !self.wanted.keeps_hdr
+            && WIDE_PRIMARIES.contains(&self.video.color_primaries.as_str())
+        {
             losses.push(
-                "its wide colour gamut is not tagged in every output, and will look duller there".into(),
+                "its wide colour gamut is not tagged in every output, and will look duller there"
+                    .into(),
             );
         }
-        if self.video.side_data_list.iter().any(|data| data.dv_profile == Some(DOLBY_VISION_ONLY_PROFILE)) {
-            losses.push("its colours will be wrong, because only a Dolby Vision player can read them".into());
+        if self
+            .video
+            .side_data_list
+            .iter()
+            .any(|data| data.dv_profile == Some(DOLBY_VISION_ONLY_PROFILE))
+        {
+            losses.push(
+                "its colours will be wrong, because only a Dolby Vision player can read them"
+                    .into(),
+            );
         }
         if self.video.closed_captions != 0 {
             losses.push("the closed captions inside its video are left out".into());
         }
-        losses.iter().map(|loss| format!("{}: {loss}", recording.name)).collect()
+        losses
+            .iter()
+            .map(|loss| format!("{}: {loss}", recording.name))
+            .collect()
     }
 }

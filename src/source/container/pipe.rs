@@ -32,7 +32,9 @@ struct Tee<R> {
 impl<R: Read> Read for Tee<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
-        self.chunks.send(buffer[..count].into()).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        self.chunks
+            .send(buffer[..count].into())
+            .map_err(|_| io::ErrorKind::BrokenPipe)?;
         Ok(count)
     }
 }
@@ -44,12 +46,19 @@ impl Pipe {
         let (structure_sender, structure) = bounded(1);
         let start = start.to_vec();
         thread::spawn(move || {
-            let mut tee = Tee { input: input.reader, chunks: chunk_sender };
+            let mut tee = Tee {
+                input: input.reader,
+                chunks: chunk_sender,
+            };
             let examined = structure::of_pipe(&start, &mut tee);
             let drained = io::copy(&mut tee, &mut io::sink());
             let _ = structure_sender.send(drained.and(examined));
         });
-        Self { probed: Vec::new(), chunks, structure }
+        Self {
+            probed: Vec::new(),
+            chunks,
+            structure,
+        }
     }
 
     pub fn probe(&mut self, name: &str) -> Result<Probe> {
@@ -74,7 +83,10 @@ impl Pipe {
         let probed = std::mem::take(&mut self.probed);
         let chunks = std::mem::replace(&mut self.chunks, never());
         thread::spawn(move || {
-            [probed].into_iter().chain(chunks).try_for_each(|chunk| decoder.write_all(&chunk))
+            [probed]
+                .into_iter()
+                .chain(chunks)
+                .try_for_each(|chunk| decoder.write_all(&chunk))
         });
     }
 

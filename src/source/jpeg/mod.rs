@@ -17,7 +17,10 @@ use crate::frame::{Frame, Layout, Matrix, PixelFormat, PlaneShape, Range, Siting
 type Fault = String;
 
 fn fault(error: impl std::fmt::Display) -> Fault {
-    format!("the JPEG frame does not decode: {}", error.to_string().trim().trim_matches('"'))
+    format!(
+        "the JPEG frame does not decode: {}",
+        error.to_string().trim().trim_matches('"')
+    )
 }
 
 fn decoder(jpeg: &[u8], colours: ColorSpace) -> Result<JpegDecoder<ZCursor<&[u8]>>, Fault> {
@@ -39,12 +42,23 @@ fn layout(jpeg: &[u8]) -> Result<Layout, Fault> {
     let size = Size::new(width, height).map_err(fault)?;
     let colours = decoder.input_colorspace();
     let planes = decoder.raw_output().layout().unwrap_or_default();
-    let factors = planes.map(|plane| (plane.horizontal_sampling_factor, plane.vertical_sampling_factor));
+    let factors = planes.map(|plane| {
+        (
+            plane.horizontal_sampling_factor,
+            plane.vertical_sampling_factor,
+        )
+    });
     let fits = |format: &PixelFormat| {
         let (across, down) = format.subsampling(1);
         factors[1] == factors[2] && factors[0] == (factors[1].0 * across, factors[1].1 * down)
     };
-    let planar = [PixelFormat::Yuv420p, PixelFormat::Yuv422p, PixelFormat::Yuv444p].into_iter().find(fits);
+    let planar = [
+        PixelFormat::Yuv420p,
+        PixelFormat::Yuv422p,
+        PixelFormat::Yuv444p,
+    ]
+    .into_iter()
+    .find(fits);
     let format = match (colours, planar) {
         (Some(ColorSpace::Luma), _) => PixelFormat::Gray,
         (Some(ColorSpace::YCbCr), Some(format)) => format,
@@ -85,7 +99,11 @@ fn decode_rows(jpeg: &[u8], format: PixelFormat, planes: Vec<Rows>) -> Result<()
             .decode_into_planes_strided(&mut planes, &strides)
             .map_err(fault);
     }
-    let colours = if format == PixelFormat::Rgb24 { ColorSpace::RGB } else { ColorSpace::Luma };
+    let colours = if format == PixelFormat::Rgb24 {
+        ColorSpace::RGB
+    } else {
+        ColorSpace::Luma
+    };
     decoder(jpeg, colours)?
         .decode_into(&mut planes[0][..shapes[0].row_bytes * shapes[0].rows])
         .map_err(fault)?;
@@ -98,15 +116,25 @@ fn decode_rows(jpeg: &[u8], format: PixelFormat, planes: Vec<Rows>) -> Result<()
 pub fn decode(jpeg: &[u8], frame: &mut Frame, chroma: bool, threads: usize) -> Result<(), Fault> {
     let Layout { format, size, .. } = frame.layout();
     // zune-jpeg's luma-only path loses its place when a unit has more than one block of each chroma.
-    let factors = decoder(jpeg, ColorSpace::Luma)?.raw_output().layout().unwrap_or_default();
-    let chroma = chroma || factors[1].horizontal_sampling_factor * factors[1].vertical_sampling_factor > 1;
-    let mut planes: Vec<Rows> = frame.planes_mut().take(if chroma { 3 } else { 1 }).collect();
+    let factors = decoder(jpeg, ColorSpace::Luma)?
+        .raw_output()
+        .layout()
+        .unwrap_or_default();
+    let chroma =
+        chroma || factors[1].horizontal_sampling_factor * factors[1].vertical_sampling_factor > 1;
+    let mut planes: Vec<Rows> = frame
+        .planes_mut()
+        .take(if chroma { 3 } else { 1 })
+        .collect();
     let Some(parts) = restart::split(jpeg, threads).filter(|_| format != PixelFormat::Rgb24) else {
         return decode_rows(jpeg, format, planes);
     };
     let share = |part: &restart::Part| -> Vec<Rows> {
         let cut = |(index, (shape, rest)): (usize, &mut (PlaneShape, _))| {
-            let shape = PlaneShape { rows: part.rows.div_ceil(format.subsampling(index).1), ..*shape };
+            let shape = PlaneShape {
+                rows: part.rows.div_ceil(format.subsampling(index).1),
+                ..*shape
+            };
             (
                 shape,
                 <[u8]>::split_off_mut(rest, ..shape.stride_bytes * shape.rows)

@@ -44,9 +44,12 @@ fn header(jpeg: &[u8]) -> Option<Header> {
             }
             0xffdd => header.interval = number(body, 0)?,
             0xffda => {
-                let usable =
-                    body.first() == Some(&3) && header.interval * header.unit_rows * header.units_across > 0;
-                return usable.then_some(Header { length: end, ..header });
+                let usable = body.first() == Some(&3)
+                    && header.interval * header.unit_rows * header.units_across > 0;
+                return usable.then_some(Header {
+                    length: end,
+                    ..header
+                });
             }
             0xffc4 | 0xffdb | 0xffe0..=0xffef | 0xfffe => {}
             _ => return None,
@@ -57,7 +60,8 @@ fn header(jpeg: &[u8]) -> Option<Header> {
 
 /// Where each restart or end marker starts.
 fn markers(data: &[u8]) -> impl Iterator<Item = usize> {
-    memchr::memchr_iter(0xff, data).filter(|&at| matches!(data.get(at + 1), Some(0xd0..=0xd7 | 0xd9)))
+    memchr::memchr_iter(0xff, data)
+        .filter(|&at| matches!(data.get(at + 1), Some(0xd0..=0xd7 | 0xd9)))
 }
 
 /// Two to `most` parts with about the same amount of data. `None` if the frame cannot be cut.
@@ -66,22 +70,35 @@ pub fn split(jpeg: &[u8], most: usize) -> Option<Vec<Part>> {
     let header = header(jpeg)?;
     let intervals =
         (header.height.div_ceil(header.unit_rows) * header.units_across).div_ceil(header.interval);
-    let ends: Vec<usize> =
-        markers(&jpeg[header.length..]).take(intervals).map(|at| header.length + at).collect();
+    let ends: Vec<usize> = markers(&jpeg[header.length..])
+        .take(intervals)
+        .map(|at| header.length + at)
+        .collect();
     let (&last, restarts) = ends.split_last().filter(|_| ends.len() == intervals)?;
     // A lost marker would move every row after it, so such a frame is left to one decoder to judge.
-    (0..).zip(restarts).all(|(i, &at)| usize::from(jpeg[at + 1]) == 0xd0 + i % 8).then_some(())?;
+    (0..)
+        .zip(restarts)
+        .all(|(i, &at)| usize::from(jpeg[at + 1]) == 0xd0 + i % 8)
+        .then_some(())?;
     let (mut parts, mut start, mut top) = (Vec::new(), header.length, 0);
     for (done, &at) in (1..).zip(restarts) {
         let units = done * header.interval;
         let has_share = (at - header.length) * count >= (last - header.length) * (parts.len() + 1);
         if has_share && units.is_multiple_of(header.units_across) {
             let bottom = units / header.units_across * header.unit_rows;
-            parts.push(Part { rows: bottom - top, header, data: start..at });
+            parts.push(Part {
+                rows: bottom - top,
+                header,
+                data: start..at,
+            });
             (start, top) = (at + 2, bottom);
         }
     }
-    parts.push(Part { rows: header.height - top, header, data: start..last });
+    parts.push(Part {
+        rows: header.height - top,
+        header,
+        data: start..last,
+    });
     (parts.len() > 1).then_some(parts)
 }
 

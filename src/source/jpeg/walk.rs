@@ -26,14 +26,18 @@ impl Walker {
     pub fn walk(&mut self, frame: &[u8]) -> Walk {
         self.at = self.at.max(2);
         loop {
-            let Some(skip) = frame.get(self.at..).and_then(|rest| memchr::memchr(0xff, rest)) else {
+            let Some(skip) = frame
+                .get(self.at..)
+                .and_then(|rest| memchr::memchr(0xff, rest))
+            else {
                 self.at = self.at.max(frame.len());
                 return Walk::NeedsMore;
             };
             self.at += skip;
             // A cut inside a header makes its length reach into the next frame, past that one's start.
-            let lost =
-                skip > 0 && !self.in_scan && memchr::memmem::find(&frame[2..self.at], &START).is_some();
+            let lost = skip > 0
+                && !self.in_scan
+                && memchr::memmem::find(&frame[2..self.at], &START).is_some();
             match frame[self.at + 1..] {
                 _ if lost => return Walk::Broken(2),
                 [0xd9, ..] => return Walk::Whole(self.at + 2),
@@ -41,12 +45,18 @@ impl Walker {
                 [0xff, ..] => self.at += 1,
                 [0x00 | 0x01 | 0xd0..=0xd7, ..] => self.at += 2,
                 // Only tables and further scans may follow a scan; anything else is damage inside it.
-                [marker, ..] if self.in_scan && !matches!(marker, 0xc4 | 0xda..=0xdd | 0xfe) => self.at += 2,
+                [marker, ..] if self.in_scan && !matches!(marker, 0xc4 | 0xda..=0xdd | 0xfe) => {
+                    self.at += 2
+                }
                 [marker, high, low, ..] => {
                     let length = usize::from(u16::from_be_bytes([high, low]));
                     self.in_scan |= marker == 0xda;
                     // After the first scan starts, lengths are skipped only where they are short.
-                    self.at += 2 + if self.in_scan && length > 1024 { 0 } else { length };
+                    self.at += 2 + if self.in_scan && length > 1024 {
+                        0
+                    } else {
+                        length
+                    };
                 }
                 _ => return Walk::NeedsMore,
             }
@@ -62,13 +72,18 @@ pub fn has_every_scan(frame: &[u8]) -> bool {
     let mut rest = frame.get(2..).unwrap_or_default();
     while let Some(at) = memchr::memchr(0xff, rest) {
         rest = &rest[at + 1..];
-        let [marker @ (0xc0..=0xcf | 0xda..=0xfe), high, low, after @ ..] = rest else { continue };
+        let [marker @ (0xc0..=0xcf | 0xda..=0xfe), high, low, after @ ..] = rest else {
+            continue;
+        };
         let length = usize::from(u16::from_be_bytes([*high, *low])).saturating_sub(2);
-        let Some((body, next)) = after.split_at_checked(length) else { break };
+        let Some((body, next)) = after.split_at_checked(length) else {
+            break;
+        };
         match (marker, body) {
             (0xc0..=0xc2, [_, _, _, _, _, count, ..]) => components = usize::from(*count),
             (0xda, [_, scanned @ .., first, last, precision]) if precision & 15 == 0 => {
-                let coefficients = (*first..=(*last).min(63)).fold(0, |bits, index| bits | 1 << index);
+                let coefficients =
+                    (*first..=(*last).min(63)).fold(0, |bits, index| bits | 1 << index);
                 for id in scanned.iter().step_by(2) {
                     *finished.entry(*id).or_default() |= coefficients;
                 }
@@ -91,12 +106,19 @@ mod tests {
     #[test]
     fn a_frame_ends_at_its_own_end_however_it_arrives() {
         let mut walker = Walker::default();
-        (3..FRAME.len()).for_each(|length| assert_eq!(walker.walk(&FRAME[..length]), Walk::NeedsMore));
-        assert_eq!(walker.walk(&[FRAME, b"junk\xff\xd9"].concat()), Walk::Whole(FRAME.len()));
+        (3..FRAME.len())
+            .for_each(|length| assert_eq!(walker.walk(&FRAME[..length]), Walk::NeedsMore));
+        assert_eq!(
+            walker.walk(&[FRAME, b"junk\xff\xd9"].concat()),
+            Walk::Whole(FRAME.len())
+        );
     }
 
     #[test]
     fn a_cut_frame_gives_way_to_the_next() {
-        assert_eq!(Walker::default().walk(&[&FRAME[..18], FRAME].concat()), Walk::Broken(18));
+        assert_eq!(
+            Walker::default().walk(&[&FRAME[..18], FRAME].concat()),
+            Walk::Broken(18)
+        );
     }
 }

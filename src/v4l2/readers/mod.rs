@@ -16,7 +16,8 @@ use super::Node;
 use super::ioctl::{Plain, ioctl};
 
 const VIDIOC_DQEVENT: _IOC_TYPE = opcode::read::<v4l2_event>(b'V', 89) as _IOC_TYPE;
-const VIDIOC_SUBSCRIBE_EVENT: _IOC_TYPE = opcode::write::<v4l2_event_subscription>(b'V', 90) as _IOC_TYPE;
+const VIDIOC_SUBSCRIBE_EVENT: _IOC_TYPE =
+    opcode::write::<v4l2_event_subscription>(b'V', 90) as _IOC_TYPE;
 /// The module's own event, from 0.13 on. It carries the number of readers that are streaming.
 const CLIENT_USAGE: u32 = 0x10e0_0001;
 
@@ -60,12 +61,18 @@ pub fn watch(node: Arc<Node>, tell: impl Fn(bool) + Send + 'static) -> io::Resul
         let watcher = open_files::Watcher::new(&node.path, stop_seen_by_thread)?;
         builder.spawn(move || watcher.run(tell_changes))?
     };
-    Ok(Watch { stop, thread: Some(thread) })
+    Ok(Watch {
+        stop,
+        thread: Some(thread),
+    })
 }
 
 fn follow_events(node: &Node, stop: &OwnedFd, mut tell: impl FnMut(bool)) {
     loop {
-        let mut waiting = [PollFd::new(&node.file, PollFlags::PRI), PollFd::new(stop, PollFlags::IN)];
+        let mut waiting = [
+            PollFd::new(&node.file, PollFlags::PRI),
+            PollFd::new(stop, PollFlags::IN),
+        ];
         // After an interruption nothing is marked, and the loop waits again.
         let _ = poll(&mut waiting, None);
         let [device, stop] = waiting.map(|polled| polled.revents());

@@ -41,14 +41,17 @@ impl Evidence {
         let mut descriptors = holders::descriptors();
         descriptors.retain(|descriptor| sysfs::is_loopback(&descriptor.node));
         // Ours include any that we inherited: nobody reads through those.
-        let (ours, theirs): (Vec<_>, Vec<_>) =
-            descriptors.iter().partition(|descriptor| descriptor.is_ours());
-        let held_by_others: HashSet<&Path> = theirs.iter().map(|descriptor| &*descriptor.node).collect();
+        let (ours, theirs): (Vec<_>, Vec<_>) = descriptors
+            .iter()
+            .partition(|descriptor| descriptor.is_ours());
+        let held_by_others: HashSet<&Path> =
+            theirs.iter().map(|descriptor| &*descriptor.node).collect();
         let use_count = fs::read_to_string(MODULE_USE_COUNT).ok();
         let open_files = use_count.and_then(|text| text.trim().parse::<usize>().ok());
         Self {
             has_visible_holder: held_by_others.contains(node),
-            unexplained_files: open_files.map(|all| all.saturating_sub(ours.len() + held_by_others.len())),
+            unexplained_files: open_files
+                .map(|all| all.saturating_sub(ours.len() + held_by_others.len())),
             is_only_device: sysfs::loopback_count() == 1,
         }
     }
@@ -128,7 +131,12 @@ impl Watcher {
         // The kernel merges equal events in a row. The folder's own event comes between two of the node's.
         inotify::add_watch(&events, node.with_file_name(""), flags)?;
         let node_watch = inotify::add_watch(&events, node, flags)?;
-        Ok(Self { node: node.into(), events, node_watch, stop })
+        Ok(Self {
+            node: node.into(),
+            events,
+            node_watch,
+            stop,
+        })
     }
 
     pub fn run(&self, mut tell: impl FnMut(bool)) {
@@ -149,8 +157,10 @@ impl Watcher {
         loop {
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let timeout = left.and_then(|left| Timespec::try_from(left).ok());
-            let mut waiting =
-                [PollFd::new(&self.stop, PollFlags::IN), PollFd::new(&self.events, PollFlags::IN)];
+            let mut waiting = [
+                PollFd::new(&self.stop, PollFlags::IN),
+                PollFd::new(&self.events, PollFlags::IN),
+            ];
             // After an interruption the loop waits again.
             let _ = poll(&mut waiting, timeout.as_ref());
             if !waiting[0].revents().is_empty() {
@@ -187,11 +197,20 @@ impl Watcher {
 mod tests {
     use super::*;
 
-    const NOBODY: Evidence =
-        Evidence { has_visible_holder: false, unexplained_files: Some(0), is_only_device: false };
-    const VISIBLE: Evidence = Evidence { has_visible_holder: true, ..NOBODY };
+    const NOBODY: Evidence = Evidence {
+        has_visible_holder: false,
+        unexplained_files: Some(0),
+        is_only_device: false,
+    };
+    const VISIBLE: Evidence = Evidence {
+        has_visible_holder: true,
+        ..NOBODY
+    };
     /// Another user has one of the module's devices open.
-    const HIDDEN: Evidence = Evidence { unexplained_files: Some(1), ..NOBODY };
+    const HIDDEN: Evidence = Evidence {
+        unexplained_files: Some(1),
+        ..NOBODY
+    };
 
     /// Whether there is a reader once the evidence has stayed the same for longer than a probe.
     fn settles_as_read(readers: &mut Readers, evidence: Evidence) -> bool {
@@ -225,8 +244,20 @@ mod tests {
     #[test]
     fn a_hidden_holder_counts_only_if_it_must_be_of_this_device() {
         assert!(!settles_as_read(&mut Readers::default(), HIDDEN));
-        assert!(settles_as_read(&mut Readers::default(), Evidence { is_only_device: true, ..HIDDEN }));
-        for evidence in [HIDDEN, Evidence { unexplained_files: None, ..HIDDEN }] {
+        assert!(settles_as_read(
+            &mut Readers::default(),
+            Evidence {
+                is_only_device: true,
+                ..HIDDEN
+            }
+        ));
+        for evidence in [
+            HIDDEN,
+            Evidence {
+                unexplained_files: None,
+                ..HIDDEN
+            },
+        ] {
             let mut readers = Readers::default();
             readers.note_open();
             assert!(settles_as_read(&mut readers, evidence));

@@ -15,12 +15,15 @@ pub struct Known {
 impl Known {
     /// `None` if the camera could not be opened.
     pub fn of(device: &Device, devices: &[Device]) -> Option<Self> {
-        let others =
-            devices.iter().filter(|other| other.path != device.path && other.name() == device.name());
+        let others = devices
+            .iter()
+            .filter(|other| other.path != device.path && other.name() == device.name());
         Some(Self {
             camera: device.details.clone().ok()?,
             kind: Kind::of(device, &[]),
-            namesakes: others.filter_map(|other| other.details.clone().ok()).collect(),
+            namesakes: others
+                .filter_map(|other| other.details.clone().ok())
+                .collect(),
         })
     }
 
@@ -29,18 +32,30 @@ impl Known {
         let name = &self.camera.identity.name;
         let named = || devices.iter().filter(|device| device.name() == name);
         let has_moved = |device: &&Device| {
-            !device.details.as_ref().is_ok_and(|details| details.identity == self.camera.identity)
+            !device
+                .details
+                .as_ref()
+                .is_ok_and(|details| details.identity == self.camera.identity)
         };
-        if let Some(found) = named().filter(|device| self.may_be(device)).min_by_key(has_moved) {
+        if let Some(found) = named()
+            .filter(|device| self.may_be(device))
+            .min_by_key(has_moved)
+        {
             return Ok(found);
         }
         // If it is back but locked, that is what the user needs to hear.
-        named().filter(|device| device.details.is_err()).try_for_each(check_readable)?;
-        Err(Error::new(format!("{name} is not there")).remedy("plug it in again").into())
+        named()
+            .filter(|device| device.details.is_err())
+            .try_for_each(check_readable)?;
+        Err(Error::new(format!("{name} is not there"))
+            .remedy("plug it in again")
+            .into())
     }
 
     fn may_be(&self, device: &Device) -> bool {
-        let Ok(candidate) = &device.details else { return false };
+        let Ok(candidate) = &device.details else {
+            return false;
+        };
         let is_namesake = |other: &Details| {
             let has_its_socket =
                 candidate.identity == other.identity && other.identity != self.camera.identity;

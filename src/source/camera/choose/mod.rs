@@ -41,7 +41,10 @@ pub fn survey(selector: &Selector) -> Result<Vec<Device>, Failure> {
     }
     for path in v4l2::node_paths() {
         let is_described = devices.iter().any(|device| device.path == path);
-        if !is_described && !v4l2::is_our_output(&path) && (may_be_virtual || !v4l2::is_loopback(&path)) {
+        if !is_described
+            && !v4l2::is_our_output(&path)
+            && (may_be_virtual || !v4l2::is_loopback(&path))
+        {
             devices.push(Device::describe(&path));
         }
     }
@@ -53,7 +56,9 @@ pub fn machine_has_one() -> bool {
 }
 
 fn has_camera(devices: &[Device]) -> bool {
-    devices.iter().any(|device| Kind::of(device, devices).is_real_camera())
+    devices
+        .iter()
+        .any(|device| Kind::of(device, devices).is_real_camera())
 }
 
 /// The node to read, of those that `survey` gave for the same selector.
@@ -73,27 +78,42 @@ fn best(devices: &[Device], is_candidate: impl Fn(&Device) -> bool) -> Option<&D
     let rank = |device: &&Device| {
         let kind = Kind::of(device, devices);
         // A gray camera that someone plugged in beats the laptop's own infrared sensor.
-        (kind, kind != Kind::Colour && kind::is_named_infrared(device))
+        (
+            kind,
+            kind != Kind::Colour && kind::is_named_infrared(device),
+        )
     };
-    devices.iter().filter(|device| is_candidate(device)).min_by_key(rank)
+    devices
+        .iter()
+        .filter(|device| is_candidate(device))
+        .min_by_key(rank)
 }
 
 /// The user may give in full a name that the kernel has cut off.
 fn answers_to(device: &Device, wanted: &str) -> bool {
     let names = [device.name(), &device.sysfs.name].map(str::to_lowercase);
-    names.iter().any(|name| name.contains(wanted) || (kind::is_cut_off(name) && wanted.starts_with(name)))
+    names
+        .iter()
+        .any(|name| name.contains(wanted) || (kind::is_cut_off(name) && wanted.starts_with(name)))
 }
 
 fn no_camera(devices: &[Device]) -> Error {
-    match devices.iter().find(|device| Kind::of(device, devices) == Kind::RawSensor) {
+    match devices
+        .iter()
+        .find(|device| Kind::of(device, devices) == Kind::RawSensor)
+    {
         Some(device) => raw_sensor(device).about("there is no camera that softlens can drive"),
         None => Error::new("there is no camera").remedy("plug one in, or try: -i pattern"),
     }
 }
 
 fn raw_sensor(device: &Device) -> Error {
-    Error::new(format!("{} ({}) gives only a sensor's raw data", device.path.display(), device.name()))
-        .remedy(READ_THROUGH_LIBCAMERA)
+    Error::new(format!(
+        "{} ({}) gives only a sensor's raw data",
+        device.path.display(),
+        device.name()
+    ))
+    .remedy(READ_THROUGH_LIBCAMERA)
 }
 
 /// A raw sensor's node passes if it opens: a user who names one may have set its hardware up.
@@ -107,5 +127,7 @@ fn check_readable(device: &Device) -> Result<(), Failure> {
         (Kind::Unreadable, _) => "does not offer any format that softlens reads",
         _ => return Ok(()),
     };
-    Err(Error::new(format!("{} {reason}", device.path.display())).remedy(LIST_THEM).into())
+    Err(Error::new(format!("{} {reason}", device.path.display()))
+        .remedy(LIST_THEM)
+        .into())
 }

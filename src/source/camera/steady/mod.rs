@@ -80,7 +80,11 @@ impl<H: Hardware> Steady<H> {
 
     pub fn open(hardware: H, wanted: &Wanted) -> Result<Self> {
         let mut steady = Self::new(hardware, wanted);
-        let opened = if wanted.on_demand { steady.look().map(drop) } else { steady.start() };
+        let opened = if wanted.on_demand {
+            steady.look().map(drop)
+        } else {
+            steady.start()
+        };
         match opened {
             Err(failure) if wanted.patient => steady.report(failure.error),
             opened => opened?,
@@ -92,7 +96,10 @@ impl<H: Hardware> Steady<H> {
     pub fn try_out(hardware: H, wanted: &Wanted) -> Result<Trial> {
         let mut steady = Self::new(hardware, wanted);
         match steady.start() {
-            Err(Failure { cause: Cause::Busy, error }) => return Ok(Trial::InUse(error)),
+            Err(Failure {
+                cause: Cause::Busy,
+                error,
+            }) => return Ok(Trial::InUse(error)),
             started => started?,
         }
         let pool = Pool::new(&Memory::default());
@@ -102,16 +109,26 @@ impl<H: Hardware> Steady<H> {
                 return Ok(Trial::Works(steady.stream));
             }
         }
-        Err(steady.trouble.unwrap_or(explain(Ailment::SlowStart)).about(steady.stream.description))
+        Err(steady
+            .trouble
+            .unwrap_or(explain(Ailment::SlowStart))
+            .about(steady.stream.description))
     }
 
     /// Finds the camera, and the mode that it should be read in. This does not switch it on.
     fn look(&mut self) -> Result<(Found, Mode), Failure> {
         // A camera that has gone may come back mended, or in a better socket.
-        let camera = self.hardware.find().inspect_err(|_| self.setbacks = Setbacks::default())?;
+        let camera = self
+            .hardware
+            .find()
+            .inspect_err(|_| self.setbacks = Setbacks::default())?;
         let preferred = self.preferred_mode(&camera)?;
         if !self.was_found {
-            let Mode { size, encoding, rate } = preferred;
+            let Mode {
+                size,
+                encoding,
+                rate,
+            } = preferred;
             let description = format!("{}, when it is wanted: {size} {encoding}", camera.name);
             self.stream = Stream::new(description, None, Some(rate));
             self.layout = Layout::untagged(size, encoding.likely_format());
@@ -132,8 +149,11 @@ impl<H: Hardware> Steady<H> {
                 Some(encoding) => encoding.to_string(),
                 None => "any format that softlens reads".into(),
             };
-            Error::new(format!("{} does not offer {lacking}", camera.path.display()))
-                .remedy("see its modes with: softlens devices")
+            Error::new(format!(
+                "{} does not offer {lacking}",
+                camera.path.display()
+            ))
+            .remedy("see its modes with: softlens devices")
         })
     }
 
@@ -145,21 +165,34 @@ impl<H: Hardware> Steady<H> {
             match self.hardware.start(&camera, mode) {
                 Err(failure) if failure.cause == Cause::NoBandwidth => {
                     self.setbacks.too_heavy.push(mode);
-                    mode = self.setbacks.best(&camera.modes, &self.wanted).ok_or(failure)?;
+                    mode = self
+                        .setbacks
+                        .best(&camera.modes, &self.wanted)
+                        .ok_or(failure)?;
                 }
                 started => break started?,
             }
         };
         if let Some(first) = self.setbacks.too_heavy.first() {
-            warn!("there is not enough USB bandwidth for {first}, so {} is read in {mode}", camera.name);
+            warn!(
+                "there is not enough USB bandwidth for {first}, so {} is read in {mode}",
+                camera.name
+            );
         }
         self.stream = session.stream().clone();
         self.layout = self.stream.layout.unwrap_or(self.layout);
         let health = Health::new(self.hardware.now(), self.stream.rate, self.extra_wait);
         let is_other_format = |other: &Mode| other.encoding != mode.encoding;
-        let has_other_format = self.wanted.encoding.is_none() && camera.modes.iter().any(is_other_format);
+        let has_other_format =
+            self.wanted.encoding.is_none() && camera.modes.iter().any(is_other_format);
         let decode_check = DecodeCheck::default();
-        self.running = Some(Running { session, mode, has_other_format, decode_check, health });
+        self.running = Some(Running {
+            session,
+            mode,
+            has_other_format,
+            decode_check,
+            health,
+        });
         Ok(())
     }
 
@@ -171,7 +204,9 @@ impl<H: Hardware> Steady<H> {
     }
 
     fn start_if_due(&mut self) {
-        let is_due = self.tried_at.is_none_or(|tried_at| self.hardware.now() - tried_at >= RETRY_PERIOD);
+        let is_due = self
+            .tried_at
+            .is_none_or(|tried_at| self.hardware.now() - tried_at >= RETRY_PERIOD);
         if is_due && let Err(failure) = self.start() {
             self.report(failure.error);
         }
@@ -179,7 +214,9 @@ impl<H: Hardware> Steady<H> {
 
     /// Switches the camera off, and sees to it that the next attempt is a better one.
     fn give_up(&mut self, ailment: Ailment) {
-        let Some(Running { mode, .. }) = self.running.take() else { return };
+        let Some(Running { mode, .. }) = self.running.take() else {
+            return;
+        };
         match ailment {
             Ailment::SlowStart => {
                 self.extra_wait = (2 * self.extra_wait + USUAL_FIRST_WAIT).min(MAX_EXTRA_WAIT)
@@ -233,7 +270,10 @@ impl<H: Hardware> Source for Steady<H> {
             // The bus may have room again by the next start.
             self.setbacks.too_heavy.clear();
             if self.trouble.take().is_some() {
-                info!("the camera is back: {} at {} fps", self.stream.description, self.stream.rate);
+                info!(
+                    "the camera is back: {} at {} fps",
+                    self.stream.description, self.stream.rate
+                );
             }
             return Ok(next);
         }

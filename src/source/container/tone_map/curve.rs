@@ -15,8 +15,11 @@ const DISPLAY_GAMMA: f64 = 2.4;
 const STEPS: usize = 4096;
 
 /// Linear light with BT.2020's primaries to the same with BT.709's.
-const NARROW_GAMUT: [[f32; 3]; 3] =
-    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]];
+const NARROW_GAMUT: [[f32; 3]; 3] = [
+    [1.6605, -0.5876, -0.0728],
+    [-0.1246, 1.1329, -0.0083],
+    [-0.0182, -0.1006, 1.1187],
+];
 const SAME_GAMUT: [[f32; 3]; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
 const BT2020_LUMINANCE: [f32; 3] = [0.2627, 0.678, 0.0593];
 
@@ -50,7 +53,11 @@ impl Transfer {
     }
 
     fn peak(self) -> f32 {
-        let nits = if self == Self::Hlg { HLG_PEAK_NITS } else { PQ_PEAK_NITS };
+        let nits = if self == Self::Hlg {
+            HLG_PEAK_NITS
+        } else {
+            PQ_PEAK_NITS
+        };
         (nits / REFERENCE_WHITE_NITS) as f32
     }
 
@@ -68,7 +75,9 @@ struct Table(Box<[f32; STEPS]>);
 
 impl Table {
     fn new(function: impl Fn(f64) -> f64) -> Self {
-        Self(Box::new(std::array::from_fn(|step| function(step as f64 / (STEPS - 1) as f64) as f32)))
+        Self(Box::new(std::array::from_fn(|step| {
+            function(step as f64 / (STEPS - 1) as f64) as f32
+        })))
     }
 
     fn at(&self, value: f32) -> f32 {
@@ -93,7 +102,11 @@ pub struct Curve {
 impl Curve {
     pub fn new(transfer: Transfer, is_wide_gamut: bool) -> Self {
         Self {
-            gamut: if is_wide_gamut { NARROW_GAMUT } else { SAME_GAMUT },
+            gamut: if is_wide_gamut {
+                NARROW_GAMUT
+            } else {
+                SAME_GAMUT
+            },
             shoulder: ((1.0 - KNEE) / (transfer.peak() - KNEE)).powi(2),
             light: Table::new(|signal| transfer.light(signal)),
             gain: Table::new(|root| transfer.gain(root * root)),
@@ -111,7 +124,8 @@ impl Curve {
         let brightest = light[0].max(light[1]).max(light[2]).max(KNEE);
         let excess = (brightest - KNEE) / (1.0 - KNEE);
         // Reinhard's curve.
-        let squeezed = KNEE + (1.0 - KNEE) * excess * (1.0 + self.shoulder * excess) / (1.0 + excess);
+        let squeezed =
+            KNEE + (1.0 - KNEE) * excess * (1.0 + self.shoulder * excess) / (1.0 + excess);
         let scale = squeezed.min(1.0) / brightest;
         light.map(|light| self.signal.at((light * scale).sqrt()))
     }
@@ -139,7 +153,8 @@ mod tests {
     #[test]
     fn highlights_keep_their_order_and_do_not_clip() {
         for transfer in [Transfer::Hlg, Transfer::Pq] {
-            let levels = [0.0, 0.1, 0.5, 0.6, 0.7, 0.8, 0.9].map(|signal| gray_level(transfer, signal));
+            let levels =
+                [0.0, 0.1, 0.5, 0.6, 0.7, 0.8, 0.9].map(|signal| gray_level(transfer, signal));
             assert!(
                 levels[0] == 0.0 && levels[6] <= 255.0 && levels.is_sorted_by(|a, b| a < b),
                 "{levels:?}"

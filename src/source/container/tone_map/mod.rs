@@ -47,7 +47,13 @@ fn interpolate(points: &[u16; POINTS], luma: u16) -> u8 {
 impl ToneMap {
     pub fn new(transfer: Transfer, matrix: Matrix, is_wide_gamut: bool) -> Self {
         let curve = Curve::new(transfer, is_wide_gamut);
-        Self { curve, matrix, result_matrix: None, ramps: Vec::new(), places: Vec::new() }
+        Self {
+            curve,
+            matrix,
+            result_matrix: None,
+            ramps: Vec::new(),
+            places: Vec::new(),
+        }
     }
 
     /// The result's Y, U and V for ten-bit limited-range samples.
@@ -57,7 +63,10 @@ impl ToneMap {
         let red = luma + 2.0 * (1.0 - red_share) * (v - 512.0) / 896.0;
         let blue = luma + 2.0 * (1.0 - blue_share) * (u - 512.0) / 896.0;
         let green = (luma - red_share * red - blue_share * blue) / (1.0 - red_share - blue_share);
-        let [red, green, blue] = self.curve.map([red as f32, green as f32, blue as f32]).map(f64::from);
+        let [red, green, blue] = self
+            .curve
+            .map([red as f32, green as f32, blue as f32])
+            .map(f64::from);
         result
             .levels_from_rgb()
             .map(|weights| weights[0] * red + weights[1] * green + weights[2] * blue + weights[3])
@@ -132,23 +141,41 @@ mod tests {
 
     #[test]
     fn the_ramps_stay_close_to_the_curve() {
-        let layout = Layout::untagged(Size { width: 1, height: 1 }, PixelFormat::Yuv420p);
+        let layout = Layout::untagged(
+            Size {
+                width: 1,
+                height: 1,
+            },
+            PixelFormat::Yuv420p,
+        );
         let mut random = fastrand::Rng::with_seed(1);
         for transfer in [Transfer::Hlg, Transfer::Pq] {
             let mut tone_map = ToneMap::new(transfer, Matrix::Bt2020, true);
             let mut frame = Frame::new(layout);
             let mut errors = Vec::new();
             for _ in 0..3000 {
-                let samples = [random.u16(64..=940), random.u16(412..612), random.u16(412..612)];
+                let samples = [
+                    random.u16(64..=940),
+                    random.u16(412..612),
+                    random.u16(412..612),
+                ];
                 tone_map.apply(&samples, &mut frame);
                 let exact = tone_map.map_exactly(samples.map(f64::from), layout);
                 errors.extend(
-                    frame.to_vec().iter().zip(exact).map(|(&level, exact)| (f64::from(level) - exact).abs()),
+                    frame
+                        .to_vec()
+                        .iter()
+                        .zip(exact)
+                        .map(|(&level, exact)| (f64::from(level) - exact).abs()),
                 );
             }
             errors.sort_by(f64::total_cmp);
             // The rest lie at the edge of the gamut, where the curve has a corner.
-            assert!(errors[errors.len() * 95 / 100] < 1.0, "{transfer:?}: {:?}", errors.last());
+            assert!(
+                errors[errors.len() * 95 / 100] < 1.0,
+                "{transfer:?}: {:?}",
+                errors.last()
+            );
         }
     }
 }
