@@ -57,6 +57,7 @@ mod frame;
 pub mod fuzz;
 mod latency;
 mod model;
+mod os;
 mod pipeline;
 mod plan;
 mod ruler;
