@@ -17,9 +17,6 @@ use crate::error::{Error, Result};
 use crate::frame::{PlaneShape, Size};
 use crate::plan::{Depth, KernelSource};
 
-/// The work-group that kernels are launched in, where the device allows it.
-pub const GROUP: [usize; 2] = [64, 4];
-
 pub struct Context {
     pub device: Device,
     is_lost: AtomicBool,

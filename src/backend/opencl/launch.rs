@@ -5,11 +5,12 @@ use std::ops::Range;
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, ClMem, Image};
 
-use super::context::{Context, GROUP, constants};
+use super::context::{Context, constants};
+use super::geometry::GROUP;
 use super::images::Images;
 use super::passes::Pass;
+use super::pixels::Pixels;
 use super::queue::Queue;
-use super::user::Pixels;
 use crate::error::Result;
 use crate::plan::{Axis, NodeId, Op, Plan, Slot, Value, Values, Window};
 

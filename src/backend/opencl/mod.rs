@@ -3,11 +3,13 @@
 mod context;
 mod device;
 mod floor;
+mod geometry;
 mod images;
 mod lane;
 mod launch;
 mod passes;
 mod pinned;
+mod pixels;
 mod programs;
 mod queue;
 mod schedule;

@@ -1,10 +1,8 @@
 //! Resampling tables as the kernels take them, and which two passes can share a launch.
 
+use super::geometry::{SHARED_ROWS, SHARED_TEXELS, TEXEL_SAMPLES};
 use crate::plan::{Axis, NodeId, Op, Plan};
 
-/// The local memory between two passes: texels of one row, or rows of a work-group's width.
-pub const SHARED_TEXELS: usize = 256;
-pub const SHARED_ROWS: usize = 16;
 const MAX_TILE_ROWS: usize = 16;
 
 /// A resampling node's table, padded with zeros to fours of results and of taps.
@@ -50,7 +48,7 @@ impl Pass {
     /// The most texels, or rows, that a work-group can make from local memory, if this pass comes second.
     pub fn tile(&self) -> Option<usize> {
         let (unit, most, room) = match self.axis {
-            Axis::X => (4, SHARED_TEXELS, 4 * SHARED_TEXELS),
+            Axis::X => (TEXEL_SAMPLES, SHARED_TEXELS, TEXEL_SAMPLES * SHARED_TEXELS),
             Axis::Y => (1, MAX_TILE_ROWS, SHARED_ROWS),
         };
         let fits = |tile: &usize| {

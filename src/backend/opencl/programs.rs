@@ -12,8 +12,7 @@ use opencl3::program::Program;
 use opencl3::types::cl_uint;
 use parking_lot::Mutex;
 
-use super::context::GROUP;
-use super::passes::{SHARED_ROWS, SHARED_TEXELS};
+use super::geometry::{GROUP, SHARED_ROWS, SHARED_TEXELS};
 use crate::error::{Error, Result};
 use crate::plan::matte::Refine;
 use crate::plan::{KernelSource, ParameterType, Signature, Taps, Window};

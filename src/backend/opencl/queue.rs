@@ -13,7 +13,7 @@ use opencl3::event::Event;
 use opencl3::memory::{ClMem, Image};
 use opencl3::types::{CL_NON_BLOCKING, cl_command_queue, cl_event, cl_int, cl_kernel, cl_mem};
 
-use super::user::Pixels;
+use super::pixels::Pixels;
 use crate::error::Result;
 use crate::frame::{DeviceSpan, DeviceWork, Size};
 

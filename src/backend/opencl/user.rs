@@ -1,61 +1,15 @@
 //! A user's kernel on the device: the images that it expects, and its arguments.
 
 use opencl3::kernel::Kernel;
-use opencl3::memory::*;
-use opencl3::types::{CL_FALSE, cl_image_format};
+use opencl3::memory::{CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST, ClMem, Sampler};
+use opencl3::types::CL_FALSE;
 
-use super::Context;
+use super::context::Context;
+use super::pixels::Pixels;
 use super::queue::Queue;
 use crate::error::Result;
-use crate::frame::{Size, try_heap_block};
+use crate::frame::Size;
 use crate::plan::{Argument, UserKernel};
-
-/// An image with one pixel in a texel.
-pub struct Pixels {
-    pub image: Image,
-    pub size: Size,
-    pub channels: usize,
-    pub integers: bool,
-    /// Whether its bytes are the plane's, so that transfers can use it. Only RGBA images are on every
-    /// device, so one of those stands in for a format that is missing.
-    pub is_exact: bool,
-}
-
-impl Pixels {
-    /// For a plane of `bytes`.
-    pub fn new(context: &Context, bytes: Size, channels: usize, integers: bool) -> Result<Self> {
-        let format = |image_channel_order| cl_image_format {
-            image_channel_order,
-            image_channel_data_type: if integers {
-                CL_UNSIGNED_INT8
-            } else {
-                CL_UNORM_INT8
-            },
-        };
-        let order = [CL_R, CL_RG, CL_RGBA][channels / 2];
-        let (size, is_exact) = (
-            Size {
-                width: bytes.width / channels,
-                ..bytes
-            },
-            context.supports(format(order))?,
-        );
-        // Where a kernel writes nothing, the driver's old memory would show, and that may hold the room.
-        let zeros = try_heap_block(4 * size.pixels())?;
-        let image = context.image(
-            size,
-            format(if is_exact { order } else { CL_RGBA }),
-            Some(&zeros),
-        )?;
-        Ok(Self {
-            image,
-            size,
-            channels,
-            integers,
-            is_exact,
-        })
-    }
-}
 
 pub struct UserLaunch {
     kernel: Kernel,
