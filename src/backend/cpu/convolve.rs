@@ -5,14 +5,20 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::simd::{MAX_LANES, add_product, load, phase_times_64, store};
+use super::simd::{MAX_LANES, MAX_VECTOR_BYTES, add_product, load, phase_times_64, store};
 use super::view::{Band, View, with_workspace};
+use crate::frame::SLACK_BYTES;
 use crate::plan::Taps;
 
 /// Rows filtered together down the columns, so that they share their loads.
 pub const ROWS: usize = 4;
 /// Samples before and after each line, for the clamped edges.
 const MARGIN: usize = MAX_LANES;
+
+// `columns` loads a vector that may start at a row's last sample.
+const _: () = assert!(MAX_VECTOR_BYTES <= SLACK_BYTES);
+// `row` loads from up to half the radius outside a line.
+const _: () = assert!(Taps::MAX_RADIUS.div_ceil(2) <= MARGIN);
 
 pub fn run(level: Level, taps: &Taps, source: View, mut band: Band) {
     // A line is one phase of one row, between the passes.

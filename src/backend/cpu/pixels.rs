@@ -5,9 +5,16 @@ use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
 
-use super::simd::store;
+use super::simd::{MAX_VECTOR_BYTES, store};
 use super::view::{Band, View};
+use crate::frame::SLACK_BYTES;
 use crate::plan::{Mix, Remap};
+
+/// The most bytes that a packed format has from one sample of a component to the next.
+const MAX_STEP: usize = 4;
+
+// `extract` reads a vector for each byte of its step, and they may start at a row's last pixel.
+const _: () = assert!(MAX_STEP * MAX_VECTOR_BYTES <= SLACK_BYTES);
 
 #[inline(always)]
 fn vector<S: Simd>(simd: S, row: &[u8], at: usize) -> S::u8s {

@@ -4,10 +4,19 @@ use std::ptr::NonNull;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::simd::{MAX_LANES, load_samples, pair_high, pair_low, store, store_samples, unpair};
+use super::simd::{
+    MAX_LANES, MAX_VECTOR_BYTES, load_samples, pair_high, pair_low, store, store_samples, unpair,
+};
 use super::transpose::transpose;
 use super::view::{Band, View, with_workspace};
+use crate::frame::SLACK_BYTES;
 use crate::plan::{Axis, Depth, Table};
+
+/// The pass down the columns works on this many vectors of a row at once.
+const VECTORS: usize = 4;
+
+// Those vectors may start at a row's last sample. The pass along the rows loads only one from there.
+const _: () = assert!(VECTORS * MAX_VECTOR_BYTES <= SLACK_BYTES);
 
 pub fn run(level: Level, axis: Axis, table: &Table, source: View, band: Band) {
     match (source.depth, band.depth) {
@@ -82,7 +91,6 @@ fn down<S: Simd, const FROM: usize, const TO: usize>(
     mut band: Band,
     mut rows: impl AsMut<[NonNull<u8>]>,
 ) {
-    const VECTORS: usize = 4;
     let (lanes, width, rows) = (S::i16s::LEN, source.size.width, rows.as_mut());
     for y in band.range() {
         for (k, row) in rows.iter_mut().enumerate() {

@@ -41,6 +41,9 @@ pub fn instruction_sets() -> Vec<InstructionSet> {
 /// The most 16-bit lanes that any instruction set has.
 pub const MAX_LANES: usize = 32;
 
+/// The size of the widest vector.
+pub const MAX_VECTOR_BYTES: usize = MAX_LANES * size_of::<i16>();
+
 /// Returns from the function with the result of a two-operand x86 instruction, if `simd` has one.
 macro_rules! x86 {
     ($simd:expr, $a:expr, $b:expr, $avx512:ident, $avx2:ident, $sse:ident) => {
@@ -76,7 +79,8 @@ fn multiply_rounding<S: Simd>(simd: S, a: S::i16s, b: S::i16s) -> S::i16s {
     #[cfg(target_arch = "aarch64")]
     if let Level::Neon(_) = simd.level() {
         use std::mem::transmute_copy as cast;
-        // SAFETY: as in `x86!`.
+        // SAFETY: the token proves that the processor has these instructions, and the casts are between
+        // plain vectors of one size.
         return unsafe { cast(&std::arch::aarch64::vqrdmulhq_s16(cast(&a), cast(&b))) };
     }
     let (low, high) = a.widening_mul(b);
@@ -94,13 +98,14 @@ pub fn add_product<S: Simd>(simd: S, sum: S::i16s, samples: S::i16s, tap: i16) -
         #[inline]
         #[target_feature(enable = "avx2")]
         fn pin(mut vector: __m256i) -> __m256i {
-            // SAFETY: it holds no instruction.
+            // SAFETY: the assembly is only a comment, so it changes nothing.
             unsafe {
                 std::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(nostack, preserves_flags))
             };
             vector
         }
-        // SAFETY: as in `x86!`.
+        // SAFETY: the token proves that the processor has these instructions, and the casts are between
+        // plain vectors of one size.
         return unsafe { cast(&pin(cast(&sum))) };
     }
     sum
@@ -174,7 +179,7 @@ pub fn unpair<S: Simd>(_simd: S, low: S::i32s, high: S::i32s) -> S::i16s {
 /// A vector's worth of bytes must be readable at `at`.
 #[inline(always)]
 pub unsafe fn load<S: Simd>(simd: S, at: *const u8) -> S::u8s {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that these bytes are readable.
     S::u8s::from_slice(simd, unsafe { std::slice::from_raw_parts(at, S::u8s::LEN) })
 }
 
@@ -185,11 +190,11 @@ pub unsafe fn load<S: Simd>(simd: S, at: *const u8) -> S::u8s {
 #[inline(always)]
 pub unsafe fn load_samples<S: Simd, const BYTES: usize>(simd: S, at: *const u8) -> S::i16s {
     if BYTES == 2 {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that these bytes are readable.
         return unsafe { load(simd, at) }.bitcast();
     }
     let mut bytes = S::u8s::splat(simd, 0);
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that these bytes are readable.
     bytes.as_mut_slice()[..S::i16s::LEN]
         .copy_from_slice(unsafe { std::slice::from_raw_parts(at, S::i16s::LEN) });
     bytes.widen().0.bitcast()

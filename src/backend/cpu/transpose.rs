@@ -4,7 +4,11 @@ use fearless_simd::prelude::*;
 
 use super::simd::{MAX_LANES, load_samples, store_samples};
 use super::view::{Band, View};
+use crate::frame::SLACK_BYTES;
 use crate::plan::Remap;
+
+// `rotate` reads a byte for each lane, and may start at a row's last sample.
+const _: () = assert!(MAX_LANES <= SLACK_BYTES);
 
 /// Transposes the square that the first vectors of `block` form, one vector for each lane.
 #[inline(always)]

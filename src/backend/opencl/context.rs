@@ -11,7 +11,8 @@ use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 use parking_lot::Mutex;
 
-use super::Device;
+use super::device::Device;
+use super::geometry::{TEXEL_BYTES, TEXEL_SAMPLES};
 use super::programs::{Programs, build};
 use crate::error::{Error, Result};
 use crate::frame::{PlaneShape, Size};
@@ -55,7 +56,10 @@ fn new_queue(context: &opencl3::context::Context, profile: bool) -> Result<Comma
 }
 
 /// A read-only copy of `values` on the device.
-pub fn constants<T>(context: &opencl3::context::Context, values: &[T]) -> Result<Buffer<T>> {
+pub fn constants<T: bytemuck::Pod>(
+    context: &opencl3::context::Context,
+    values: &[T],
+) -> Result<Buffer<T>> {
     let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
     // SAFETY: the call reads `values.len()` items, and has copied them when it returns.
     Ok(unsafe {
@@ -144,55 +148,52 @@ impl Context {
         new_queue(&self.handle, profile)
     }
 
-    /// The image for a plane of `size` samples.
+    /// The image for a plane of `size` samples. It holds whatever was in the device's memory.
     pub fn plane(&self, size: Size, depth: Depth) -> Result<Image> {
-        self.image(
-            Size {
-                width: size.width.div_ceil(4),
-                ..size
-            },
-            plane_format(depth),
-            None,
-        )
+        let texels = Size {
+            width: size.width.div_ceil(TEXEL_SAMPLES),
+            ..size
+        };
+        // SAFETY: there is no content.
+        unsafe { self.image(texels, plane_format(depth), None) }
     }
 
     /// The image for a plane that never changes.
-    pub fn constant_plane(&self, (shape, bytes): (PlaneShape, &[u8])) -> Result<Image> {
-        self.image(
-            Size {
-                width: shape.stride_bytes / 4,
-                height: shape.rows,
-            },
-            plane_format(Depth::Byte),
-            Some(bytes),
-        )
+    pub fn constant_plane(&self, shape: PlaneShape, bytes: &[u8]) -> Result<Image> {
+        let texels = Size {
+            width: shape.stride_bytes / TEXEL_BYTES,
+            height: shape.rows,
+        };
+        // SAFETY: a texel of this format has `TEXEL_BYTES`.
+        unsafe { self.image(texels, plane_format(Depth::Byte), Some(bytes)) }
     }
 
     /// One texel, which the clamping sampler repeats everywhere.
     pub fn flat_plane(&self, value: u8) -> Result<Image> {
-        self.constant_plane((
-            PlaneShape {
-                row_bytes: 1,
-                rows: 1,
-                stride_bytes: 4,
-            },
-            &[value; 4],
-        ))
+        let shape = PlaneShape {
+            row_bytes: 1,
+            rows: 1,
+            stride_bytes: TEXEL_BYTES,
+        };
+        self.constant_plane(shape, &[value; TEXEL_BYTES])
     }
 
-    /// `content` has four bytes for each texel, and a texel must not be larger.
-    pub fn image(
+    /// An image of `size` texels. It panics unless `content` has at least `TEXEL_BYTES` for each of them.
+    ///
+    /// # Safety
+    /// With `content`, a texel of `format` must not be larger than `TEXEL_BYTES`, or the driver reads past its end.
+    pub unsafe fn image(
         &self,
         size: Size,
         format: cl_image_format,
         content: Option<&[u8]>,
     ) -> Result<Image> {
         if size.width > self.max_image.width || size.height > self.max_image.height {
-            return Err(Error::new(format!(
+            let cause = format!(
                 "{} takes images up to {}, not {size}",
                 self.device.name, self.max_image
-            ))
-            .remedy("use a smaller frame, or --backend cpu"));
+            );
+            return Err(Error::new(cause).remedy("use a smaller frame, or --backend cpu"));
         }
         // SAFETY: the struct holds numbers and a pointer, and zero is the "unused" value of each.
         let unused: cl_image_desc = unsafe { std::mem::zeroed() };
@@ -202,15 +203,24 @@ impl Context {
             image_height: size.height,
             ..unused
         };
-        let (flags, content) = match content {
-            Some(bytes) => (
-                CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
-                bytes[..4 * size.pixels()].as_ptr().cast_mut(),
-            ),
-            None => (CL_MEM_READ_WRITE, ptr::null_mut()),
-        };
-        // SAFETY: the pointers are valid for the call, which copies the content if there is any.
-        Ok(unsafe { Image::create(&self.handle, flags, &format, &description, content.cast()) }?)
+        let mut flags = CL_MEM_READ_WRITE;
+        let mut host_pointer = ptr::null_mut();
+        if let Some(bytes) = content {
+            flags |= CL_MEM_COPY_HOST_PTR;
+            host_pointer = bytes[..TEXEL_BYTES * size.pixels()].as_ptr().cast_mut();
+        }
+        // SAFETY: by the caller's promise the slice above covers every texel. The driver only reads it, and has
+        // copied it when the call returns.
+        let image = unsafe {
+            Image::create(
+                &self.handle,
+                flags,
+                &format,
+                &description,
+                host_pointer.cast(),
+            )
+        }?;
+        Ok(image)
     }
 }
 

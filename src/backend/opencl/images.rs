@@ -57,7 +57,8 @@ impl Images {
         let index = match &plan.nodes[id].op {
             Op::Flat(value) => self.store(context.flat_plane(*value)?),
             Op::Constant(frame, plane) => {
-                self.store(context.constant_plane(frame.0.plane(*plane))?)
+                let (shape, bytes) = frame.0.plane(*plane);
+                self.store(context.constant_plane(shape, bytes)?)
             }
             _ => self.reuse_or_create(context, plan, id)?,
         };

@@ -8,7 +8,8 @@ use opencl3::memory::Image;
 use super::images::Images;
 use super::launch::Launch;
 use super::pinned::Pinned;
-use super::queue::{Queue, Transfer};
+use super::queue::Queue;
+use super::transfer::Transfer;
 use super::user::UserLaunch;
 use super::{Context, passes, schedule};
 use crate::backend::job::{Given, Observe};
@@ -45,9 +46,10 @@ impl Detour {
             unsafe { queue.download(&self.down.0, plane.as_mut_ptr()) }?;
         }
         queue.wait()?;
-        self.meanwhile
-            .iter()
-            .try_for_each(|launch| launch.enqueue(queue, values))?;
+        for launch in &self.meanwhile {
+            // SAFETY: the caller keeps the lane's images.
+            unsafe { launch.enqueue(queue, values) }?;
+        }
         queue.flush()?;
         observe(self.look, &self.down.1, &self.to_rgb, &mut self.up.1);
         // SAFETY: the frame has the image's size, and the caller keeps it.
@@ -236,7 +238,10 @@ impl Lane {
                     // SAFETY: the rows lie inside the plane, which the caller keeps.
                     unsafe { queue.upload(transfer, plane.bytes.as_ptr()) }?;
                 }
-                Step::Launch(launch) => launch.enqueue(queue, values)?,
+                Step::Launch(launch) => {
+                    // SAFETY: the lane owns every image that its launches were made from.
+                    unsafe { launch.enqueue(queue, values) }?;
+                }
                 Step::Scene(detour) => {
                     // SAFETY: the caller keeps the lane.
                     unsafe { detour.run(queue, values, observe) }?;

@@ -252,17 +252,15 @@ impl Launch {
         self
     }
 
-    pub fn enqueue(&self, queue: &mut Queue, values: &Values) -> Result<()> {
+    /// # Safety
+    /// The images that this launch was made from must still exist.
+    pub unsafe fn enqueue(&self, queue: &mut Queue, values: &Values) -> Result<()> {
         if let Some((argument, slot)) = self.per_frame {
             // SAFETY: the parameter is an int4, and the driver copies the value.
             unsafe { self.kernel.set_arg(argument, &as_argument(values.0[slot])) }?;
         }
-        queue.launch(
-            self.kernel.get(),
-            self.offset,
-            self.global,
-            Some(self.local),
-        )
+        // SAFETY: `self` owns the tables, and the caller keeps the images.
+        unsafe { queue.launch(&self.kernel, self.offset, self.global, Some(self.local)) }
     }
 }
 

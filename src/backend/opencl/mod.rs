@@ -14,6 +14,7 @@ mod programs;
 mod queue;
 mod schedule;
 mod timeout;
+mod transfer;
 mod user;
 
 use std::collections::VecDeque;

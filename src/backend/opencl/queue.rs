@@ -1,7 +1,7 @@
 //! A command queue that makes events only when times are wanted: each costs microseconds of a frame.
+//!
+//! opencl3 makes an event for every command, so commands go to the driver through cl3's raw calls.
 
-use std::ffi::c_void;
-use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,65 +10,42 @@ use cl3::OpenClRuntime;
 use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::{CL_INVALID_OPERATION, CL_SUCCESS, ClError};
 use opencl3::event::Event;
-use opencl3::memory::{ClMem, Image};
-use opencl3::types::{CL_NON_BLOCKING, cl_command_queue, cl_event, cl_int, cl_kernel, cl_mem};
+use opencl3::kernel::Kernel;
+use opencl3::types::{CL_NON_BLOCKING, cl_command_queue, cl_event, cl_int};
 
-use super::pixels::Pixels;
+use super::transfer::Transfer;
 use crate::error::Result;
-use crate::frame::{DeviceSpan, DeviceWork, Size};
+use crate::frame::{DeviceSpan, DeviceWork};
 
-/// Rows that move between an image and a plane of a frame. The image's owner must outlive it.
-pub struct Transfer {
-    image: cl_mem,
-    origin: [usize; 3],
-    region: [usize; 3],
-    stride_bytes: usize,
+/// A command whose times are wanted.
+struct TimedCommand {
+    work: DeviceWork,
+    enqueued_at: Instant,
+    event: Event,
 }
 
-// SAFETY: the pointer is an OpenCL handle, which any thread may use.
-unsafe impl Send for Transfer {}
-
-impl Transfer {
-    /// For a plane of `size` samples.
-    pub fn of_plane(image: &Image, size: Size, rows: Range<usize>) -> Self {
-        let texels = size.width.div_ceil(4);
-        Self {
-            image: image.get(),
-            origin: [0, rows.start, 0],
-            region: [texels, rows.len(), 1],
-            stride_bytes: 4 * texels,
-        }
-    }
-
-    pub fn of_pixels(
-        Pixels {
-            image,
-            size,
-            channels,
-            ..
-        }: &Pixels,
-    ) -> Self {
-        let stride_bytes = (size.width * channels).next_multiple_of(4);
-        Self {
-            image: image.get(),
-            origin: [0; 3],
-            region: [size.width, size.height, 1],
-            stride_bytes,
-        }
-    }
-
-    fn first_row(&self, plane: *const u8) -> *mut c_void {
-        plane
-            .wrapping_add(self.origin[1] * self.stride_bytes)
-            .cast_mut()
-            .cast()
+impl TimedCommand {
+    /// When it ran, on the host's clock. It must have finished.
+    fn span(&self, queue_number: usize) -> Result<DeviceSpan> {
+        // The device has its own clock. The moment of enqueuing is known on both.
+        let queued_ns = self.event.profiling_command_queued()?;
+        let on_host = |device_ns: u64| {
+            self.enqueued_at + Duration::from_nanos(device_ns.saturating_sub(queued_ns))
+        };
+        Ok(DeviceSpan {
+            work: self.work,
+            queue: queue_number,
+            start: on_host(self.event.profiling_command_start()?),
+            end: on_host(self.event.profiling_command_end()?),
+        })
     }
 }
 
 pub struct Queue {
     handle: Arc<CommandQueue>,
-    /// With profiling: each command since the last `finish`, and when it was enqueued.
-    events: Option<Vec<(DeviceWork, Instant, Event)>>,
+    profile: bool,
+    /// The commands since the last `finish`. It stays empty without `profile`.
+    timed: Vec<TimedCommand>,
 }
 
 impl Queue {
@@ -76,57 +53,61 @@ impl Queue {
     pub fn new(handle: Arc<CommandQueue>, profile: bool) -> Self {
         Self {
             handle,
-            events: profile.then(Vec::new),
+            profile,
+            timed: Vec::new(),
         }
     }
 
+    /// `call` is given the place for the command's event, which is null if none is wanted. It returns the
+    /// driver's status, or `None` if the library lacks the function.
     fn enqueue(
         &mut self,
         work: DeviceWork,
         call: impl FnOnce(&OpenClRuntime, cl_command_queue, *mut cl_event) -> Option<cl_int>,
     ) -> Result<()> {
         let mut event: cl_event = ptr::null_mut();
-        let wanted = self.events.as_mut().map(|events| (events, Instant::now()));
-        let place = if wanted.is_some() {
+        let event_place = if self.profile {
             &raw mut event
         } else {
             ptr::null_mut()
         };
-        match cl3::load_library()
-            .as_ref()
-            .ok()
-            .and_then(|runtime| call(runtime, self.handle.get(), place))
-        {
-            Some(CL_SUCCESS) => wanted
-                .into_iter()
-                .for_each(|(events, now)| events.push((work, now, Event::new(event)))),
-            failure => Err(ClError(failure.unwrap_or(CL_INVALID_OPERATION)))?,
+        let enqueued_at = self.profile.then(Instant::now);
+
+        let status = match cl3::load_library() {
+            Ok(runtime) => call(runtime, self.handle.get(), event_place),
+            Err(_) => None,
+        };
+        let status = status.unwrap_or(CL_INVALID_OPERATION);
+        if status != CL_SUCCESS {
+            return Err(ClError(status).into());
+        }
+        if let Some(enqueued_at) = enqueued_at {
+            self.timed.push(TimedCommand {
+                work,
+                enqueued_at,
+                event: Event::new(event),
+            });
         }
         Ok(())
     }
 
+    /// Starts copying rows from the host to the device.
+    ///
     /// # Safety
-    /// The host's rows must stay valid, and otherwise unwritten, until the queue has finished.
+    /// The transfer's image must be alive. `plane` must point to a plane that has the transfer's stride and rows.
+    /// Those rows must stay valid and unwritten until the queue has finished.
     pub unsafe fn upload(&mut self, transfer: &Transfer, plane: *const u8) -> Result<()> {
-        let (
-            &Transfer {
-                image,
-                origin,
-                region,
-                stride_bytes,
-            },
-            host,
-        ) = (transfer, transfer.first_row(plane));
+        let first_row = plane.wrapping_add(transfer.offset_bytes());
         self.enqueue(DeviceWork::Upload, |api, queue, event| {
             api.clEnqueueWriteImage(
                 queue,
-                image,
+                transfer.image,
                 CL_NON_BLOCKING,
-                origin.as_ptr(),
-                region.as_ptr(),
-                stride_bytes,
+                transfer.origin.as_ptr(),
+                transfer.region.as_ptr(),
+                transfer.stride_bytes,
                 0,
-                host,
+                first_row.cast_mut().cast(),
                 0,
                 ptr::null(),
                 event,
@@ -134,28 +115,23 @@ impl Queue {
         })
     }
 
+    /// Starts copying rows from the device to the host.
+    ///
     /// # Safety
-    /// The host's rows must stay valid, and otherwise untouched, until the queue has finished.
+    /// The transfer's image must be alive. `plane` must point to a plane that has the transfer's stride and rows.
+    /// Those rows must stay valid, and nothing else may read or write them, until the queue has finished.
     pub unsafe fn download(&mut self, transfer: &Transfer, plane: *mut u8) -> Result<()> {
-        let (
-            &Transfer {
-                image,
-                origin,
-                region,
-                stride_bytes,
-            },
-            host,
-        ) = (transfer, transfer.first_row(plane));
+        let first_row = plane.wrapping_add(transfer.offset_bytes());
         self.enqueue(DeviceWork::Download, |api, queue, event| {
             api.clEnqueueReadImage(
                 queue,
-                image,
+                transfer.image,
                 CL_NON_BLOCKING,
-                origin.as_ptr(),
-                region.as_ptr(),
-                stride_bytes,
+                transfer.origin.as_ptr(),
+                transfer.region.as_ptr(),
+                transfer.stride_bytes,
                 0,
-                host,
+                first_row.cast(),
                 0,
                 ptr::null(),
                 event,
@@ -163,20 +139,24 @@ impl Queue {
         })
     }
 
-    /// Without `local` the driver chooses the work-group size.
-    pub fn launch(
+    /// Starts a kernel. Without `local` the driver chooses the work-group size.
+    ///
+    /// # Safety
+    /// A kernel does not keep its arguments alive. Every image, buffer and sampler among them must still exist.
+    pub unsafe fn launch(
         &mut self,
-        kernel: cl_kernel,
+        kernel: &Kernel,
         offset: [usize; 2],
         global: [usize; 2],
         local: Option<[usize; 2]>,
     ) -> Result<()> {
+        const DIMENSIONS: u32 = 2;
         let local = local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
         self.enqueue(DeviceWork::Kernel, |api, queue, event| {
             api.clEnqueueNDRangeKernel(
                 queue,
-                kernel,
-                2,
+                kernel.get(),
+                DIMENSIONS,
                 offset.as_ptr(),
                 global.as_ptr(),
                 local,
@@ -187,10 +167,12 @@ impl Queue {
         })
     }
 
+    /// Has the device start on the commands so far.
     pub fn flush(&self) -> Result<()> {
         Ok(self.handle.flush()?)
     }
 
+    /// Waits for every command.
     pub fn wait(&self) -> Result<()> {
         Ok(self.handle.finish()?)
     }
@@ -198,23 +180,8 @@ impl Queue {
     /// Waits for every command, and adds their times to `spans` as those of queue `number`.
     pub fn finish(&mut self, number: usize, spans: &mut Vec<DeviceSpan>) -> Result<()> {
         self.wait()?;
-        for (work, enqueued_at, event) in self.events.iter_mut().flat_map(|events| events.drain(..))
-        {
-            // The device has its own clock. The moment of enqueuing is known on both.
-            let queued = event.profiling_command_queued()?;
-            let on_host = |nanoseconds: u64| {
-                enqueued_at + Duration::from_nanos(nanoseconds.saturating_sub(queued))
-            };
-            let (start, end) = (
-                on_host(event.profiling_command_start()?),
-                on_host(event.profiling_command_end()?),
-            );
-            spans.push(DeviceSpan {
-                work,
-                queue: number,
-                start,
-                end,
-            });
+        for command in self.timed.drain(..) {
+            spans.push(command.span(number)?);
         }
         Ok(())
     }

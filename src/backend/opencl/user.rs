@@ -66,11 +66,8 @@ impl UserLaunch {
             // SAFETY: the parameter is a 32-bit integer, and the driver copies the value.
             unsafe { self.kernel.set_arg(index, &frame_index) }?;
         }
-        queue.launch(
-            self.kernel.get(),
-            [0; 2],
-            [self.source.size.width, self.source.size.height],
-            self.group,
-        )
+        let global = [self.source.size.width, self.source.size.height];
+        // SAFETY: `self` owns the two images and the sampler that the kernel was given.
+        unsafe { queue.launch(&self.kernel, [0; 2], global, self.group) }
     }
 }
