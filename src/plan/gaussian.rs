@@ -14,7 +14,7 @@ const MAX_FACTOR: usize = 32;
 const BUDGET: f64 = 0.45;
 
 /// One side of the normalised Gaussian, centre first, out to where it no longer counts.
-pub fn weights(sigma: f64) -> Vec<f64> {
+fn weights(sigma: f64) -> Vec<f64> {
     let bell = |x: usize| {
         if x == 0 {
             1.0
@@ -208,7 +208,8 @@ mod tests {
             .chain([256.0])
         {
             let length = (12.0 * sigma) as usize;
-            let (pyramid, side) = (Pyramid::new(sigma, length), weights(sigma));
+            let pyramid = Pyramid::new(sigma, length);
+            let side = crate::exact::gaussian_weights(sigma);
             let places =
                 (0..MAX_FACTOR).flat_map(|i| [i, length / 2 + i, length.saturating_sub(i + 1)]);
             for x in places.filter(|&x| x < length) {

@@ -20,8 +20,7 @@ mod window;
 use std::ops::Range;
 
 pub use convert::{Affine, compose, to_rgb};
-#[cfg(test)]
-pub use gaussian::weights as gaussian_weights;
+
 pub use graph::Graph;
 pub use history::{HistoryKey, HistoryPlane};
 pub use kernel::{Argument, Compiler, KernelSource, ParameterType, Signature, UserKernel};
