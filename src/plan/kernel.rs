@@ -14,6 +14,14 @@ pub struct KernelSource {
     pub includes: Vec<(PathBuf, String)>,
 }
 
+impl KernelSource {
+    /// The folder that holds the file. It ends with a separator, unless it is empty.
+    pub fn folder(&self) -> PathBuf {
+        self.path.with_file_name("")
+    }
+}
+
+/// The type of a kernel's parameter.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ParameterType {
     ReadImage,

@@ -1,6 +1,5 @@
 //! Finding OpenCL platforms and devices, and choosing among them.
 
-use std::path::Path;
 use std::sync::OnceLock;
 
 use opencl3::device::{
@@ -9,6 +8,15 @@ use opencl3::device::{
 use serde::Serialize;
 
 use crate::error::{Error, Result};
+use crate::os;
+
+/// The environment variables that point the OpenCL loader at particular drivers.
+const LOADER_VARIABLES: [&str; 4] = [
+    "OCL_ICD_VENDORS",
+    "OCL_ICD_FILENAMES",
+    "OPENCL_VENDOR_PATH",
+    "OPENCL_DYLIB_PATH",
+];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Platform {
@@ -131,27 +139,12 @@ pub fn find(platforms: &[Platform], wanted: Option<&str>) -> Result<Device> {
         })
 }
 
-/// False where the kernel has no GPU driver and the OpenCL loader has no special orders. Asking OpenCL
-/// instead would load every installed driver, and PoCL alone takes 60 MB.
+/// False if the system has no GPU driver, unless the user has pointed the OpenCL loader at one.
+///
+/// Asking OpenCL instead would load every installed driver, and PoCL alone takes 60 MB.
 pub fn may_have_gpu() -> bool {
-    let nodes = [
-        "/dev/dri",
-        "/dev/nvidiactl",
-        "/proc/driver/nvidia",
-        "/dev/kfd",
-        "/dev/dxg",
-        "/dev/mali0",
-        "/dev/galcore",
-        "/dev/kgsl-3d0",
-    ];
-    let settings = [
-        "OCL_ICD_VENDORS",
-        "OCL_ICD_FILENAMES",
-        "OPENCL_VENDOR_PATH",
-        "OPENCL_DYLIB_PATH",
-    ];
-    nodes.iter().any(|node| Path::new(node).exists())
-        || settings.iter().any(|name| std::env::var_os(name).is_some())
+    let is_set = |name: &&str| std::env::var_os(name).is_some();
+    os::gpu::has_driver() || LOADER_VARIABLES.iter().any(is_set)
 }
 
 #[cfg(test)]

@@ -1,9 +1,9 @@
 //! Building OpenCL C: the built-in kernels, and users' files.
 
 use std::collections::VecDeque;
-use std::fs::File;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::fd::AsRawFd;
+
 use std::sync::{Arc, OnceLock};
 
 use opencl3::context::Context;
@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 
 use super::geometry::{GROUP, SHARED_ROWS, SHARED_TEXELS};
 use crate::error::{Error, Result};
+use crate::os::gpu::FolderAlias;
 use crate::plan::matte::Refine;
 use crate::plan::{KernelSource, ParameterType, Signature, Taps, Window};
 
@@ -44,50 +45,53 @@ pub fn build(context: &Context, source: &str, options: &str) -> Result<Program> 
     })
 }
 
+/// Builds a user's file. The error holds the compiler's log, with the user's own file names.
 fn build_users(context: &Context, source: &KernelSource) -> Result<Program> {
-    let (mut options, folder) = (
-        "-cl-kernel-arg-info".to_owned(),
-        source.path.with_file_name(""),
-    );
-    // Drivers disagree on how to quote an option, so the folder is named by a descriptor.
-    let opened = File::open(&folder)
-        .ok()
-        .filter(|_| !source.includes.is_empty());
-    let alias = format!(
-        "/proc/{}/fd/{}/",
-        std::process::id(),
-        opened.as_ref().map_or(-1, File::as_raw_fd)
-    );
-    if opened.is_some() {
-        // A driver's own cache may not notice that an included file has changed.
-        let mut includes = DefaultHasher::new();
-        source.includes.hash(&mut includes);
+    // Drivers disagree on how to quote an option, so the folder gets a name that needs no quotes.
+    let alias = if source.includes.is_empty() {
+        None
+    } else {
+        FolderAlias::new(&source.folder()).ok()
+    };
+
+    let mut options = "-cl-kernel-arg-info".to_owned();
+    if let Some(alias) = &alias {
+        // A driver's own cache may not notice that an included file has changed, but it notices a new option.
+        let mut hasher = DefaultHasher::new();
+        source.includes.hash(&mut hasher);
         options += &format!(
             " -I {} -DSOFTLENS_INCLUDES={}",
-            alias.trim_end_matches('/'),
-            includes.finish()
+            alias.path(),
+            hasher.finish()
         );
     }
+
     build(context, &source.text, &options).map_err(|error| {
-        // Each driver has a name of its own for the source, and NVIDIA's ignores `#line`.
-        let rename = |word: &str| match word.split_once(':') {
-            _ if word.starts_with(&alias) => word.replacen(&alias, &folder.to_string_lossy(), 1),
-            Some((_, place))
-                if place.starts_with(|letter: char| letter.is_ascii_digit())
-                    && place.contains(':') =>
-            {
-                format!("{}:{place}", source.path.display())
-            }
-            _ => word.into(),
-        };
-        Error::usage(
-            error
-                .to_string()
-                .split_inclusive(char::is_whitespace)
-                .map(rename)
-                .collect::<String>(),
-        )
+        let mut log = String::new();
+        for word in error.to_string().split_inclusive(char::is_whitespace) {
+            log += &restore_file_name(word, source, alias.as_ref());
+        }
+        Error::usage(log)
     })
+}
+
+/// Puts the user's path into one word of a compiler's log, if that word names a file.
+fn restore_file_name(word: &str, source: &KernelSource, alias: Option<&FolderAlias>) -> String {
+    if let Some(alias) = alias
+        && let Some(rest) = word.strip_prefix(alias.path())
+        && let Some(included_file) = rest.strip_prefix('/')
+    {
+        return format!("{}{included_file}", source.folder().display());
+    }
+    // Each driver has a name of its own for the main source, and NVIDIA's ignores `#line`. So that file is
+    // recognised by the form NAME:LINE:COLUMN.
+    if let Some((_, place)) = word.split_once(':')
+        && place.starts_with(|letter: char| letter.is_ascii_digit())
+        && place.contains(':')
+    {
+        return format!("{}:{place}", source.path.display());
+    }
+    word.into()
 }
 
 /// The programs of one context.
