@@ -1,13 +1,17 @@
 //! The OpenCL device of a run. The back end and users' kernels share its one context.
 
 use std::sync::Arc;
+use std::thread;
 
+use crossbeam_channel::Receiver;
+use log::{info, warn};
 use parking_lot::Mutex;
 
 use super::opencl::{self, Context, Device, OpenCl, Platform};
 use crate::error::{Error, Result};
 use crate::plan::{Compiler, KernelSource, Signature};
 
+/// The device in use.
 #[derive(Default)]
 enum Current {
     #[default]
@@ -17,18 +21,26 @@ enum Current {
     Open(Arc<Context>),
 }
 
+/// Why a device was given up.
 #[derive(Default)]
-struct State {
+enum Failure {
+    #[default]
+    Hang,
+    Error(Error),
+}
+
+#[derive(Default)]
+struct Devices {
     /// What `--device` names.
     wanted: Option<String>,
     current: Current,
     /// The numbers of the devices that failed or hung.
     failed: Vec<usize>,
-    /// What the latest of them failed with; `None` if it hung.
-    latest_error: Option<Error>,
+    /// What became of the latest of them. It means nothing while there is none.
+    latest_failure: Failure,
 }
 
-impl State {
+impl Devices {
     /// The device that was asked for, or the best that has not failed.
     fn choose(&self, mut platforms: Vec<Platform>) -> Result<Device> {
         if self.failed.is_empty() {
@@ -39,21 +51,23 @@ impl State {
                 .devices
                 .retain(|device| !self.failed.contains(&device.number));
         }
-        opencl::best(&platforms)
-            .cloned()
-            .ok_or_else(|| match self.latest_error.clone() {
-                Some(error) => error
-                    .about("the OpenCL device has failed, and there is no other to run the kernel"),
-                None => Error::new(
-                    "the OpenCL device has hung, and there is no other to run the kernel",
-                )
-                .remedy("check the kernel for endless loops"),
-            })
+        if let Some(device) = opencl::best(&platforms) {
+            return Ok(device.clone());
+        }
+        Err(match &self.latest_failure {
+            Failure::Error(error) => error
+                .clone()
+                .about("the OpenCL device has failed, and there is no other to run the kernel"),
+            Failure::Hang => {
+                Error::new("the OpenCL device has hung, and there is no other to run the kernel")
+                    .remedy("check the kernel for endless loops")
+            }
+        })
     }
 
     /// Stops using the device that is open, or that is being opened.
-    fn give_up(&mut self, error: Option<Error>) {
-        self.latest_error = error;
+    fn give_up(&mut self, failure: Failure) {
+        self.latest_failure = failure;
         match std::mem::take(&mut self.current) {
             Current::None => {}
             Current::Opening(number) => self.failed.push(number),
@@ -69,13 +83,13 @@ impl State {
 ///
 /// Recovery from a hang needs the lock, so it is never held during a call to the driver.
 #[derive(Clone, Default)]
-pub struct Accelerator(Arc<Mutex<State>>);
+pub struct Accelerator(Arc<Mutex<Devices>>);
 
 impl Accelerator {
     pub fn new(wanted: Option<String>) -> Self {
-        Self(Arc::new(Mutex::new(State {
+        Self(Arc::new(Mutex::new(Devices {
             wanted,
-            ..State::default()
+            ..Devices::default()
         })))
     }
 
@@ -83,13 +97,13 @@ impl Accelerator {
     pub fn context(&self) -> Result<Arc<Context>> {
         loop {
             let platforms = opencl::platforms();
-            let mut state = self.0.lock();
-            if let Current::Open(context) = &state.current {
+            let mut devices = self.0.lock();
+            if let Current::Open(context) = &devices.current {
                 return Ok(context.clone());
             }
-            let device = state.choose(platforms)?;
-            state.current = Current::Opening(device.number);
-            drop(state);
+            let device = devices.choose(platforms)?;
+            devices.current = Current::Opening(device.number);
+            drop(devices);
 
             let context = Arc::new(Context::new(&device)?);
             self.offer(&context);
@@ -98,11 +112,11 @@ impl Accelerator {
 
     /// Puts a new context in use, unless another thread was quicker or its device was given up meanwhile.
     fn offer(&self, context: &Arc<Context>) {
-        let mut state = self.0.lock();
-        if state.failed.contains(&context.device.number) {
+        let mut devices = self.0.lock();
+        if devices.failed.contains(&context.device.number) {
             context.mark_lost();
-        } else if !matches!(state.current, Current::Open(_)) {
-            state.current = Current::Open(context.clone());
+        } else if !matches!(devices.current, Current::Open(_)) {
+            devices.current = Current::Open(context.clone());
         }
     }
 
@@ -112,26 +126,57 @@ impl Accelerator {
         opencl::set_up_with_timeout("starting up", move || OpenCl::new(accelerator.context()?))
     }
 
+    /// Looks for a GPU and builds its kernels on another thread, so that the first frames are not held up.
+    /// The back end arrives on the channel, or nothing does.
+    pub(super) fn prepare_gpu(&self) -> Receiver<OpenCl> {
+        let (sender, receiver) = crossbeam_channel::bounded(1);
+        if !opencl::may_have_gpu() {
+            return receiver;
+        }
+        let accelerator = self.clone();
+        // No frame waits for this thread, so it needs no timeout.
+        thread::spawn(move || {
+            if !opencl::has_gpu() {
+                info!("no OpenCL GPU; staying on the CPU");
+                return;
+            }
+            match accelerator.context().and_then(OpenCl::new) {
+                Ok(gpu) => {
+                    // The run may have ended meanwhile.
+                    let _ = sender.send(gpu);
+                }
+                Err(error) => warn!("staying on the CPU: {error}"),
+            }
+        });
+        receiver
+    }
+
     /// Stops using the device, in which some thread has hung.
     pub fn give_up_after_hang(&self) {
-        self.0.lock().give_up(None);
+        let mut devices = self.0.lock();
+        devices.give_up(Failure::Hang);
     }
 
     /// Gives up the device that `failed` runs on. If that was done before, its replacement stays in use.
     pub fn abandon(&self, failed: OpenCl, error: &Error) {
         if !failed.is_lost() {
-            self.0.lock().give_up(Some(error.clone()));
+            let mut devices = self.0.lock();
+            devices.give_up(Failure::Error(error.clone()));
         }
         failed.context().mark_lost();
     }
 
     fn compile(&self, source: &Arc<KernelSource>) -> Result<Vec<Signature>> {
-        // The fault may have been the old kernel's, so a new one gets every device again.
-        let context = self.context().or_else(|_| {
-            self.0.lock().failed.clear();
-            self.context()
-        })?;
-        opencl::signatures(&*context.users_program(source)?, &context.device)
+        let context = match self.context() {
+            Ok(context) => context,
+            Err(_) => {
+                // The fault may have been the old kernel's, so a new one gets every device again.
+                self.0.lock().failed.clear();
+                self.context()?
+            }
+        };
+        let program = context.users_program(source)?;
+        opencl::signatures(&program, &context.device)
     }
 }
 

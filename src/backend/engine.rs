@@ -1,53 +1,23 @@
 //! The back end in force: starts on the CPU, moves to a GPU once it is ready, and back if it fails.
 
 use std::collections::VecDeque;
-use std::{sync::Arc, thread};
+use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 use log::{info, warn};
 use parking_lot::Mutex;
 use rayon::ThreadPool;
 
+use super::accelerator::Accelerator;
+use super::choice::{Backend, Choice};
 use super::cpu::{self, Cpu, Helpers};
-use super::job::{Destination, Given, Job, destinations};
+use super::job::{Destination, Given, Job, Observe, destinations};
+use super::kernel_runner::KernelRunner;
 use super::opencl::{self, OpenCl};
 use super::state::State;
-use super::{Accelerator, Guest};
 use crate::error::{Error, Result};
 use crate::frame::{DeviceSpan, Frame, Memory, PlaneMut, PlaneRef, Pool, copy_planes};
 use crate::plan::{Plan, Values};
-
-/// Which back end the user wants.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Backend {
-    /// An OpenCL GPU if there is one, else the CPU
-    #[default]
-    Auto,
-    /// A GPU, else any OpenCL device, else an error
-    Opencl,
-    /// SIMD and threads
-    Cpu,
-}
-
-/// Where filters should run.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Choice {
-    pub kind: Backend,
-    /// An OpenCL device's number, or part of its name.
-    pub device: Option<String>,
-    /// The most CPU threads; by default one a core, up to eight.
-    pub threads: Option<usize>,
-    /// Whether an OpenCL device times its commands.
-    pub profile: bool,
-}
-
-impl Choice {
-    pub fn thread_count(&self) -> usize {
-        self.threads.unwrap_or_else(|| {
-            thread::available_parallelism().map_or(1, |cores| cores.get().min(8))
-        })
-    }
-}
 
 /// A filtered frame.
 pub struct Finished {
@@ -66,15 +36,21 @@ struct Pending {
     input: Arc<Frame>,
 }
 
+/// The OpenCL back end, while it is in force.
+struct Gpu {
+    back_end: OpenCl,
+    name: Arc<str>,
+}
+
 /// Takes frames, and gives their results in the same order.
 pub struct Engine {
     cpu: Cpu,
     cpu_name: Arc<str>,
-    gpu: Option<(OpenCl, Arc<str>)>,
+    gpu: Option<Gpu>,
     /// Under `auto`, the GPU that another thread is setting up.
-    arriving: Receiver<OpenCl>,
+    gpu_in_preparation: Receiver<OpenCl>,
     accelerator: Accelerator,
-    guest: Guest,
+    kernel_runner: KernelRunner,
     /// The number of the next frame to finish.
     pub frame_index: u32,
     profile: bool,
@@ -85,27 +61,8 @@ pub struct Engine {
     input_pool: Pool,
     /// With a GPU these are all in flight on it. Without one they wait for `finish`.
     pending: VecDeque<Pending>,
-    /// It is never locked during a call to a driver, so a successor can take it.
+    /// It is never locked while this thread waits for a driver with no timeout, so a successor can take it.
     state: Arc<Mutex<State>>,
-}
-
-/// Looks for a GPU and builds its kernels without holding up the first frames.
-fn prepare_gpu(accelerator: Accelerator) -> Receiver<OpenCl> {
-    let (sender, receiver) = crossbeam_channel::bounded(1);
-    // No frame waits for this thread, so it needs no timeout.
-    let prepare = move || {
-        if !opencl::has_gpu() {
-            return info!("no OpenCL GPU; staying on the CPU");
-        }
-        match accelerator.context().and_then(OpenCl::new) {
-            Ok(gpu) => drop(sender.send(gpu)),
-            Err(error) => warn!("staying on the CPU: {error}"),
-        }
-    };
-    if opencl::may_have_gpu() {
-        thread::spawn(prepare);
-    }
-    receiver
 }
 
 impl Engine {
@@ -134,8 +91,10 @@ impl Engine {
         engine.profile = choice.profile;
         match (choice.kind, choice.device.as_deref()) {
             (Backend::Cpu, _) => {}
-            (Backend::Auto, None) => engine.arriving = prepare_gpu(accelerator.clone()),
-            _ => engine.adopt(accelerator.back_end()?),
+            (Backend::Auto, None) => engine.gpu_in_preparation = accelerator.prepare_gpu(),
+            (Backend::Auto, Some(_)) | (Backend::Opencl, _) => {
+                engine.adopt(accelerator.back_end()?)
+            }
         }
         Ok(engine)
     }
@@ -146,10 +105,10 @@ impl Engine {
             cpu,
             gpu: None,
             accelerator: accelerator.clone(),
-            guest: Guest::new(accelerator),
+            kernel_runner: KernelRunner::new(accelerator),
             frame_index: 0,
             profile: false,
-            arriving: crossbeam_channel::never(),
+            gpu_in_preparation: crossbeam_channel::never(),
             memory: memory.clone(),
             pools: Vec::new(),
             input_pool: Pool::new(memory),
@@ -158,9 +117,11 @@ impl Engine {
         }
     }
 
-    /// A way to make the engine that takes over on the CPU, should this one hang in its OpenCL device.
-    /// Call it on the new thread that is to run that engine. History and the scene go on from where they are. The
-    /// caller sets `frame_index` to the first frame that it has not had back, and submits the frames from there again.
+    /// Returns a function that makes the engine which takes over on the CPU, should this one hang in its OpenCL device.
+    ///
+    /// Call that function on the thread that is to run the new engine. History and the scene go on from where they
+    /// are. The caller sets `frame_index` to the first frame that it has not had back, and submits the frames from
+    /// there again, each with the plan and the values that it had before: the scene knows a frame only by its number.
     pub fn successor(&self) -> impl FnOnce() -> Result<Self> + Send + use<> {
         let accelerator = self.accelerator.clone();
         let memory = self.memory.clone();
@@ -172,7 +133,8 @@ impl Engine {
             let cpu = Cpu::with_this_thread(cpu::instruction_sets()[0], threads)?;
             let engine = Self::on_cpu(cpu, &accelerator, &memory);
             // The old engine is left an empty state, in case its call ever returns.
-            *engine.state.lock() = std::mem::take(&mut *state.lock());
+            let inherited = std::mem::take(&mut *state.lock());
+            *engine.state.lock() = inherited;
             Ok(engine)
         }
     }
@@ -182,15 +144,21 @@ impl Engine {
         gpu.profile = self.profile;
         self.memory.set_lender(Some(gpu.lender()));
         let name = gpu.device().name.as_str().into();
-        self.gpu = Some((gpu, name));
+        self.gpu = Some(Gpu {
+            back_end: gpu,
+            name,
+        });
     }
 
     /// Under `auto`, moves to the GPU if that has become ready and no frame is pending. This calls no driver.
     pub fn adopt_gpu_if_ready(&mut self) {
-        if self.pending.is_empty()
-            && let Ok(gpu) = self.arriving.try_recv()
-            && !gpu.is_lost()
-        {
+        if !self.pending.is_empty() {
+            return;
+        }
+        let Ok(gpu) = self.gpu_in_preparation.try_recv() else {
+            return;
+        };
+        if !gpu.is_lost() {
             info!("moving to the GPU: {}", gpu.device().name);
             self.adopt(gpu);
         }
@@ -203,11 +171,10 @@ impl Engine {
 
     /// The back end in force, and its device.
     pub fn current(&self) -> (&'static str, Arc<str>) {
-        self.gpu
-            .as_ref()
-            .map_or(("cpu", self.cpu_name.clone()), |(_, name)| {
-                ("opencl", name.clone())
-            })
+        match &self.gpu {
+            Some(gpu) => ("opencl", gpu.name.clone()),
+            None => ("cpu", self.cpu_name.clone()),
+        }
     }
 
     /// The memory that input frames are best read into.
@@ -216,7 +183,7 @@ impl Engine {
     }
 
     pub fn gpu(&self) -> Option<&OpenCl> {
-        self.gpu.as_ref().map(|(gpu, _)| gpu)
+        self.gpu.as_ref().map(|gpu| &gpu.back_end)
     }
 
     pub fn threads(&self) -> Arc<ThreadPool> {
@@ -240,27 +207,50 @@ impl Engine {
     fn blank_products(&mut self, plan: &Plan, first: usize) -> Result<Vec<Frame>> {
         self.pools
             .resize_with(plan.products.len(), || Pool::new(&self.memory));
-        let products = plan.products.iter().zip(&self.pools).skip(first);
-        products
-            .map(|(product, pool)| pool.try_take(product.layout))
-            .collect()
+        let mut frames = Vec::new();
+        for (product, pool) in plan.products.iter().zip(&self.pools).skip(first) {
+            frames.push(pool.try_take(product.layout)?);
+        }
+        Ok(frames)
     }
 
     /// Starts a frame. `values` are for the plan's slots.
     pub fn submit(&mut self, plan: &Arc<Plan>, values: &Values, input: Arc<Frame>) {
         assert_eq!(input.layout(), plan.input, "a plan fits one layout");
-        let index = self.frame_index.wrapping_add(self.pending.len() as u32);
-        let job = self.state.lock().begin(plan, values, index);
-        if let (Ok(job), Some(_)) = (&job, &self.gpu) {
-            let products = self.blank_products(plan, 0);
-            let state = self.state.clone();
-            self.on_gpu(|gpu| {
-                gpu.submit(job, &input, products?, &mut |look, sight, to_rgb, cells| {
-                    state.lock().observe(job, look, sight, to_rgb, cells)
-                })
-            });
+        let frame_index = self.frame_index.wrapping_add(self.pending.len() as u32);
+        let job = self.state.lock().begin(plan, values, frame_index);
+        if let Ok(job) = &job
+            && let Err(error) = self.start_on_gpu(job, &input)
+        {
+            self.leave_gpu(&error);
         }
         self.pending.push_back(Pending { job, input });
+    }
+
+    /// With no GPU it does nothing, because the CPU does all its work in `finish`.
+    fn start_on_gpu(&mut self, job: &Job, input: &Arc<Frame>) -> Result<()> {
+        if self.gpu.is_none() {
+            return Ok(());
+        }
+        let products = self.blank_products(&job.plan, 0)?;
+        let observe: Observe = &mut |look, sight, to_rgb, cells| {
+            let mut state = self.state.lock();
+            state.observe(job, look, sight, to_rgb, cells);
+        };
+        let gpu = self.gpu.as_mut().expect("that was checked above");
+        gpu.back_end.submit(job, input, products, observe)
+    }
+
+    /// The oldest frame's products and its commands' times. `None` with no GPU, or if it fails now.
+    fn wait_for_gpu(&mut self) -> Option<(Vec<Frame>, Vec<DeviceSpan>)> {
+        let gpu = self.gpu.as_mut()?;
+        match gpu.back_end.wait() {
+            Ok(done) => Some(done),
+            Err(error) => {
+                self.leave_gpu(&error);
+                None
+            }
+        }
     }
 
     /// The results of the oldest pending frame. It fails if memory runs out, or if no device can run a user's
@@ -269,40 +259,46 @@ impl Engine {
         let Pending { job, input } = self.pending.pop_front().expect("a frame was submitted");
         self.frame_index = self.frame_index.wrapping_add(1);
         let job = job?;
-        self.guest.switch_to(&job.plan);
-        let (mut products, spans) = match self.on_gpu(OpenCl::wait) {
+        self.kernel_runner.switch_to(&job.plan);
+
+        let (mut products, spans) = match self.wait_for_gpu() {
             Some(done) => done,
-            None => {
-                let mut products = self.blank_products(&job.plan, 0)?;
-                let planes: Vec<_> = input.plane_refs().collect();
-                self.run_on_cpu(
-                    &job,
-                    &planes,
-                    destinations(&mut products, &job.plan).collect(),
-                )?;
-                (products, Vec::new())
-            }
+            None => (self.make_products_on_cpu(&job, &input)?, Vec::new()),
         };
         for product in &mut products {
             product.set_stamp(job.plan.id);
         }
         let products: Vec<Arc<Frame>> = products.into_iter().map(Arc::new).collect();
-        self.state
-            .lock()
-            .finish(&job, |product| products[product].clone());
+        self.store_history(&job, &products, 0);
 
-        let deliver = |delivery: &Option<usize>| {
-            delivery
-                .map_or(&input, |product| &products[product])
-                .clone()
-        };
+        let mut frames = Vec::new();
+        for delivery in &job.plan.deliveries {
+            frames.push(match delivery {
+                Some(product) => products[*product].clone(),
+                None => input.clone(),
+            });
+        }
         let (backend, device) = self.current();
         Ok(Finished {
-            frames: job.plan.deliveries.iter().map(deliver).collect(),
+            frames,
             backend,
             device,
             spans,
         })
+    }
+
+    fn make_products_on_cpu(&mut self, job: &Job, input: &Frame) -> Result<Vec<Frame>> {
+        let mut products = self.blank_products(&job.plan, 0)?;
+        let input_planes: Vec<_> = input.plane_refs().collect();
+        let product_planes = destinations(&mut products, &job.plan).collect();
+        self.run_on_cpu(job, &input_planes, product_planes)?;
+        Ok(products)
+    }
+
+    /// Tells the state that `job` is done. `products` are the plan's, from number `first` on.
+    fn store_history(&self, job: &Job, products: &[Arc<Frame>], first: usize) {
+        let mut state = self.state.lock();
+        state.finish(job, |product| products[product - first].clone());
     }
 
     /// Filters one frame from a caller's memory into a caller's memory. The plan has one output, and no frame is pending.
@@ -317,34 +313,58 @@ impl Engine {
         output: Vec<PlaneMut>,
     ) -> Result<()> {
         if self.gpu.is_some() {
-            let mut frame = self.input_pool.try_take(plan.input)?;
-            copy_planes(input.iter().copied(), frame.plane_muts());
-            self.submit(plan, values, Arc::new(frame));
-            copy_planes(self.finish()?.frames[0].plane_refs(), output);
-            return Ok(());
+            self.run_on_copy(plan, values, input, output)
+        } else {
+            self.run_in_place(plan, values, input, output)
         }
+    }
 
+    fn run_on_copy(
+        &mut self,
+        plan: &Arc<Plan>,
+        values: &Values,
+        input: &[PlaneRef],
+        output: Vec<PlaneMut>,
+    ) -> Result<()> {
+        let mut copy = self.input_pool.try_take(plan.input)?;
+        copy_planes(input.iter().copied(), copy.plane_muts());
+        self.submit(plan, values, Arc::new(copy));
+        let finished = self.finish()?;
+        copy_planes(finished.frames[0].plane_refs(), output);
+        Ok(())
+    }
+
+    fn run_in_place(
+        &mut self,
+        plan: &Arc<Plan>,
+        values: &Values,
+        input: &[PlaneRef],
+        output: Vec<PlaneMut>,
+    ) -> Result<()> {
         let job = self.state.lock().begin(plan, values, self.frame_index)?;
         self.frame_index = self.frame_index.wrapping_add(1);
-        self.guest.switch_to(plan);
-        let mut products = Vec::new();
-        if plan.deliveries[0].is_some() {
-            products.extend(output.into_iter().map(|plane| Destination {
-                plane,
-                has_flat_content: false,
-            }));
+        self.kernel_runner.switch_to(plan);
+
+        // The output's product, if it has one, comes first. The history planes follow it.
+        let output_has_product = plan.deliveries[0].is_some();
+        let first_history = usize::from(output_has_product);
+        let mut product_planes = Vec::new();
+        if output_has_product {
+            for plane in output {
+                product_planes.push(Destination {
+                    plane,
+                    has_flat_content: false,
+                });
+            }
         } else {
             copy_planes(input.iter().copied(), output);
         }
-        // The output's product comes first, and the history planes follow it.
-        let first_history = usize::from(!products.is_empty());
         let mut history = self.blank_products(plan, first_history)?;
-        products.extend(destinations(&mut history, plan));
-        self.run_on_cpu(&job, input, products)?;
+        product_planes.extend(destinations(&mut history, plan));
+        self.run_on_cpu(&job, input, product_planes)?;
+
         let history: Vec<Arc<Frame>> = history.into_iter().map(Arc::new).collect();
-        self.state
-            .lock()
-            .finish(&job, |product| history[product - first_history].clone());
+        self.store_history(&job, &history, first_history);
         Ok(())
     }
 
@@ -355,34 +375,32 @@ impl Engine {
         products: Vec<Destination>,
     ) -> Result<()> {
         let helpers = Helpers {
-            run_kernel: &mut |id, plane| self.guest.run(&job.plan, id, &plane, job.frame_index),
+            run_kernel: &mut |id, plane| {
+                self.kernel_runner
+                    .run(&job.plan, id, &plane, job.frame_index)
+            },
             observe: &mut |look, sight, to_rgb, cells| {
-                self.state.lock().observe(job, look, sight, to_rgb, cells)
+                let mut state = self.state.lock();
+                state.observe(job, look, sight, to_rgb, cells);
             },
         };
         self.cpu.run(Given::new(job, input), products, helpers)
     }
 
-    /// `None` with no GPU, or if it fails now. Pending frames keep their input, so the CPU redoes them.
-    fn on_gpu<T>(&mut self, work: impl FnOnce(&mut OpenCl) -> Result<T>) -> Option<T> {
-        work(&mut self.gpu.as_mut()?.0)
-            .map_err(|error| self.leave_gpu(&error))
-            .ok()
-    }
-
+    /// Gives the GPU up for good. Pending frames have kept their input, so the CPU redoes them.
     pub fn leave_gpu(&mut self, error: &Error) {
-        if let Some((gpu, name)) = self.gpu.take() {
-            warn!("moving from {name} to the CPU: {error}");
+        if let Some(gpu) = self.gpu.take() {
+            warn!("moving from {} to the CPU: {error}", gpu.name);
             self.memory.set_lender(None);
-            self.accelerator.abandon(gpu, error);
+            self.accelerator.abandon(gpu.back_end, error);
         }
     }
 }
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        if let Some((gpu, _)) = self.gpu.take() {
-            opencl::release_with_timeout(gpu);
+        if let Some(gpu) = self.gpu.take() {
+            opencl::release_with_timeout(gpu.back_end);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::frame::{Frame, PlaneMut, PlaneRef};
 use crate::plan::{Affine, NodeId, Op, Plan, Values};
 
-/// One frame's work, but for its picture.
+/// What is to be done with one frame. The frame's picture is passed beside it.
 #[derive(Clone)]
 pub struct Job {
     pub plan: Arc<Plan>,
@@ -28,7 +28,8 @@ impl Job {
     }
 }
 
-/// Has one of the plan's looks at the scene: from the shrunk picture, and how to turn it into RGB, to the cells.
+/// Asks the scene about a frame. The arguments are the look's number in the plan, the shrunk picture, the matrix
+/// that turns it into RGB, and the cells to fill.
 pub type Observe<'a> = &'a mut (dyn FnMut(usize, &Frame, &Affine, &mut Frame) + Send);
 
 /// The planes that exist whole, and need no arithmetic.
@@ -48,16 +49,16 @@ impl<'a> Given<'a> {
         }
     }
 
+    /// The plane of node `id`, if it exists whole.
     pub fn plane(&self, id: NodeId) -> Option<PlaneRef<'_>> {
         match &self.job.plan.nodes[id].op {
             Op::Input(plane) => Some(self.input[*plane]),
             Op::Constant(frame, plane) => Some(frame.0.plane_ref(*plane)),
             Op::Stored(index) => Some(self.job.history[*index].plane_ref(0)),
-            _ => self
-                .made
-                .iter()
-                .find(|(made, _)| *made == id)
-                .map(|(_, frame)| frame.plane_ref(0)),
+            _ => {
+                let (_, frame) = self.made.iter().find(|(node, _)| *node == id)?;
+                Some(frame.plane_ref(0))
+            }
         }
     }
 

@@ -1,15 +1,19 @@
 //! Back ends: each schedules a plan on its own hardware, and all give the same bytes.
+//!
+//! Start with `engine`. For each frame it makes a `job` from the lasting `state`, and hands that to `cpu` or `opencl`.
 
 mod accelerator;
+mod choice;
 pub mod cpu;
 mod engine;
-mod guest;
 mod job;
+mod kernel_runner;
 pub mod opencl;
 mod state;
 #[cfg(test)]
 mod tests;
 
 pub use accelerator::Accelerator;
-pub use engine::{Backend, Choice, Engine, Finished};
-pub use guest::Guest;
+pub use choice::{Backend, Choice};
+pub use engine::{Engine, Finished};
+pub use kernel_runner::KernelRunner as Guest;

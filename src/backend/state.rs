@@ -14,30 +14,73 @@ use crate::plan::matte::Observer;
 use crate::plan::{Affine, HistoryKey, HistoryPlane, Plan, Values};
 
 /// A history plane as one frame left it.
-struct Stored {
+struct StoredPlane {
     frame_index: u32,
     key: HistoryKey,
     plane: Arc<Frame>,
 }
 
-/// One look at the scene, frame after frame.
-struct Scene {
+/// The cells that the scene gave for one frame.
+struct Observation {
+    frame_index: u32,
+    cells: Frame,
+}
+
+/// One of a plan's looks at the scene, frame after frame.
+struct SceneState {
     observer: Box<dyn Observer>,
-    /// The cells of the frames that may have to be computed again.
-    recent: VecDeque<(u32, Frame)>,
+    /// For the frames that may have to be computed again, oldest first.
+    recent: VecDeque<Observation>,
+}
+
+impl SceneState {
+    fn cells_of(&self, frame_index: u32) -> Option<&Frame> {
+        let observation = self
+            .recent
+            .iter()
+            .find(|known| known.frame_index == frame_index)?;
+        Some(&observation.cells)
+    }
+
+    /// Keeps a copy of `cells`, in the memory of the oldest copy once that can no longer be needed.
+    fn remember(&mut self, frame_index: u32, cells: &Frame) {
+        let mut copy = if self.recent.len() == SLOTS {
+            self.recent.pop_front().expect("there are slots").cells
+        } else {
+            Frame::new(cells.layout())
+        };
+        copy.copy_from(cells);
+        self.recent.push_back(Observation {
+            frame_index,
+            cells: copy,
+        });
+    }
+
+    /// Whether it has seen that frame, or a later one that is already in flight.
+    fn has_looked_since(&self, frame_index: u32) -> bool {
+        let Some(latest) = self.recent.back() else {
+            return false;
+        };
+        // For an earlier frame the difference wraps round to a huge number.
+        let frames_ahead = latest.frame_index.wrapping_sub(frame_index) as usize;
+        frames_ahead < SLOTS
+    }
 }
 
 #[derive(Default)]
 pub struct State {
-    history: Vec<Stored>,
-    scenes: Vec<Scene>,
+    history: Vec<StoredPlane>,
+    /// By the look's number.
+    scenes: Vec<SceneState>,
 }
 
 impl State {
     /// The job for a frame. If the plan has history, the frame before must have been finished.
     pub fn begin(&mut self, plan: &Arc<Plan>, values: &Values, frame_index: u32) -> Result<Job> {
+        let previous_index = frame_index.wrapping_sub(1);
         self.history
-            .retain(|stored| stored.frame_index == frame_index.wrapping_sub(1));
+            .retain(|stored| stored.frame_index == previous_index);
+
         let mut job = Job {
             plan: plan.clone(),
             values: values.clone(),
@@ -49,13 +92,14 @@ impl State {
             job.values.0[plane.slot] = HistoryPlane::choice(stored.is_some());
             job.history.push(match stored {
                 Some(stored) => stored.plane.clone(),
+                // The choice gives this plane no weight, but the plan still reads it.
                 None => Arc::new(Frame::try_new(Layout::plane(plane.key.size))?),
             });
         }
         Ok(job)
     }
 
-    /// Has look number `look` of the job's plan, unless this frame has had it.
+    /// Fills `cells` for look number `look` of the job's plan. A frame that was seen before gets the same cells again.
     pub fn observe(
         &mut self,
         job: &Job,
@@ -65,54 +109,33 @@ impl State {
         cells: &mut Frame,
     ) {
         while self.scenes.len() <= look {
-            let observer = job.plan.observers[self.scenes.len()].0();
-            self.scenes.push(Scene {
-                observer,
+            let new_observer = &job.plan.observers[self.scenes.len()].0;
+            self.scenes.push(SceneState {
+                observer: new_observer(),
                 recent: VecDeque::new(),
             });
         }
         let scene = &mut self.scenes[look];
-        if let Some((_, known)) = scene
-            .recent
-            .iter()
-            .find(|(index, _)| *index == job.frame_index)
-        {
-            return cells.copy_from(known);
+        if let Some(known) = scene.cells_of(job.frame_index) {
+            cells.copy_from(known);
+            return;
         }
         scene.observer.observe(sight, to_rgb, cells);
-
-        let oldest = if scene.recent.len() == SLOTS {
-            scene.recent.pop_front()
-        } else {
-            None
-        };
-        let mut copy = oldest.map_or_else(|| Frame::new(cells.layout()), |(_, frame)| frame);
-        copy.copy_from(cells);
-        scene.recent.push_back((job.frame_index, copy));
+        scene.remember(job.frame_index, cells);
     }
 
     /// Stores a finished job's history planes, and forgets the scenes that it did not need. `product` gives a
     /// product's frame by its number.
     pub fn finish(&mut self, job: &Job, product: impl Fn(usize) -> Arc<Frame>) {
         for plane in &job.plan.history {
-            let stored = Stored {
+            self.history.push(StoredPlane {
                 frame_index: job.frame_index,
                 key: plane.key,
                 plane: product(plane.product),
-            };
-            self.history.push(stored);
+            });
         }
-        // A later frame that is already in flight may have looked.
-        let has_looked_since = |scene: &Scene| {
-            scene
-                .recent
-                .back()
-                .is_some_and(|(index, _)| (index.wrapping_sub(job.frame_index) as usize) < SLOTS)
-        };
-        while self
-            .scenes
-            .last()
-            .is_some_and(|scene| !has_looked_since(scene))
+        while let Some(scene) = self.scenes.last()
+            && !scene.has_looked_since(job.frame_index)
         {
             self.scenes.pop();
         }

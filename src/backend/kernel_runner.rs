@@ -1,4 +1,4 @@
-//! Users' kernels while the CPU is the back end: each plane visits an OpenCL device for the kernel alone.
+//! Users' kernels while the CPU is the back end: a plane goes to an OpenCL device for the kernel alone, and comes back.
 //!
 //! The built-in ops are many times slower on a CPU's OpenCL driver than on our own back end.
 
@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use super::Accelerator;
-use super::job::Job;
+use super::accelerator::Accelerator;
+use super::job::{Job, Observe};
 use super::opencl::{self, OpenCl};
 use crate::error::Result;
 use crate::frame::{Frame, Layout, PlanePools};
@@ -31,23 +31,23 @@ impl LoadedKernel {
     /// Fills `result` and gives it back.
     fn run(&mut self, input: &Arc<Frame>, frame_index: u32, result: Frame) -> Result<Frame> {
         let job = Job::alone(self.plan.clone(), frame_index);
-        self.device
-            .submit(&job, input, vec![result], &mut |_, _, _, _| {
-                unreachable!("the plan is one kernel")
-            })?;
-        let (mut results, _) = self.device.wait()?;
+        let observe: Observe = &mut |_, _, _, _| unreachable!("the plan is one kernel");
+        self.device.submit(&job, input, vec![result], observe)?;
+        let (mut results, _spans) = self.device.wait()?;
         Ok(results.remove(0))
     }
 }
 
-pub struct Guest {
+/// Runs the users' kernels of one plan at a time.
+pub struct KernelRunner {
     accelerator: Accelerator,
+    /// The plan that `kernels` and `results` are for.
     plan_id: Option<u64>,
     kernels: HashMap<NodeId, LoadedKernel>,
     results: PlanePools,
 }
 
-impl Guest {
+impl KernelRunner {
     pub fn new(accelerator: &Accelerator) -> Self {
         Self {
             accelerator: accelerator.clone(),
@@ -112,13 +112,14 @@ impl Guest {
         for (id, _) in plan.kernels() {
             let layout = Layout::plane(plan.nodes[id].size);
             let input = Arc::new(Frame::try_new(layout)?);
-            LoadedKernel::new(accelerator, plan, id)?.run(&input, 0, Frame::try_new(layout)?)?;
+            let mut kernel = LoadedKernel::new(accelerator, plan, id)?;
+            kernel.run(&input, 0, Frame::try_new(layout)?)?;
         }
         Ok(())
     }
 }
 
-impl Drop for Guest {
+impl Drop for KernelRunner {
     fn drop(&mut self) {
         self.release();
     }
