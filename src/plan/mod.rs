@@ -142,11 +142,24 @@ impl Plan {
             })
     }
 
+    /// The node of every plane of every product, in their order.
+    pub fn product_planes(&self) -> impl Iterator<Item = NodeId> {
+        self.products
+            .iter()
+            .flat_map(|product| &product.planes)
+            .copied()
+    }
+
     /// The planes of products that a back end has to compute.
     pub fn computed_products(&self) -> Vec<NodeId> {
         (0..self.nodes.len())
             .filter(|&id| self.nodes[id].is_computed() && self.destinations(id).next().is_some())
             .collect()
+    }
+
+    /// The strip that has every row of `nodes`.
+    pub fn all_rows(&self, nodes: &[NodeId]) -> Strip {
+        self.strip(nodes, 0, 1)
     }
 
     /// Strip `index` of `nodes`, when they are cut into `count` from top to bottom.

@@ -5,15 +5,15 @@ use std::thread::JoinHandle;
 use std::{ptr, sync::Arc};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::kernel::Kernel;
+
 use opencl3::memory::*;
 use opencl3::program::Program;
-use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
+use opencl3::types::{cl_image_desc, cl_image_format};
 use parking_lot::Mutex;
 
 use super::device::Device;
 use super::geometry::{TEXEL_BYTES, TEXEL_SAMPLES};
-use super::programs::{Programs, build};
+use super::programs::Programs;
 use crate::error::{Error, Result};
 use crate::frame::{PlaneShape, Size};
 use crate::plan::{Depth, KernelSource};
@@ -42,7 +42,7 @@ fn plane_format(depth: Depth) -> cl_image_format {
     }
 }
 
-fn new_queue(context: &opencl3::context::Context, profile: bool) -> Result<CommandQueue> {
+pub fn new_queue(context: &opencl3::context::Context, profile: bool) -> Result<CommandQueue> {
     // The call that replaces this one needs OpenCL 2.0.
     #[allow(deprecated)]
     Ok(CommandQueue::create_default(
@@ -114,7 +114,8 @@ impl Context {
     }
 
     pub fn note_overdue_call(&self, thread: JoinHandle<()>) {
-        self.overdue_calls.lock().push(thread);
+        let mut threads = self.overdue_calls.lock();
+        threads.push(thread);
     }
 
     /// Whether a call that outlasted its timeout has still not returned.
@@ -124,7 +125,7 @@ impl Context {
         !threads.is_empty()
     }
 
-    /// It is built on the first call.
+    /// The program of the built-in kernels, which is built on the first call.
     pub fn built_in(&self) -> Result<&Program> {
         self.programs.built_in(&self.handle)
     }
@@ -134,14 +135,13 @@ impl Context {
     }
 
     pub fn supports(&self, format: cl_image_format) -> Result<bool> {
-        let key =
-            |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
         let formats = self
             .handle
             .get_supported_image_formats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D)?;
-        Ok(formats
-            .iter()
-            .any(|supported| key(supported) == key(&format)))
+        Ok(formats.iter().any(|supported| {
+            supported.image_channel_order == format.image_channel_order
+                && supported.image_channel_data_type == format.image_channel_data_type
+        }))
     }
 
     pub fn queue(&self, profile: bool) -> Result<CommandQueue> {
@@ -224,38 +224,10 @@ impl Context {
     }
 }
 
-/// Adds two vectors on the device, and checks the sums.
-pub fn self_test(device: &Device) -> Result<()> {
-    const COUNT: usize = 4096;
-    let context = opencl3::context::Context::from_device(&device.handle)?;
-    let program = build(&context, include_str!("../../../kernels/self_test.cl"), "")?;
-    let (kernel, queue) = (
-        Kernel::create(&program, "add")?,
-        new_queue(&context, false)?,
-    );
-    let a: Vec<i32> = (0..COUNT as i32).collect();
-    let b: Vec<i32> = a.iter().map(|i| i * i - 7).collect();
-    let mut sums = vec![0; COUNT];
-    let inputs = (constants(&context, &a)?, constants(&context, &b)?);
-    // SAFETY: the arguments have the kernel's types, each buffer has an item for every work-item, and
-    // the read blocks.
-    unsafe {
-        let output = Buffer::<i32>::create(&context, CL_MEM_WRITE_ONLY, COUNT, ptr::null_mut())?;
-        for (index, buffer) in (0..).zip([&inputs.0, &inputs.1, &output]) {
-            kernel.set_arg(index, &buffer.get())?;
-        }
-        queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &COUNT, ptr::null(), &[])?;
-        queue.enqueue_read_buffer(&output, CL_BLOCKING, 0, &mut sums, &[])?;
-    }
-    match (0..COUNT).find(|&i| sums[i] != a[i] + b[i]) {
-        Some(i) => Err(Error::new(format!("{} + {} gave {}", a[i], b[i], sums[i]))),
-        None => Ok(()),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::opencl::programs::build;
     use crate::backend::opencl::{find, platforms};
 
     #[test]

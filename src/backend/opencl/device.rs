@@ -45,21 +45,22 @@ pub struct Device {
 
 impl Device {
     fn describe(number: usize, handle: opencl3::device::Device) -> Self {
-        let kinds = [
-            (CL_DEVICE_TYPE_GPU, "GPU"),
-            (CL_DEVICE_TYPE_CPU, "CPU"),
-            (CL_DEVICE_TYPE_ACCELERATOR, "accelerator"),
-        ];
-        let bits = handle.dev_type().unwrap_or(0);
+        let type_bits = handle.dev_type().unwrap_or(0);
+        let kind = if type_bits & CL_DEVICE_TYPE_GPU != 0 {
+            "GPU"
+        } else if type_bits & CL_DEVICE_TYPE_CPU != 0 {
+            "CPU"
+        } else if type_bits & CL_DEVICE_TYPE_ACCELERATOR != 0 {
+            "accelerator"
+        } else {
+            "other"
+        };
         Self {
             number,
             name: handle.name().unwrap_or_default().trim().into(),
             vendor: handle.vendor().unwrap_or_default(),
             version: handle.version().unwrap_or_default(),
-            kind: kinds
-                .iter()
-                .find(|(bit, _)| bits & bit != 0)
-                .map_or("other", |kind| kind.1),
+            kind,
             image_support: handle.image_support().unwrap_or(false),
             discrete: !handle.host_unified_memory().unwrap_or(false),
             handle,
@@ -69,6 +70,22 @@ impl Device {
     pub fn is_gpu(&self) -> bool {
         self.kind == "GPU"
     }
+
+    fn rank(&self) -> Rank {
+        match (self.is_gpu(), self.discrete) {
+            (true, true) => Rank::DiscreteGpu,
+            (true, false) => Rank::IntegratedGpu,
+            (false, _) => Rank::Other,
+        }
+    }
+}
+
+/// The kinds of device, best first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    DiscreteGpu,
+    IntegratedGpu,
+    Other,
 }
 
 /// Every platform. None with no OpenCL library; a broken platform counts as an empty one.
@@ -80,33 +97,33 @@ pub fn platforms() -> Vec<Platform> {
 }
 
 fn ask_drivers() -> Vec<Platform> {
-    let mut numbers = 0..;
-    let describe = |platform: opencl3::platform::Platform| Platform {
-        name: platform.name().unwrap_or_default(),
-        vendor: platform.vendor().unwrap_or_default(),
-        version: platform.version().unwrap_or_default(),
-        devices: (platform
-            .get_devices(CL_DEVICE_TYPE_ALL)
-            .unwrap_or_default()
-            .into_iter()
-            .zip(&mut numbers))
-        .map(|(id, number)| Device::describe(number, id.into()))
-        .collect(),
-    };
-    opencl3::platform::get_platforms()
-        .unwrap_or_default()
-        .into_iter()
-        .map(describe)
-        .collect()
+    let mut platforms = Vec::new();
+    let mut next_number = 0;
+    for platform in opencl3::platform::get_platforms().unwrap_or_default() {
+        let mut described = Platform {
+            name: platform.name().unwrap_or_default(),
+            vendor: platform.vendor().unwrap_or_default(),
+            version: platform.version().unwrap_or_default(),
+            devices: Vec::new(),
+        };
+        for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
+            described
+                .devices
+                .push(Device::describe(next_number, id.into()));
+            next_number += 1;
+        }
+        platforms.push(described);
+    }
+    platforms
 }
 
-/// The first of the devices with images that are best: a discrete GPU, then any GPU, then the rest.
+/// The best device that supports images. Of several that rank the same, it is the first.
 pub fn best(platforms: &[Platform]) -> Option<&Device> {
     let usable = platforms
         .iter()
         .flat_map(|platform| &platform.devices)
         .filter(|device| device.image_support);
-    usable.min_by_key(|device| (!device.is_gpu(), !(device.is_gpu() && device.discrete)))
+    usable.min_by_key(|device| device.rank())
 }
 
 /// Whether the best device is a GPU. This loads every OpenCL driver.

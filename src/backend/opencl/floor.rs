@@ -14,6 +14,7 @@ use crate::frame::Block;
 pub struct RoundTrip {
     queue: CommandQueue,
     on_device: Buffer<u8>,
+    /// What is uploaded, and where the download goes.
     up: Block,
     down: Block,
 }
@@ -43,7 +44,8 @@ impl RoundTrip {
     }
 
     pub fn start(&mut self) -> Result<()> {
-        // SAFETY: nothing else reaches the two blocks, and `drop` waits for the queue.
+        // SAFETY: the transfers outlive this call, but `self` owns both blocks, lends them to nobody, and waits
+        // for the queue in `drop`.
         unsafe {
             self.queue.enqueue_write_buffer(
                 &mut self.on_device,

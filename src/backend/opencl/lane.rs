@@ -9,52 +9,30 @@ use super::images::Images;
 use super::launch::Launch;
 use super::pinned::Pinned;
 use super::queue::Queue;
+use super::scene_step::SceneStep;
 use super::transfer::Transfer;
 use super::user::UserLaunch;
-use super::{Context, passes, schedule};
+use super::{Context, ops, passes, schedule};
 use crate::backend::job::{Given, Observe};
 use crate::error::Result;
-use crate::frame::{Frame, Layout, Memory, Pool};
-use crate::plan::{Affine, NodeId, Op, Plan, Strip, Values};
+use crate::frame::{Layout, Memory, Pool};
+use crate::plan::{Affine, NodeId, Op, Plan, Strip};
 
 enum Step {
-    /// From that node, which is a plane of the input or of the history.
-    Upload(Transfer, NodeId),
+    /// `node` is a plane of the input or of the history.
+    Upload {
+        transfer: Transfer,
+        node: NodeId,
+    },
     Launch(Launch),
     User(Box<UserLaunch>),
-    Scene(Box<Detour>),
+    Scene(Box<SceneStep>),
     /// To that plane of that product.
-    Download(Transfer, (usize, usize)),
-}
-
-/// The way to the host and back, for the scene.
-struct Detour {
-    look: usize,
-    to_rgb: Affine,
-    down: (Transfer, Frame),
-    up: (Transfer, Frame),
-    /// What the device can do meanwhile.
-    meanwhile: Vec<Launch>,
-}
-
-impl Detour {
-    /// # Safety
-    /// `self` must stay alive, and must not be run again, until `queue` has finished.
-    unsafe fn run(&mut self, queue: &mut Queue, values: &Values, observe: Observe) -> Result<()> {
-        for (_, plane) in self.down.1.planes_mut() {
-            // SAFETY: the frame has the image's size, and is not touched before the wait.
-            unsafe { queue.download(&self.down.0, plane.as_mut_ptr()) }?;
-        }
-        queue.wait()?;
-        for launch in &self.meanwhile {
-            // SAFETY: the caller keeps the lane's images.
-            unsafe { launch.enqueue(queue, values) }?;
-        }
-        queue.flush()?;
-        observe(self.look, &self.down.1, &self.to_rgb, &mut self.up.1);
-        // SAFETY: the frame has the image's size, and the caller keeps it.
-        unsafe { queue.upload(&self.up.0, self.up.1.plane(0).1.as_ptr()) }
-    }
+    Download {
+        transfer: Transfer,
+        product: usize,
+        plane: usize,
+    },
 }
 
 /// A lane has images of its own, because OpenCL leaves writes to one image from two queues undefined.
@@ -77,52 +55,57 @@ impl Lane {
             steps: Vec::new(),
             images: Images::new(plan, absorbed),
         };
-        let (needed, mut waits_for_host) = (plan.rows_needed(piece), Vec::new());
-        for node in &plan.nodes {
-            waits_for_host.push(
-                matches!(node.op, Op::Scene { .. })
-                    || node.inputs.iter().any(|&input| waits_for_host[input]),
-            );
-        }
-        for (id, node) in plan
-            .nodes
-            .iter()
-            .enumerate()
-            .filter(|&(id, _)| !needed[id].is_empty() && !absorbed[id])
-        {
+        let needed_rows = plan.rows_needed(piece);
+        let needs_scene = nodes_that_need_the_scene(plan);
+
+        for (id, node) in plan.nodes.iter().enumerate() {
+            let rows = needed_rows[id].clone();
+            if rows.is_empty() || absorbed[id] {
+                continue;
+            }
             match &node.op {
-                Op::Kernel { kernel, channels } => lane.add_kernel(
-                    context,
-                    plan,
-                    id,
-                    UserLaunch::new(context, kernel, node.size, *channels)?,
-                )?,
+                Op::Kernel { kernel, channels } => {
+                    let user = UserLaunch::new(context, kernel, node.size, *channels)?;
+                    lane.add_kernel(context, plan, id, user)?;
+                }
                 Op::Scene { look, to_rgb } => lane.add_scene(context, plan, id, *look, to_rgb)?,
                 _ => {
-                    lane.add_image(context, plan, id, needed[id].clone())?;
+                    lane.add_image(context, plan, id, rows.clone())?;
                     if node.is_computed() {
-                        let launch =
-                            Launch::new(context, plan, id, needed[id].clone(), &lane.images)?;
-                        match lane.steps.last_mut() {
-                            Some(Step::Scene(detour)) if !waits_for_host[id] => {
-                                detour.meanwhile.push(launch)
-                            }
-                            _ => lane.steps.push(Step::Launch(launch)),
-                        }
+                        let launch = Launch::new(context, plan, id, rows, &lane.images)?;
+                        lane.add_launch(launch, needs_scene[id]);
                     }
                 }
             }
         }
+        lane.add_downloads(plan, piece);
+        Ok(lane)
+    }
+
+    /// A launch that comes right after the scene, and does not need it, runs while the host looks.
+    fn add_launch(&mut self, launch: Launch, needs_scene: bool) {
+        match self.steps.last_mut() {
+            Some(Step::Scene(scene)) if !needs_scene => scene.meanwhile.push(launch),
+            _ => self.steps.push(Step::Launch(launch)),
+        }
+    }
+
+    /// Downloads the piece's rows to every product that has them.
+    fn add_downloads(&mut self, plan: &Plan, piece: &Strip) {
         for (id, rows) in piece.iter().filter(|(_, rows)| !rows.is_empty()) {
-            let Some(image) = lane.images.get(*id) else {
+            // A user's kernel that has no plane's image was downloaded from its own.
+            let Some(image) = self.images.get(*id) else {
                 continue;
             };
-            for place in plan.destinations(*id) {
+            for (product, plane) in plan.destinations(*id) {
                 let transfer = Transfer::of_plane(image, plan.nodes[*id].size, rows.clone());
-                lane.steps.push(Step::Download(transfer, place));
+                self.steps.push(Step::Download {
+                    transfer,
+                    product,
+                    plane,
+                });
             }
         }
-        Ok(lane)
     }
 
     /// Gives a node its image. Of an input plane, `rows` are uploaded.
@@ -136,8 +119,8 @@ impl Lane {
         let node = &plan.nodes[id];
         let image = self.images.add(context, plan, id)?;
         if matches!(node.op, Op::Input(_) | Op::Stored(_)) {
-            self.steps
-                .push(Step::Upload(Transfer::of_plane(image, node.size, rows), id));
+            let transfer = Transfer::of_plane(image, node.size, rows);
+            self.steps.push(Step::Upload { transfer, node: id });
         }
         Ok(image)
     }
@@ -160,22 +143,21 @@ impl Lane {
         to_rgb: &Affine,
     ) -> Result<()> {
         let size = plan.nodes[id].size;
-        let download =
-            Transfer::of_plane(self.whole_input(context, plan, id)?, size, 0..size.height);
-        let upload = Transfer::of_plane(
-            self.add_image(context, plan, id, 0..size.height)?,
-            size,
-            0..size.height,
-        );
+        let sight_image = self.whole_input(context, plan, id)?;
+        let download_sight = Transfer::of_plane(sight_image, size, 0..size.height);
+        let cells_image = self.add_image(context, plan, id, 0..size.height)?;
+        let upload_cells = Transfer::of_plane(cells_image, size, 0..size.height);
 
         let pinned = Memory::default();
         pinned.set_lender(Some(Arc::new(Pinned(context.clone()))));
         let pool = Pool::new(&pinned);
-        self.steps.push(Step::Scene(Box::new(Detour {
+        self.steps.push(Step::Scene(Box::new(SceneStep {
             look,
             to_rgb: *to_rgb,
-            down: (download, pool.try_take(Layout::plane(size))?),
-            up: (upload, pool.try_take(Layout::plane(size))?),
+            download_sight,
+            sight: pool.try_take(Layout::plane(size))?,
+            upload_cells,
+            cells: pool.try_take(Layout::plane(size))?,
             meanwhile: Vec::new(),
         })));
         Ok(())
@@ -189,34 +171,44 @@ impl Lane {
         id: NodeId,
         user: UserLaunch,
     ) -> Result<()> {
-        let (node, input) = (&plan.nodes[id], plan.nodes[id].inputs[0]);
-        let before = match plan.nodes[input].op {
-            Op::Input(_) if user.source.is_exact && plan.readers(input).count() == 1 => {
-                Step::Upload(Transfer::of_pixels(&user.source), input)
+        let node = &plan.nodes[id];
+        let input = node.inputs[0];
+
+        let is_first =
+            matches!(plan.nodes[input].op, Op::Input(_)) && plan.readers(input).count() == 1;
+        let before = if is_first && user.source.is_exact {
+            Step::Upload {
+                transfer: Transfer::of_pixels(&user.source),
+                node: input,
             }
-            _ => Step::Launch(Launch::to_pixels(
-                context,
-                self.whole_input(context, plan, id)?,
-                &user.source,
-            )?),
+        } else {
+            let plane = self.whole_input(context, plan, id)?;
+            Step::Launch(ops::to_pixels(context, plane, &user.source)?)
         };
-        let after = if user.result.is_exact && plan.readers(id).next().is_none() {
-            plan.destinations(id)
-                .map(|place| Step::Download(Transfer::of_pixels(&user.result), place))
-                .collect()
+
+        let is_last = plan.readers(id).next().is_none();
+        let mut after = Vec::new();
+        if is_last && user.result.is_exact {
+            for (product, plane) in plan.destinations(id) {
+                let transfer = Transfer::of_pixels(&user.result);
+                after.push(Step::Download {
+                    transfer,
+                    product,
+                    plane,
+                });
+            }
         } else {
             let plane = self.add_image(context, plan, id, 0..node.size.height)?;
-            vec![Step::Launch(Launch::from_pixels(
+            after.push(Step::Launch(ops::from_pixels(
                 context,
                 &user.result,
                 plane,
-            )?)]
-        };
-        self.steps.extend(
-            [before, Step::User(Box::new(user))]
-                .into_iter()
-                .chain(after),
-        );
+            )?));
+        }
+
+        self.steps.push(before);
+        self.steps.push(Step::User(Box::new(user)));
+        self.steps.extend(after);
         Ok(())
     }
 
@@ -233,7 +225,7 @@ impl Lane {
         let values = &given.job.values;
         for step in &mut self.steps {
             match step {
-                Step::Upload(transfer, node) => {
+                Step::Upload { transfer, node } => {
                     let plane = given.plane(*node).expect("only a given plane is uploaded");
                     // SAFETY: the rows lie inside the plane, which the caller keeps.
                     unsafe { queue.upload(transfer, plane.bytes.as_ptr()) }?;
@@ -242,12 +234,16 @@ impl Lane {
                     // SAFETY: the lane owns every image that its launches were made from.
                     unsafe { launch.enqueue(queue, values) }?;
                 }
-                Step::Scene(detour) => {
-                    // SAFETY: the caller keeps the lane.
-                    unsafe { detour.run(queue, values, observe) }?;
+                Step::Scene(scene) => {
+                    // SAFETY: `add_scene` gave the frames their size, and the caller keeps the lane.
+                    unsafe { scene.run(queue, values, observe) }?;
                 }
                 Step::User(launch) => launch.enqueue(queue, given.job.frame_index)?,
-                Step::Download(transfer, (product, plane)) => {
+                Step::Download {
+                    transfer,
+                    product,
+                    plane,
+                } => {
                     // SAFETY: the rows lie inside the plane, which the caller keeps, and no other lane writes them.
                     unsafe { queue.download(transfer, targets[*product][*plane]) }?;
                 }
@@ -255,4 +251,15 @@ impl Lane {
         }
         queue.flush()
     }
+}
+
+/// For each node, whether it is the scene's cells or is made from them.
+fn nodes_that_need_the_scene(plan: &Plan) -> Vec<bool> {
+    let mut needs_scene: Vec<bool> = Vec::new();
+    for node in &plan.nodes {
+        let is_scene = matches!(node.op, Op::Scene { .. });
+        let follows_scene = node.inputs.iter().any(|&input| needs_scene[input]);
+        needs_scene.push(is_scene || follows_scene);
+    }
+    needs_scene
 }

@@ -7,12 +7,17 @@ mod geometry;
 mod images;
 mod lane;
 mod launch;
+mod ops;
 mod passes;
 mod pinned;
 mod pixels;
 mod programs;
 mod queue;
+mod scene_step;
 mod schedule;
+mod self_test;
+mod signatures;
+mod slot;
 mod timeout;
 mod transfer;
 mod user;
@@ -20,13 +25,13 @@ mod user;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
 
-pub use context::{Context, self_test};
+pub use context::Context;
 pub use device::{Device, Platform, best, find, has_gpu, may_have_gpu, platforms};
 pub use floor::RoundTrip;
-pub use programs::signatures;
+pub use self_test::self_test;
+pub use signatures::signatures;
 pub use timeout::{
     CALL_TIMEOUT, SETUP_TIMEOUT, TIMEOUT_STEP, release_with_timeout, set_up_with_timeout,
 };
@@ -34,12 +39,15 @@ pub use timeout::{
 use super::job::{Given, Job, Observe, destinations};
 use crate::error::{Error, Result};
 use crate::frame::{DeviceSpan, Frame, Lender};
-use crate::plan::Plan;
-use lane::Lane;
-use queue::Queue;
+
+use slot::{FrameSlot, QueueSource};
 
 /// Frames that can be on the device at once: one going up, one in the kernels and one coming down.
 pub const SLOTS: usize = 3;
+
+/// A call for pinned memory may be overdue only because it waits behind slow frames. After this many more have been
+/// started, all of those have come back, so the call has hung.
+const MAX_FRAMES_WHILE_OVERDUE: usize = 2 * SLOTS;
 
 impl From<ClError> for Error {
     fn from(error: ClError) -> Self {
@@ -53,19 +61,9 @@ impl From<ClError> for Error {
     }
 }
 
-/// What one frame in flight needs on the device.
-#[derive(Default)]
-struct Slot {
-    number: usize,
-    plan_id: Option<u64>,
-    lanes: Vec<Lane>,
-    /// One for each lane, or fewer that the lanes share. They outlive plans.
-    queues: Vec<Queue>,
-}
-
 /// A frame on the device. It owns the memory that the transfers use until they are done.
-struct Flight {
-    slot: Slot,
+struct InFlight {
+    slot: FrameSlot,
     _job: Job,
     _input: Arc<Frame>,
     products: Vec<Frame>,
@@ -74,9 +72,11 @@ struct Flight {
 /// Runs plans on one OpenCL device.
 pub struct OpenCl {
     context: Arc<Context>,
-    idle: Vec<Slot>,
-    flights: VecDeque<Flight>,
-    latest_queue: Option<Arc<CommandQueue>>,
+    /// The last one is used next.
+    idle: Vec<FrameSlot>,
+    /// Oldest first.
+    in_flight: VecDeque<InFlight>,
+    queue_source: QueueSource,
     /// How many frames in a row have been started while a call for pinned memory was overdue.
     frames_while_overdue: usize,
     /// Whether commands are timed. Set it before the first frame.
@@ -92,18 +92,11 @@ impl OpenCl {
 
     /// Builds the built-in kernels only when a plan needs one.
     pub fn lazy(context: Arc<Context>) -> Self {
-        let idle = (0..SLOTS)
-            .rev()
-            .map(|number| Slot {
-                number,
-                ..Slot::default()
-            })
-            .collect();
         Self {
             context,
-            idle,
-            flights: VecDeque::new(),
-            latest_queue: None,
+            idle: (0..SLOTS).rev().map(FrameSlot::new).collect(),
+            in_flight: VecDeque::new(),
+            queue_source: QueueSource::default(),
             frames_while_overdue: 0,
             profile: false,
         }
@@ -122,32 +115,19 @@ impl OpenCl {
         self.context.is_lost()
     }
 
-    /// A call for pinned memory may be overdue only because it waits behind slow frames. If it is still
-    /// overdue when all of those have come back, it has hung.
+    /// Fails if a call for pinned memory has hung. It is called once for each frame.
     fn check_pinned_calls(&mut self) -> Result<()> {
-        self.frames_while_overdue = if self.context.has_overdue_call() {
-            self.frames_while_overdue + 1
+        if self.context.has_overdue_call() {
+            self.frames_while_overdue += 1;
         } else {
-            0
-        };
-        if self.frames_while_overdue > 2 * SLOTS {
+            self.frames_while_overdue = 0;
+        }
+        if self.frames_while_overdue > MAX_FRAMES_WHILE_OVERDUE {
             return Err(Error::new(
                 "the OpenCL driver has hung while handling pinned memory",
             ));
         }
         Ok(())
-    }
-
-    /// Frees the images that idle slots hold for any plan but this one.
-    fn release_other_plans(&mut self, plan: &Plan) {
-        for slot in self
-            .idle
-            .iter_mut()
-            .filter(|slot| slot.plan_id != Some(plan.id))
-        {
-            slot.plan_id = None;
-            slot.lanes.clear();
-        }
     }
 
     /// The source of pinned memory, which this device reads and writes without a host copy.
@@ -165,77 +145,52 @@ impl OpenCl {
     ) -> Result<()> {
         let plan = &job.plan;
         self.check_pinned_calls()?;
-        self.release_other_plans(plan);
+        for slot in &mut self.idle {
+            slot.release_other_plan(plan);
+        }
+
+        // The frame counts as in flight from here on, so that its memory is kept even if a call below fails.
         let slot = self
             .idle
             .pop()
             .expect("the caller keeps to the number of slots");
-        self.flights.push_back(Flight {
+        self.in_flight.push_back(InFlight {
             slot,
             _job: job.clone(),
             _input: input.clone(),
             products,
         });
-        let Flight { slot, products, .. } = self.flights.back_mut().expect("it was just added");
-        if slot.plan_id != Some(plan.id) {
-            slot.lanes = Lane::for_plan(&self.context, plan)?;
-            while slot.queues.len() < slot.lanes.len().min(schedule::MAX_QUEUES) {
-                // PoCL aborts when two queues run one kernel at different offsets, and a CPU gains nothing from two.
-                let shared = self
-                    .latest_queue
-                    .take()
-                    .filter(|_| !self.context.device.is_gpu());
-                let handle =
-                    shared.map_or_else(|| self.context.queue(self.profile).map(Arc::new), Ok)?;
-                slot.queues.push(Queue::new(
-                    self.latest_queue.insert(handle).clone(),
-                    self.profile,
-                ));
-            }
-            slot.plan_id = Some(plan.id);
-        }
+        let InFlight { slot, products, .. } = self.in_flight.back_mut().expect("it was just added");
+        slot.prepare(&self.context, plan, &mut self.queue_source, self.profile)?;
+
         // The host's share comes first: once transfers run, nothing may borrow their frames.
         let input_planes: Vec<_> = input.plane_refs().collect();
         let given = Given::new(job, &input_planes);
-        let nodes = plan.products.iter().flat_map(|product| &product.planes);
-        for (mut destination, &node) in destinations(products, plan).zip(nodes) {
+        for (mut destination, node) in destinations(products, plan).zip(plan.product_planes()) {
             given.copy_or_fill(node, &mut destination);
         }
-        let targets: Vec<Vec<*mut u8>> = products
-            .iter_mut()
-            .map(|frame| {
-                frame
-                    .planes_mut()
-                    .map(|(_, bytes)| bytes.as_mut_ptr())
-                    .collect()
-            })
-            .collect();
-        for (index, lane) in slot.lanes.iter_mut().enumerate() {
-            // SAFETY: the flight keeps the frames, which have the plan's layouts, alive and untouched
-            // until `wait` or `drop` has seen its queues finish.
-            unsafe {
-                lane.enqueue(
-                    &mut slot.queues[index % schedule::MAX_QUEUES],
-                    &given,
-                    &targets,
-                    observe,
-                )
-            }?;
-        }
-        Ok(())
+
+        let targets: Vec<Vec<*mut u8>> = products.iter_mut().map(plane_pointers).collect();
+        // SAFETY: the frames have the plan's layouts. `in_flight` keeps them and the slot alive and untouched until
+        // `wait` has seen the slot finish, and `drop` leaks them if that never happens.
+        unsafe { slot.enqueue(&given, &targets, observe) }
     }
 
     /// Waits for the oldest frame in flight, and gives its products and its commands' times.
     pub fn wait(&mut self) -> Result<(Vec<Frame>, Vec<DeviceSpan>)> {
-        let (slot, mut spans) = (&mut self.flights[0].slot, Vec::new());
-        for (index, queue) in slot.queues.iter_mut().take(slot.lanes.len()).enumerate() {
-            queue.finish(slot.number * schedule::MAX_QUEUES + index, &mut spans)?;
-        }
-        let Flight { slot, products, .. } = self.flights.pop_front().expect("it was just read");
-        self.idle.push(slot);
-
-        Ok((products, spans))
+        // If the wait fails the frame stays in flight, because the driver may still write to it.
+        let spans = self.in_flight[0].slot.finish()?;
+        let frame = self.in_flight.pop_front().expect("it was just read");
+        self.idle.push(frame.slot);
+        Ok((frame.products, spans))
     }
+}
+
+fn plane_pointers(frame: &mut Frame) -> Vec<*mut u8> {
+    frame
+        .planes_mut()
+        .map(|(_, bytes)| bytes.as_mut_ptr())
+        .collect()
 }
 
 impl Drop for OpenCl {
@@ -243,13 +198,13 @@ impl Drop for OpenCl {
     /// may still write to the frames in flight.
     fn drop(&mut self) {
         let mut has_failed = self.is_lost();
-        while !has_failed && !self.flights.is_empty() {
+        while !has_failed && !self.in_flight.is_empty() {
             has_failed = self.wait().is_err();
         }
         if has_failed {
-            std::mem::forget(std::mem::take(&mut self.flights));
+            std::mem::forget(std::mem::take(&mut self.in_flight));
             std::mem::forget(std::mem::take(&mut self.idle));
-            std::mem::forget(self.latest_queue.take());
+            std::mem::forget(std::mem::take(&mut self.queue_source));
         }
     }
 }

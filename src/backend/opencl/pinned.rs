@@ -126,7 +126,7 @@ impl Deref for PinnedBlock {
 
 impl DerefMut for PinnedBlock {
     fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as above, and `self` is borrowed exclusively.
+        // SAFETY: the bytes are initialised and stay mapped until `drop`, and `self` is borrowed exclusively.
         unsafe { slice::from_raw_parts_mut(self.0.start, self.0.bytes) }
     }
 }
@@ -145,8 +145,8 @@ impl Drop for PinnedBlock {
         } else {
             CALL_TIMEOUT
         };
-        if let Err(Unfinished::Overdue(thread)) = call_with_timeout(timeout, move || drop(mapping))
-        {
+        let outcome = call_with_timeout(timeout, move || drop(mapping));
+        if let Err(Unfinished::Overdue(thread)) = outcome {
             context.note_overdue_call(thread);
         }
     }

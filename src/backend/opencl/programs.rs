@@ -7,16 +7,16 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use opencl3::context::Context;
-use opencl3::kernel::Kernel;
+
 use opencl3::program::Program;
-use opencl3::types::cl_uint;
+
 use parking_lot::Mutex;
 
 use super::geometry::{GROUP, SHARED_ROWS, SHARED_TEXELS};
 use crate::error::{Error, Result};
 use crate::os::gpu::FolderAlias;
 use crate::plan::matte::Refine;
-use crate::plan::{KernelSource, ParameterType, Signature, Taps, Window};
+use crate::plan::{KernelSource, Taps, Window};
 
 /// One string, because cl3 passes a list of several to the driver with the wrong pointer size.
 const BUILT_IN: &str = concat!(
@@ -29,7 +29,7 @@ const BUILT_IN: &str = concat!(
     include_str!("../../../kernels/pixels.cl"),
     include_str!("../../../kernels/matte.cl"),
 );
-/// As many as one chain can hold.
+/// How many users' programs stay built: as many as one chain can hold.
 const KEPT_PROGRAMS: usize = 64;
 
 /// Builds a program. The error holds the compiler's log.
@@ -94,107 +94,81 @@ fn restore_file_name(word: &str, source: &KernelSource, alias: Option<&FolderAli
     word.into()
 }
 
+/// Defines, for the built-in kernels, the constants that they share with the host.
+fn built_in_options() -> String {
+    let constants = [
+        ("GROUP_WIDTH", GROUP[0]),
+        ("GROUP_HEIGHT", GROUP[1]),
+        ("MAX_RADIUS", Taps::MAX_RADIUS),
+        ("ACROSS_BIAS", Taps::ACROSS_BIAS as usize),
+        ("FRACTION_BITS", Window::FRACTION_BITS as usize),
+        ("PHASE_BITS", Window::PHASE_BITS as usize),
+        ("SHARED_TEXELS", SHARED_TEXELS),
+        ("SHARED_ROWS", SHARED_ROWS),
+        ("REACH", Refine::REACH as usize),
+        ("ROOM", Refine::ROOM.into()),
+        ("PERSON", Refine::PERSON.into()),
+    ];
+    // `-w` turns warnings off: a user can do nothing about those in our kernels.
+    let mut options = "-w".to_owned();
+    for (name, value) in constants {
+        options += &format!(" -D{name}={value}");
+    }
+    options
+}
+
+struct UsersProgram {
+    source: Arc<KernelSource>,
+    program: Arc<Program>,
+}
+
 /// The programs of one context.
 #[derive(Default)]
 pub struct Programs {
     built_in: OnceLock<Result<Program>>,
     /// The one used last comes first.
-    users: Mutex<VecDeque<(Arc<KernelSource>, Arc<Program>)>>,
+    users: Mutex<VecDeque<UsersProgram>>,
 }
 
 impl Programs {
     pub fn built_in(&self, context: &Context) -> Result<&Program> {
-        let constants = [
-            ("GROUP_WIDTH", GROUP[0]),
-            ("GROUP_HEIGHT", GROUP[1]),
-            ("MAX_RADIUS", Taps::MAX_RADIUS),
-            ("ACROSS_BIAS", Taps::ACROSS_BIAS as usize),
-            ("FRACTION_BITS", Window::FRACTION_BITS as usize),
-            ("PHASE_BITS", Window::PHASE_BITS as usize),
-            ("SHARED_TEXELS", SHARED_TEXELS),
-            ("SHARED_ROWS", SHARED_ROWS),
-            ("REACH", Refine::REACH as usize),
-            ("ROOM", Refine::ROOM.into()),
-            ("PERSON", Refine::PERSON.into()),
-        ];
-        let options = || {
-            format!(
-                "-w {}",
-                constants
-                    .map(|(name, value)| format!("-D{name}={value}"))
-                    .join(" ")
-            )
-        };
-        self.built_in
-            .get_or_init(|| build(context, BUILT_IN, &options()))
-            .as_ref()
-            .map_err(Error::clone)
+        let outcome = self
+            .built_in
+            .get_or_init(|| build(context, BUILT_IN, &built_in_options()));
+        outcome.as_ref().map_err(Error::clone)
     }
 
     /// The lock is not held during a build, so the frame path never waits for another file's.
     pub fn users(&self, context: &Context, source: &Arc<KernelSource>) -> Result<Arc<Program>> {
-        let kept = self
-            .users
-            .lock()
-            .iter()
-            .find(|kept| kept.0 == *source)
-            .map(|kept| kept.1.clone());
-        let program = kept.map_or_else(|| build_users(context, source).map(Arc::new), Ok)?;
-        let mut users = self.users.lock();
-        let replaced = users
-            .iter()
-            .position(|kept| kept.0 == *source)
-            .and_then(|index| users.remove(index));
-        users.push_front((source.clone(), program.clone()));
-        let oldest = if users.len() > KEPT_PROGRAMS {
-            users.pop_back()
-        } else {
-            None
+        let program = match self.find(source) {
+            Some(program) => program,
+            None => Arc::new(build_users(context, source)?),
         };
-        // Releasing a program calls the driver too.
-        drop(users);
-        drop(replaced);
-        drop(oldest);
+        let displaced = self.put_first(UsersProgram {
+            source: source.clone(),
+            program: program.clone(),
+        });
+        // Releasing a program calls the driver too, so it happens here, outside the lock.
+        drop(displaced);
         Ok(program)
     }
-}
 
-fn parameter(kernel: &Kernel, index: cl_uint) -> Result<(String, ParameterType)> {
-    use cl3::kernel::{CL_KERNEL_ARG_ACCESS_READ_ONLY, CL_KERNEL_ARG_ACCESS_WRITE_ONLY};
-    let kind = match (
-        kernel.get_arg_type_name(index)?.as_str(),
-        kernel.get_arg_access_qualifier(index)?,
-    ) {
-        ("image2d_t", CL_KERNEL_ARG_ACCESS_READ_ONLY) => ParameterType::ReadImage,
-        ("image2d_t", CL_KERNEL_ARG_ACCESS_WRITE_ONLY) => ParameterType::WriteImage,
-        ("sampler_t", _) => ParameterType::Sampler,
-        ("float", _) => ParameterType::Float,
-        ("int", _) => ParameterType::Int,
-        ("uint" | "unsigned int", _) => ParameterType::Uint,
-        (other, _) => ParameterType::Other(other.into()),
-    };
-    Ok((kernel.get_arg_name(index)?, kind))
-}
+    fn find(&self, source: &Arc<KernelSource>) -> Option<Arc<Program>> {
+        let users = self.users.lock();
+        let kept = users.iter().find(|kept| kept.source == *source)?;
+        Some(kept.program.clone())
+    }
 
-pub fn signatures(program: &Program, device: &super::Device) -> Result<Vec<Signature>> {
-    let signature = |name: &str| {
-        let kernel = Kernel::create(program, name)?;
-        let parameters = (0..kernel.num_args()?).map(|index| parameter(&kernel, index));
-        let required = kernel.get_compile_work_group_size(device.handle.id())?;
-        let group = required
-            .first_chunk()
-            .copied()
-            .filter(|group| *group != [0; 2]);
-        Ok(Signature {
-            name: name.into(),
-            group,
-            parameters: parameters.collect::<Result<_>>()?,
-        })
-    };
-    program
-        .kernel_names()
-        .split(';')
-        .filter(|name| !name.is_empty())
-        .map(signature)
-        .collect()
+    /// Returns the entry that had to go: an earlier one for the same source, or else the oldest if there is no room.
+    fn put_first(&self, entry: UsersProgram) -> Option<UsersProgram> {
+        let mut users = self.users.lock();
+        let earlier = users.iter().position(|kept| kept.source == entry.source);
+        let displaced = match earlier {
+            Some(index) => users.remove(index),
+            None if users.len() == KEPT_PROGRAMS => users.pop_back(),
+            None => None,
+        };
+        users.push_front(entry);
+        displaced
+    }
 }

@@ -14,7 +14,7 @@ use crate::plan::{Argument, UserKernel};
 pub struct UserLaunch {
     kernel: Kernel,
     /// The parameters that take the frame's index.
-    counters: Vec<u32>,
+    frame_index_arguments: Vec<u32>,
     group: Option<[usize; 2]>,
     pub source: Pixels,
     pub result: Pixels,
@@ -34,7 +34,7 @@ impl UserLaunch {
             CL_ADDRESS_CLAMP_TO_EDGE,
             CL_FILTER_NEAREST,
         )?;
-        let mut counters = Vec::new();
+        let mut frame_index_arguments = Vec::new();
         for (index, argument) in (0..).zip(&user.arguments) {
             // SAFETY: each argument was matched to its parameter's type, the driver copies it, and the
             // images and the sampler live as long as the kernel.
@@ -46,13 +46,13 @@ impl UserLaunch {
                     Argument::Height => kernel.set_arg(index, &(source.size.height as u32))?,
                     Argument::Sampler => kernel.set_arg(index, &sampler.get())?,
                     Argument::Value(bytes) => kernel.set_arg(index, bytes)?,
-                    Argument::FrameIndex => counters.push(index),
+                    Argument::FrameIndex => frame_index_arguments.push(index),
                 }
             }
         }
         Ok(Self {
             kernel,
-            counters,
+            frame_index_arguments,
             group: user.group,
             source,
             result,
@@ -62,7 +62,7 @@ impl UserLaunch {
 
     /// The work size is exactly the image's, because users' kernels may lack bounds checks.
     pub fn enqueue(&self, queue: &mut Queue, frame_index: u32) -> Result<()> {
-        for &index in &self.counters {
+        for &index in &self.frame_index_arguments {
             // SAFETY: the parameter is a 32-bit integer, and the driver copies the value.
             unsafe { self.kernel.set_arg(index, &frame_index) }?;
         }
