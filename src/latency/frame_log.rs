@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
-use super::journal::{Fate, Record, Run, Writer};
+use super::record::{Fate, Record, Run, Writer};
 use super::{STAGES, milliseconds};
 use crate::frame::DeviceWork;
 

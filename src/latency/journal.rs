@@ -11,8 +11,8 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::frame_log::FrameLog;
 use super::plot::Plot;
+use super::record::{Fate, Record, Run, Writer};
 use super::trace::Trace;
-use super::{Delivery, milliseconds};
 use crate::error::{Error, Result};
 use crate::frame::DeviceSpan;
 
@@ -38,61 +38,12 @@ impl Files {
     }
 }
 
-/// What became of a frame at one output.
-#[derive(Clone, Debug)]
-pub enum Fate {
-    Delivered(Delivery),
-    Dropped(&'static str),
-    Damaged(String),
-}
-
 pub enum Entry {
     Captured(u64, Instant),
     Filtered(u64, &'static str, Vec<DeviceSpan>),
     /// At one output, or at all.
     Settled(u64, Option<usize>, Fate),
     Close,
-}
-
-/// All that is known of one frame.
-pub struct Record {
-    pub sequence: u64,
-    pub captured_at: Instant,
-    /// Empty if it was never filtered.
-    pub backend: &'static str,
-    pub spans: Vec<DeviceSpan>,
-    fates: Vec<Option<Fate>>,
-}
-
-impl Record {
-    /// One for each output.
-    pub fn fates(&self) -> impl Iterator<Item = &Fate> {
-        self.fates
-            .iter()
-            .map(|fate| fate.as_ref().unwrap_or(&Fate::Dropped("the run ended")))
-    }
-}
-
-/// What the writers know of the run.
-#[derive(Clone)]
-pub struct Run {
-    pub started_at: Instant,
-    pub title: String,
-    pub outputs: Vec<String>,
-}
-
-impl Run {
-    pub fn milliseconds_to(&self, moment: Instant) -> f64 {
-        milliseconds(moment - self.started_at)
-    }
-}
-
-pub trait Writer: Send {
-    fn add(&mut self, record: &Record, run: &Run, file: &mut BufWriter<File>) -> io::Result<()>;
-
-    fn finish(&mut self, _run: &Run, _file: &mut BufWriter<File>) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 struct Book {

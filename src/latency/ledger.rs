@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::journal::{Entry, Fate, Files, Journal, Run};
+use super::journal::{Entry, Files, Journal};
+use super::record::{Fate, Run};
 use super::report::{Counts, Distribution, OutputReport, Report};
 use super::{Delivery, STAGES, milliseconds};
 use crate::error::Result;

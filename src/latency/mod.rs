@@ -5,14 +5,16 @@ mod frame_log;
 mod journal;
 mod ledger;
 mod plot;
+mod record;
 mod report;
 mod trace;
 
 use std::time::{Duration, Instant};
 
 pub use figures::Figures;
-pub use journal::{Fate, Files, Run};
+pub use journal::Files;
 pub use ledger::Ledger;
+pub use record::{Fate, Run};
 pub use report::{Counts, Distribution, FORMAT_VERSION, Percentiles};
 
 use crate::frame::Times;

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::journal::{Fate, Record, Run, Writer};
+use super::record::{Fate, Record, Run, Writer};
 use super::report::Distribution;
 use super::{STAGES, milliseconds};
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::journal::{Fate, Record, Run, Writer};
+use super::record::{Fate, Record, Run, Writer};
 
 pub const OPENING: &str = r#"{"traceEvents":["#;
 /// How a trace names its first track.
