@@ -2,9 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
-use memmap2::{Advice, MmapMut};
-
 use crate::error::{Error, Result};
+use crate::os::memory::Pages;
 
 /// Larger blocks are mapped, so that they go back to the system when they are dropped.
 const MAPPED_FROM_BYTES: usize = 128 << 10;
@@ -48,16 +47,16 @@ pub fn try_heap_block(bytes: usize) -> Result<Block> {
     if bytes < MAPPED_FROM_BYTES {
         return Ok(allocate(bytes));
     }
-    let map = MmapMut::map_anon(bytes).map_err(|_| {
+    let pages = Pages::allocate(bytes).map_err(|_| {
         Error::new(format!(
             "out of memory: the system refused another {} MB",
             bytes.div_ceil(MEGABYTE)
         ))
         .remedy("use a smaller frame or a shorter chain, or raise the limit on memory (ulimit -v)")
     })?;
-    // Filters walk many rows at once, which huge pages make cheaper. The advice may be declined.
-    let _ = map.advise(Advice::HugePage);
-    Ok(Box::new(map))
+    // Filters walk many rows at once, which large pages make cheaper.
+    pages.prefer_large_pages();
+    Ok(Box::new(pages))
 }
 
 /// Zeroed ordinary memory. If there is none, the program's allocator decides what happens, as for a `Vec`.
