@@ -28,7 +28,8 @@ impl Figures {
         }
     }
 
-    fn is_start_of_one(self, start: &str) -> bool {
+    /// Whether a file that begins with `start` is of this kind.
+    fn matches_start(self, start: &str) -> bool {
         match self {
             Self::Report => serde_json::from_str::<serde_json::Value>(start)
                 .is_ok_and(|report| report["version"].is_u64() && report["latency_ms"].is_object()),
@@ -48,7 +49,7 @@ impl Figures {
         }
         let mut start = Vec::new();
         let read = File::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut start));
-        if read.is_ok() && self.is_start_of_one(&String::from_utf8_lossy(&start)) {
+        if read.is_ok() && self.matches_start(&String::from_utf8_lossy(&start)) {
             return Ok(());
         }
         Err(Error::usage(format!(

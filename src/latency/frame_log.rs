@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::time::Duration;
 
 use super::record::{Fate, Record, Run, Writer};
 use super::{STAGES, milliseconds};
@@ -15,8 +16,8 @@ pub struct FrameLog {
     has_header: bool,
 }
 
-/// A field that stays text, in a spreadsheet too.
-fn text(text: &str) -> String {
+/// Quotes a CSV field where needed, and keeps a spreadsheet from taking it for a formula.
+fn escape(text: &str) -> String {
     let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
         "'"
     } else {
@@ -29,20 +30,37 @@ fn text(text: &str) -> String {
     }
 }
 
+/// A column of milliseconds, which stays empty if there is no such time.
+fn write_time(file: &mut impl Write, time: Option<Duration>) -> io::Result<()> {
+    match time {
+        Some(time) => write!(file, ",{}", milliseconds(time)),
+        None => file.write_all(b","),
+    }
+}
+
+/// How long the device spent on one kind of work for this frame, if it did any.
+fn device_time(record: &Record, work: DeviceWork) -> Option<Duration> {
+    let spans = record.spans.iter().filter(|span| span.work == work);
+    spans
+        .map(|span| span.end - span.start)
+        .reduce(|sum, time| sum + time)
+}
+
 impl FrameLog {
     fn ensure_header(&mut self, file: &mut impl Write) -> io::Result<()> {
-        if std::mem::replace(&mut self.has_header, true) {
+        if self.has_header {
             return Ok(());
         }
-        let times = STAGES
-            .into_iter()
-            .chain(["total"])
-            .chain(DEVICE_WORK.map(DeviceWork::name));
-        writeln!(
-            file,
-            "{FIRST_COLUMNS}{}",
-            times.map(|name| format!(",{name}_ms")).collect::<String>()
-        )
+        self.has_header = true;
+        write!(file, "{FIRST_COLUMNS}")?;
+        for stage in STAGES {
+            write!(file, ",{stage}_ms")?;
+        }
+        write!(file, ",total_ms")?;
+        for work in DEVICE_WORK {
+            write!(file, ",{}_ms", work.name())?;
+        }
+        writeln!(file)
     }
 }
 
@@ -60,26 +78,16 @@ impl Writer for FrameLog {
                 file,
                 "{},{},{status},{},{},{captured}",
                 record.sequence,
-                text(output),
-                text(cause),
+                escape(output),
+                escape(cause),
                 record.backend
             )?;
-            let stages =
-                (0..STAGES.len()).map(|stage| delivery.map(|delivery| delivery.stages()[stage]));
-            let on_device = DEVICE_WORK.map(|work| {
-                let spans = record.spans.iter().filter(|span| span.work == work);
-                spans
-                    .map(|span| span.end - span.start)
-                    .reduce(|sum, time| sum + time)
-            });
-            for time in stages
-                .chain([delivery.map(|delivery| delivery.total())])
-                .chain(on_device)
-            {
-                match time {
-                    Some(time) => write!(file, ",{}", milliseconds(time))?,
-                    None => file.write_all(b",")?,
-                }
+            for stage in 0..STAGES.len() {
+                write_time(file, delivery.map(|delivery| delivery.stages()[stage]))?;
+            }
+            write_time(file, delivery.map(|delivery| delivery.total()))?;
+            for work in DEVICE_WORK {
+                write_time(file, device_time(record, work))?;
             }
             writeln!(file)?;
         }

@@ -1,9 +1,8 @@
-//! Per-frame records: gathered from all threads, put in order, and written by a thread of their own.
+//! The thread that gathers news of every frame and writes the frame log, the trace and the plot.
 
-use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufWriter};
-use std::path::PathBuf;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,15 +11,14 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use super::frame_log::FrameLog;
 use super::plot::Plot;
 use super::record::{Fate, Record, Run, Writer};
+use super::reorder::ReorderBuffer;
 use super::trace::Trace;
 use crate::error::{Error, Result};
 use crate::frame::DeviceSpan;
 
-/// The writer looks in this often, so that no frame pays for waking it.
-const PERIOD: Duration = Duration::from_millis(20);
-const BACKLOG: usize = 8192;
-/// A frame that a stuck output holds is passed over once this many wait behind it.
-const MAX_WAITING: usize = 1024;
+/// The thread polls its channel this often, so that no frame pays for waking it.
+const POLL_PERIOD: Duration = Duration::from_millis(20);
+const MAX_QUEUED_ENTRIES: usize = 8192;
 
 /// The files that a run's frames are recorded in.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,71 +36,52 @@ impl Files {
     }
 }
 
+/// A message to the journal's thread.
 pub enum Entry {
-    Captured(u64, Instant),
-    Filtered(u64, &'static str, Vec<DeviceSpan>),
-    /// At one output, or at all.
-    Settled(u64, Option<usize>, Fate),
+    Captured {
+        sequence: u64,
+        captured_at: Instant,
+    },
+    Filtered {
+        sequence: u64,
+        backend: &'static str,
+        spans: Vec<DeviceSpan>,
+    },
+    Settled {
+        sequence: u64,
+        /// `None` stands for all outputs.
+        output: Option<usize>,
+        fate: Fate,
+    },
     Close,
 }
 
-struct Book {
-    path: PathBuf,
-    writer: Box<dyn Writer>,
-    /// The first error ends the writing of this file alone.
-    file: io::Result<BufWriter<File>>,
-}
-
-impl Book {
-    fn write(
-        &mut self,
-        work: impl FnOnce(&mut dyn Writer, &mut BufWriter<File>) -> io::Result<()>,
-    ) {
-        if let Some(error) = self
-            .file
-            .as_mut()
-            .ok()
-            .and_then(|file| work(&mut *self.writer, file).err())
-        {
-            self.file = Err(error);
-        }
-    }
-}
-
+/// A handle to the journal's thread.
 pub struct Journal {
     entries: Sender<Entry>,
-    closed: Receiver<Result<()>>,
+    /// Receives the thread's result when it has finished the files.
+    outcome: Receiver<Result<()>>,
     thread: thread::Thread,
 }
 
 impl Journal {
-    /// `None` if no file is wanted.
+    /// Returns `None` if no file is wanted.
     pub fn start(files: &Files, run: Run) -> Option<Self> {
-        files.paths().next()?;
-        let writers: [(_, Box<dyn Writer>); 3] = [
-            (files.frame_log.clone(), Box::new(FrameLog::default())),
-            (files.trace.clone(), Box::new(Trace::default())),
-            (files.plot.clone(), Box::new(Plot::default())),
-        ];
-        let ((entries, inbox), (done, closed)) = (bounded(BACKLOG), bounded(1));
-        let open = |(path, writer): (Option<PathBuf>, _)| {
-            path.map(|path| Book {
-                file: File::create(&path).map(BufWriter::new),
-                path,
-                writer,
-            })
-        };
-        let keeper = thread::spawn(move || {
-            done.send(keep(
-                writers.into_iter().filter_map(open).collect(),
-                &run,
-                &inbox,
-            ))
+        if files.paths().count() == 0 {
+            return None;
+        }
+        let files = files.clone();
+        let (entries, inbox) = bounded(MAX_QUEUED_ENTRIES);
+        let (report_outcome, outcome) = bounded(1);
+        let handle = thread::spawn(move || {
+            // The files are created on this thread, because opening a named pipe can block.
+            let result = write_until_closed(create_files(&files), &run, &inbox);
+            let _ = report_outcome.send(result);
         });
         Some(Self {
             entries,
-            closed,
-            thread: keeper.thread().clone(),
+            outcome,
+            thread: handle.thread().clone(),
         })
     }
 
@@ -110,87 +89,145 @@ impl Journal {
         let _ = self.entries.send(entry);
     }
 
-    /// Writes what is left, unless a file is stuck.
-    pub fn close(&self, patience: Duration) -> Result<()> {
-        let _ = self.entries.send_timeout(Entry::Close, patience);
+    /// Writes what is left. Gives up after `timeout` if a file is stuck.
+    pub fn close(&self, timeout: Duration) -> Result<()> {
+        let _ = self.entries.send_timeout(Entry::Close, timeout);
         self.thread.unpark();
-        self.closed.recv_timeout(patience).unwrap_or_else(|_| {
-            Err(Error::new(
+        match self.outcome.recv_timeout(timeout) {
+            Ok(result) => result,
+            Err(_) => Err(Error::new(
                 "the frame log, trace or plot could not be finished in time",
-            ))
-        })
+            )),
+        }
     }
 }
 
-fn keep(mut books: Vec<Book>, run: &Run, inbox: &Receiver<Entry>) -> Result<()> {
-    let (mut waiting, mut open) = (BTreeMap::<u64, Record>::new(), true);
-    // Frames that were passed over, and are written out of order once they settle.
-    let mut stuck = BTreeMap::new();
-    while open {
-        thread::park_timeout(PERIOD);
-        for entry in inbox.try_iter().take(BACKLOG) {
-            match entry {
-                Entry::Captured(sequence, captured_at) => {
-                    let fates = vec![None; run.outputs.len()];
-                    waiting.insert(
-                        sequence,
-                        Record {
-                            sequence,
-                            captured_at,
-                            backend: "",
-                            spans: Vec::new(),
-                            fates,
-                        },
-                    );
-                }
-                Entry::Filtered(sequence, backend, spans) => {
-                    if let Some(record) = waiting.get_mut(&sequence).or(stuck.get_mut(&sequence)) {
-                        (record.backend, record.spans) = (backend, spans);
-                    }
-                }
-                Entry::Settled(sequence, output, fate) => {
-                    if let Some(record) = waiting.get_mut(&sequence).or(stuck.get_mut(&sequence)) {
-                        record.fates[output.map_or(0..run.outputs.len(), |index| index..index + 1)]
-                            .fill(Some(fate));
-                    }
-                }
-                Entry::Close => {
-                    open = false;
-                    break;
-                }
-            }
-        }
-        let is_done = |record: &Record| !open || record.fates.iter().all(Option::is_some);
-        let mut ready: Vec<Record> = stuck
-            .extract_if(.., |_, record| is_done(record))
-            .map(|(_, record)| record)
-            .collect();
-        while let (crowded, Some(first)) = (waiting.len() > MAX_WAITING, waiting.first_entry()) {
-            match (is_done(first.get()), crowded) {
-                (true, _) => ready.push(first.remove()),
-                (false, true) => stuck.extend([first.remove_entry()]),
-                (false, false) => break,
-            }
-        }
-        for book in &mut books {
-            book.write(|writer, file| {
-                ready
-                    .iter()
-                    .try_for_each(|record| writer.add(record, run, file))
-                    .and_then(|()| io::Write::flush(file))
-            });
+/// One of the files, with the writer of its format.
+struct JournalFile {
+    path: PathBuf,
+    writer: Box<dyn Writer>,
+    /// The first error takes the file's place. It ends the writing of this file alone.
+    file: io::Result<BufWriter<File>>,
+}
+
+impl JournalFile {
+    fn create(path: &Path, writer: impl Writer + 'static) -> Self {
+        Self {
+            path: path.into(),
+            writer: Box::new(writer),
+            file: File::create(path).map(BufWriter::new),
         }
     }
-    books.iter_mut().for_each(|book| {
-        book.write(|writer, file| {
-            writer
-                .finish(run, file)
-                .and_then(|()| io::Write::flush(file))
-        })
-    });
-    books.into_iter().try_for_each(|book| {
-        book.file
-            .map(drop)
-            .map_err(|error| Error::io(format_args!("write {}", book.path.display()), error))
-    })
+
+    fn append(&mut self, records: &[Record], run: &Run) {
+        self.write_and_flush(|writer, file| {
+            for record in records {
+                writer.add(record, run, file)?;
+            }
+            Ok(())
+        });
+    }
+
+    fn finish(&mut self, run: &Run) {
+        self.write_and_flush(|writer, file| writer.finish(run, file));
+    }
+
+    fn write_and_flush(
+        &mut self,
+        write: impl FnOnce(&mut dyn Writer, &mut BufWriter<File>) -> io::Result<()>,
+    ) {
+        let Ok(file) = &mut self.file else {
+            return;
+        };
+        let result = write(&mut *self.writer, file).and_then(|()| file.flush());
+        if let Err(error) = result {
+            self.file = Err(error);
+        }
+    }
+}
+
+fn create_files(files: &Files) -> Vec<JournalFile> {
+    let mut created = Vec::new();
+    if let Some(path) = &files.frame_log {
+        created.push(JournalFile::create(path, FrameLog::default()));
+    }
+    if let Some(path) = &files.trace {
+        created.push(JournalFile::create(path, Trace::default()));
+    }
+    if let Some(path) = &files.plot {
+        created.push(JournalFile::create(path, Plot::default()));
+    }
+    created
+}
+
+#[derive(PartialEq)]
+enum InboxState {
+    Open,
+    Closed,
+}
+
+/// Applies the entries that are queued, but no more than a channel's worth, so that writing gets its turn.
+fn read_inbox(inbox: &Receiver<Entry>, run: &Run, records: &mut ReorderBuffer) -> InboxState {
+    for entry in inbox.try_iter().take(MAX_QUEUED_ENTRIES) {
+        match entry {
+            Entry::Captured {
+                sequence,
+                captured_at,
+            } => {
+                records.insert(Record::new(sequence, captured_at, run.outputs.len()));
+            }
+            Entry::Filtered {
+                sequence,
+                backend,
+                spans,
+            } => {
+                if let Some(record) = records.get_mut(sequence) {
+                    record.backend = backend;
+                    record.spans = spans;
+                }
+            }
+            Entry::Settled {
+                sequence,
+                output,
+                fate,
+            } => {
+                if let Some(record) = records.get_mut(sequence) {
+                    record.settle(output, fate);
+                }
+            }
+            Entry::Close => return InboxState::Closed,
+        }
+    }
+    InboxState::Open
+}
+
+/// The journal's thread. Returns the error of the first file that had one.
+fn write_until_closed(
+    mut files: Vec<JournalFile>,
+    run: &Run,
+    inbox: &Receiver<Entry>,
+) -> Result<()> {
+    let mut records = ReorderBuffer::default();
+    loop {
+        thread::park_timeout(POLL_PERIOD);
+        if read_inbox(inbox, run, &mut records) == InboxState::Closed {
+            break;
+        }
+        let complete = records.take_complete();
+        for file in &mut files {
+            file.append(&complete, run);
+        }
+    }
+
+    let rest = records.into_records();
+    for file in &mut files {
+        file.append(&rest, run);
+    }
+    for file in &mut files {
+        file.finish(run);
+    }
+    for JournalFile { path, file, .. } in files {
+        file.map_err(|error| Error::io(format_args!("write {}", path.display()), error))?;
+    }
+    Ok(())
 }

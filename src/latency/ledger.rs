@@ -1,4 +1,4 @@
-//! The running account that all threads add to. Its size does not grow with the run.
+//! The frame counts and latencies of a run, which all threads add to. Their size does not grow with the run.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -14,10 +14,11 @@ use crate::error::Result;
 use crate::frame::DeviceSpan;
 
 /// How many of the latest frames the status line is about.
-const RECENT: usize = 60;
+const RECENT_FRAMES: usize = 60;
 
+/// The counts and latencies of one output.
 #[derive(Default)]
-struct Tally {
+struct OutputStats {
     name: String,
     delivered: u64,
     dropped: u64,
@@ -27,86 +28,144 @@ struct Tally {
     recent: VecDeque<Delivery>,
 }
 
-impl Tally {
-    fn deliver(&mut self, delivery: Delivery) {
+impl OutputStats {
+    fn count_delivery(&mut self, delivery: Delivery) {
         self.delivered += 1;
         self.total.add(delivery.total());
-        self.stages
-            .iter_mut()
-            .zip(delivery.stages())
-            .for_each(|(stage, time)| stage.add(time));
+        for (stage, time) in self.stages.iter_mut().zip(delivery.stages()) {
+            stage.add(time);
+        }
         self.first_delivered_at.get_or_insert(delivery.delivered_at);
-        if self.recent.len() == RECENT {
+        if self.recent.len() == RECENT_FRAMES {
             self.recent.pop_front();
         }
         self.recent.push_back(delivery);
     }
+
+    /// The rate of the latest `frames` deliveries, of which the first was at `first_at`.
+    fn fps_since(&self, first_at: Option<Instant>, frames: u64) -> f64 {
+        let (Some(first_at), Some(last)) = (first_at, self.recent.back()) else {
+            return 0.0;
+        };
+        let span = last.delivered_at - first_at;
+        if span.is_zero() {
+            return 0.0;
+        }
+        (frames - 1) as f64 / span.as_secs_f64()
+    }
+
+    fn recent_fps(&self) -> f64 {
+        let first_at = self.recent.front().map(|first| first.delivered_at);
+        self.fps_since(first_at, self.recent.len() as u64)
+    }
+
+    fn recent_median_latency(&self) -> Duration {
+        let mut totals: Vec<Duration> = self.recent.iter().map(Delivery::total).collect();
+        totals.sort();
+        totals.get(totals.len() / 2).copied().unwrap_or_default()
+    }
+
+    fn report(&self, dropped: u64, damaged: u64) -> OutputReport {
+        let mut latency_ms = vec![("total", self.total.percentiles())];
+        for (name, times) in STAGES.into_iter().zip(&self.stages) {
+            latency_ms.push((name, times.percentiles()));
+        }
+        OutputReport {
+            name: self.name.clone(),
+            fps: self.fps_since(self.first_delivered_at, self.delivered),
+            frames: Counts {
+                captured: self.delivered + dropped + damaged,
+                delivered: self.delivered,
+                dropped,
+                damaged,
+            },
+            latency_ms,
+        }
+    }
 }
 
 #[derive(Default)]
-struct Account {
+struct RunStats {
     captured: u64,
     damaged: u64,
-    filtered: BTreeMap<&'static str, u64>,
-    backend: (&'static str, Arc<str>),
-    outputs: Vec<Tally>,
+    frames_by_backend: BTreeMap<&'static str, u64>,
+    /// The back end that filtered the latest frame.
+    backend: &'static str,
+    /// The name of that back end's device.
+    device: Arc<str>,
+    outputs: Vec<OutputStats>,
 }
 
-pub struct Ledger {
-    account: Mutex<Account>,
-    journal: Option<Journal>,
-}
-
-fn per_second(frames: u64, first: Option<Instant>, last: Option<&Delivery>) -> f64 {
-    let span = first
-        .zip(last)
-        .map_or(Duration::ZERO, |(first, last)| last.delivered_at - first);
-    if span.is_zero() {
-        0.0
-    } else {
-        (frames - 1) as f64 / span.as_secs_f64()
+impl RunStats {
+    fn count(&mut self, output: Option<usize>, fate: &Fate) {
+        let affected = match output {
+            Some(index) => index..index + 1,
+            None => 0..self.outputs.len(),
+        };
+        match fate {
+            Fate::Delivered(delivery) => {
+                for output in &mut self.outputs[affected] {
+                    output.count_delivery(*delivery);
+                }
+            }
+            Fate::Dropped(_) => {
+                for output in &mut self.outputs[affected] {
+                    output.dropped += 1;
+                }
+            }
+            Fate::Damaged(_) => self.damaged += 1,
+        }
     }
+}
+
+/// Counts what becomes of every frame, and passes the news on to the journal if there is one.
+pub struct Ledger {
+    stats: Mutex<RunStats>,
+    journal: Option<Journal>,
 }
 
 impl Ledger {
     pub fn new(run: Run, files: &Files) -> Self {
-        let outputs = run
-            .outputs
-            .iter()
-            .map(|name| Tally {
+        let mut stats = RunStats {
+            backend: "cpu",
+            ..RunStats::default()
+        };
+        for name in &run.outputs {
+            stats.outputs.push(OutputStats {
                 name: name.clone(),
-                ..Tally::default()
-            })
-            .collect();
-        let account = Mutex::new(Account {
-            outputs,
-            backend: ("cpu", Arc::default()),
-            ..Account::default()
-        });
+                ..OutputStats::default()
+            });
+        }
         Self {
-            account,
+            stats: Mutex::new(stats),
             journal: Journal::start(files, run),
         }
     }
 
-    fn note(&self, entry: Entry) {
+    /// This blocks while the journal's channel is full, so the lock must not be held.
+    fn add_to_journal(&self, entry: Entry) {
         if let Some(journal) = &self.journal {
             journal.add(entry);
         }
     }
 
-    /// Counts a frame, and gives its sequence number.
+    /// Counts a frame, and returns its sequence number.
     pub fn capture(&self, captured_at: Instant) -> u64 {
-        let mut account = self.account.lock();
-        let sequence = account.captured;
-        account.captured += 1;
-        drop(account);
-        self.note(Entry::Captured(sequence, captured_at));
+        let mut stats = self.stats.lock();
+        let sequence = stats.captured;
+        stats.captured += 1;
+        drop(stats);
+        self.add_to_journal(Entry::Captured {
+            sequence,
+            captured_at,
+        });
         sequence
     }
 
-    pub fn set_backend(&self, backend: (&'static str, Arc<str>)) {
-        self.account.lock().backend = backend;
+    pub fn set_backend(&self, (backend, device): (&'static str, Arc<str>)) {
+        let mut stats = self.stats.lock();
+        stats.backend = backend;
+        stats.device = device;
     }
 
     pub fn count_filtered(
@@ -116,104 +175,81 @@ impl Ledger {
         device: Arc<str>,
         spans: Vec<DeviceSpan>,
     ) {
-        self.note(Entry::Filtered(sequence, backend, spans));
-        let mut account = self.account.lock();
-        *account.filtered.entry(backend).or_default() += 1;
-        account.backend = (backend, device);
+        self.add_to_journal(Entry::Filtered {
+            sequence,
+            backend,
+            spans,
+        });
+        let mut stats = self.stats.lock();
+        *stats.frames_by_backend.entry(backend).or_default() += 1;
+        stats.backend = backend;
+        stats.device = device;
     }
 
-    /// Says what became of a frame at one output, or at all.
+    /// Notes what became of a frame at one output, or at all of them for `None`.
     pub fn settle(&self, sequence: u64, output: Option<usize>, fate: Fate) {
-        let mut account = self.account.lock();
-        let outputs = output.map_or(0..account.outputs.len(), |index| index..index + 1);
-        match &fate {
-            Fate::Delivered(delivery) => account.outputs[outputs]
-                .iter_mut()
-                .for_each(|tally| tally.deliver(*delivery)),
-            Fate::Dropped(_) => account.outputs[outputs]
-                .iter_mut()
-                .for_each(|tally| tally.dropped += 1),
-            Fate::Damaged(_) => account.damaged += 1,
-        }
-        let damaged = account.damaged;
-        drop(account);
-        if let (Fate::Damaged(cause), 1) = (&fate, damaged) {
+        let mut stats = self.stats.lock();
+        stats.count(output, &fate);
+        let damaged_so_far = stats.damaged;
+        drop(stats);
+        if let Fate::Damaged(cause) = &fate
+            && damaged_so_far == 1
+        {
             log::warn!(
                 "skipping frame {}, and any other damaged ones: {cause}",
                 sequence + 1
             );
         }
-        self.note(Entry::Settled(sequence, output, fate));
+        self.add_to_journal(Entry::Settled {
+            sequence,
+            output,
+            fate,
+        });
     }
 
     /// Finishes the frame log, the trace and the plot.
-    pub fn close(&self, patience: Duration) -> Result<()> {
-        self.journal
-            .as_ref()
-            .map_or(Ok(()), |journal| journal.close(patience))
+    pub fn close(&self, timeout: Duration) -> Result<()> {
+        match &self.journal {
+            Some(journal) => journal.close(timeout),
+            None => Ok(()),
+        }
     }
 
+    /// How many frames the first output has taken.
     pub fn delivered(&self) -> u64 {
-        self.account.lock().outputs[0].delivered
+        let stats = self.stats.lock();
+        stats.outputs[0].delivered
     }
 
     /// One output's rate and median latency over its latest frames.
     pub fn status(&self, output: usize) -> String {
-        let account = self.account.lock();
-        let Tally {
-            recent, dropped, ..
-        } = &account.outputs[output];
-        let fps = per_second(
-            recent.len() as u64,
-            recent.front().map(|first| first.delivered_at),
-            recent.back(),
-        );
-        let mut totals: Vec<Duration> = recent.iter().map(Delivery::total).collect();
-        totals.sort();
-        let median = milliseconds(totals.get(totals.len() / 2).copied().unwrap_or_default());
+        let stats = self.stats.lock();
+        let output = &stats.outputs[output];
+        let fps = output.recent_fps();
+        let median_ms = milliseconds(output.recent_median_latency());
         format!(
-            "{fps:.1} fps, {median:.1} ms latency, {dropped} dropped, {}",
-            account.backend.0
+            "{fps:.1} fps, {median_ms:.1} ms latency, {} dropped, {}",
+            output.dropped, stats.backend
         )
     }
 
-    /// With `ended`, frames that are still on their way count as dropped.
+    /// Once the run has `ended`, frames that are still on their way count as dropped.
     pub fn report(&self, ended: bool) -> Report {
-        let account = self.account.lock();
-        let Account {
-            captured, damaged, ..
-        } = *account;
-        let output = |tally: &Tally| {
-            let Tally {
-                delivered, dropped, ..
-            } = *tally;
+        let stats = self.stats.lock();
+        let mut outputs = Vec::new();
+        for output in &stats.outputs {
             let dropped = if ended {
-                captured - damaged - delivered
+                stats.captured - stats.damaged - output.delivered
             } else {
-                dropped
+                output.dropped
             };
-            let stages = STAGES.into_iter().zip(&tally.stages);
-            OutputReport {
-                name: tally.name.clone(),
-                fps: per_second(delivered, tally.first_delivered_at, tally.recent.back()),
-                frames: Counts {
-                    captured: delivered + dropped + damaged,
-                    delivered,
-                    dropped,
-                    damaged,
-                },
-                latency_ms: [("total", &tally.total)]
-                    .into_iter()
-                    .chain(stages)
-                    .map(|(name, times)| (name, times.percentiles()))
-                    .collect(),
-            }
-        };
+            outputs.push(output.report(dropped, stats.damaged));
+        }
         Report::new(
-            account.backend.0,
-            &account.backend.1,
-            account.filtered.clone(),
-            account.outputs.iter().map(output).collect(),
+            stats.backend,
+            &stats.device,
+            stats.frames_by_backend.clone(),
+            outputs,
         )
     }
 }

@@ -6,6 +6,7 @@ mod journal;
 mod ledger;
 mod plot;
 mod record;
+mod reorder;
 mod report;
 mod trace;
 
@@ -65,8 +66,9 @@ pub fn milliseconds(time: Duration) -> f64 {
 
 /// The value of `--max-latency`.
 pub fn parse_budget(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim().trim_end_matches("ms").trim().parse().ok();
-    number
-        .filter(|ms: &f64| ms.is_finite() && *ms >= 0.0)
-        .ok_or("it must be a number of milliseconds")
+    let number = text.trim().trim_end_matches("ms").trim();
+    match number.parse::<f64>() {
+        Ok(ms) if ms.is_finite() && ms >= 0.0 => Ok(ms),
+        _ => Err("it must be a number of milliseconds"),
+    }
 }

@@ -14,6 +14,16 @@ pub const LATENCY_AXIS: &str = "latency, ms";
 /// Past this many points, neighbours merge, so an endless run takes no more memory.
 const MAX_POINTS: usize = 600;
 const BARS: usize = 50;
+const PAGE_PIXELS: (u32, u32) = (1000, 480);
+/// The width of the chart over time. The histogram has the rest of the page.
+const TIME_CHART_WIDTH_PIXELS: u32 = 780;
+const LABEL_FONT: (&str, i32) = ("sans-serif", 14);
+/// An axis is at least this long in its own unit, so that an empty run can be drawn.
+const MIN_AXIS_LENGTH: f64 = 1e-3;
+/// The latency axis ends at this multiple of the 99th percentile, so that one slow frame does not flatten the rest.
+const MAX_TIMES_P99: f64 = 2.0;
+/// Leaves a little room above the highest point.
+const HEADROOM: f64 = 1.1;
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; STAGES.len()] = [
     RGBColor(153, 153, 153),
@@ -23,22 +33,30 @@ const COLOURS: [RGBColor; STAGES.len()] = [
     RGBColor(204, 121, 167),
 ];
 
-/// Consecutive frames, in milliseconds.
+/// One or more consecutive frames.
 #[derive(Clone, Copy, Default)]
 struct Point {
+    /// When the first of them was captured.
     seconds: f64,
     frames: u64,
-    sums: [f64; STAGES.len()],
-    worst: f64,
+    /// For each stage, the sum over the frames.
+    stage_sums_ms: [f64; STAGES.len()],
+    worst_ms: f64,
 }
 
 impl Point {
+    /// The mean time from capture to the end of `stage`.
+    fn mean_ms_through(&self, stage: usize) -> f64 {
+        self.stage_sums_ms[..=stage].iter().sum::<f64>() / self.frames as f64
+    }
+
     fn merged(self, later: Self) -> Self {
-        let sums = std::array::from_fn(|stage| self.sums[stage] + later.sums[stage]);
+        let stage_sums_ms =
+            std::array::from_fn(|stage| self.stage_sums_ms[stage] + later.stage_sums_ms[stage]);
         Self {
             frames: self.frames + later.frames,
-            sums,
-            worst: self.worst.max(later.worst),
+            stage_sums_ms,
+            worst_ms: self.worst_ms.max(later.worst_ms),
             ..self
         }
     }
@@ -53,40 +71,41 @@ pub struct Plot {
     lost: u64,
 }
 
-type Drawn = Result<(), Box<dyn std::error::Error>>;
+type DrawResult = Result<(), Box<dyn std::error::Error>>;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 impl Plot {
-    fn over_time(&self, area: &Area, top: f64) -> Drawn {
+    fn draw_over_time(&self, area: &Area, top_ms: f64) -> DrawResult {
         let end = self
             .points
             .last()
             .map_or(0.0, |last| last.seconds)
-            .max(1e-3);
+            .max(MIN_AXIS_LENGTH);
         let mut chart = ChartBuilder::on(area)
             .margin(12)
             .x_label_area_size(40)
             .y_label_area_size(56)
-            .build_cartesian_2d(0.0..end, 0.0..top)?;
+            .build_cartesian_2d(0.0..end, 0.0..top_ms)?;
         chart
             .configure_mesh()
             .light_line_style(TRANSPARENT)
             .x_desc("time, s")
             .y_desc(LATENCY_AXIS)
-            .label_style(("sans-serif", 14))
+            .label_style(LABEL_FONT)
             .draw()?;
-        for (stage, colour) in COLOURS
-            .into_iter()
-            .enumerate()
-            .rev()
-            .filter(|(stage, _)| self.points.iter().any(|point| point.sums[*stage] > 0.0))
-        {
-            let stacked = self.points.iter().map(|point| {
-                (
-                    point.seconds,
-                    (point.sums[..=stage].iter().sum::<f64>() / point.frames as f64).min(top),
-                )
-            });
+        // Later stages reach higher, so they are drawn first and earlier ones over them.
+        for (stage, colour) in COLOURS.into_iter().enumerate().rev() {
+            let took_time = self
+                .points
+                .iter()
+                .any(|point| point.stage_sums_ms[stage] > 0.0);
+            if !took_time {
+                continue;
+            }
+            let stacked = self
+                .points
+                .iter()
+                .map(|point| (point.seconds, point.mean_ms_through(stage).min(top_ms)));
             let swatch =
                 move |(x, y)| Rectangle::new([(x, y - 5), (x + 14, y + 5)], colour.filled());
             chart
@@ -98,7 +117,7 @@ impl Plot {
             let worst = LineSeries::new(
                 self.points
                     .iter()
-                    .map(|point| (point.seconds, point.worst.min(top))),
+                    .map(|point| (point.seconds, point.worst_ms.min(top_ms))),
                 BLACK.mix(0.5),
             );
             let line = |(x, y)| PathElement::new([(x, y), (x + 14, y)], BLACK);
@@ -107,32 +126,34 @@ impl Plot {
                 .label(format!("worst of {} frames", 1u64 << self.doublings))
                 .legend(line);
         }
-        let mut legend = chart.configure_series_labels();
-        Ok(legend
+        chart
+            .configure_series_labels()
             .position(SeriesLabelPosition::UpperRight)
             .background_style(WHITE.mix(0.85))
-            .label_font(("sans-serif", 14))
-            .draw()?)
+            .label_font(LABEL_FONT)
+            .draw()?;
+        Ok(())
     }
 
-    fn distribution(&self, area: &Area, top: f64) -> Drawn {
+    fn draw_histogram(&self, area: &Area, top_ms: f64) -> DrawResult {
         let mut counts = [0; BARS];
-        self.totals.counts().for_each(|(ms, count)| {
-            counts[((ms / top * BARS as f64) as usize).min(BARS - 1)] += count
-        });
+        for (ms, count) in self.totals.counts() {
+            let bar = (ms / top_ms * BARS as f64) as usize;
+            counts[bar.min(BARS - 1)] += count;
+        }
         let most = counts.iter().copied().max().unwrap_or(0).max(1);
         let mut chart = ChartBuilder::on(area)
             .margin(12)
             .x_label_area_size(40)
-            .build_cartesian_2d(0..most, 0.0..top)?;
+            .build_cartesian_2d(0..most, 0.0..top_ms)?;
         chart
             .configure_mesh()
             .light_line_style(TRANSPARENT)
             .x_labels(4)
             .x_desc("frames")
-            .label_style(("sans-serif", 14))
+            .label_style(LABEL_FONT)
             .draw()?;
-        let edge = |bar: usize| top * bar as f64 / BARS as f64;
+        let edge = |bar: usize| top_ms * bar as f64 / BARS as f64;
         let bar = |(bar, &count): (usize, &u64)| {
             Rectangle::new(
                 [(0, edge(bar)), (count, edge(bar + 1))],
@@ -149,8 +170,8 @@ impl Plot {
         Ok(())
     }
 
-    fn draw(&self, run: &Run, svg: &mut String) -> Drawn {
-        let page = SVGBackend::with_string(svg, (1000, 480)).into_drawing_area();
+    fn draw(&self, run: &Run, svg: &mut String) -> DrawResult {
+        let page = SVGBackend::with_string(svg, PAGE_PIXELS).into_drawing_area();
         page.fill(&WHITE)?;
         let times = self.totals.percentiles();
         let figures = format!(
@@ -162,11 +183,14 @@ impl Plot {
         let (left, right) = page
             .titled(&title, ("sans-serif", 20))?
             .titled(&figures, ("sans-serif", 16))?
-            .split_horizontally(780);
-        // One slow frame must not flatten all the others.
-        let top = times.max.min(2.0 * times.p99).max(1e-3) * 1.1;
-        self.over_time(&left, top)?;
-        self.distribution(&right, top)?;
+            .split_horizontally(TIME_CHART_WIDTH_PIXELS);
+        let top_ms = times
+            .max
+            .min(MAX_TIMES_P99 * times.p99)
+            .max(MIN_AXIS_LENGTH)
+            * HEADROOM;
+        self.draw_over_time(&left, top_ms)?;
+        self.draw_histogram(&right, top_ms)?;
         Ok(page.present()?)
     }
 }
@@ -182,8 +206,8 @@ impl Writer for Plot {
         let point = Point {
             seconds,
             frames: 1,
-            sums: delivery.stages().map(milliseconds),
-            worst: milliseconds(delivery.total()),
+            stage_sums_ms: delivery.stages().map(milliseconds),
+            worst_ms: milliseconds(delivery.total()),
         };
         match self.points.last_mut() {
             Some(last) if last.frames < 1 << self.doublings => *last = last.merged(point),

@@ -23,10 +23,34 @@ pub struct Record {
     pub backend: &'static str,
     pub spans: Vec<DeviceSpan>,
     /// One for each output. It is `None` while the frame is on its way there.
-    pub fates: Vec<Option<Fate>>,
+    fates: Vec<Option<Fate>>,
 }
 
 impl Record {
+    /// The record of a frame that has just been captured.
+    pub fn new(sequence: u64, captured_at: Instant, output_count: usize) -> Self {
+        Self {
+            sequence,
+            captured_at,
+            backend: "",
+            spans: Vec::new(),
+            fates: vec![None; output_count],
+        }
+    }
+
+    /// Notes the frame's fate at one output, or at all of them for `None`.
+    pub fn settle(&mut self, output: Option<usize>, fate: Fate) {
+        match output {
+            Some(index) => self.fates[index] = Some(fate),
+            None => self.fates.fill(Some(fate)),
+        }
+    }
+
+    /// Whether every output has finished with the frame.
+    pub fn is_complete(&self) -> bool {
+        self.fates.iter().all(Option::is_some)
+    }
+
     /// One for each output. A frame that is still on its way counts as dropped.
     pub fn fates(&self) -> impl Iterator<Item = &Fate> {
         self.fates

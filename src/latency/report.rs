@@ -10,6 +10,7 @@ use super::milliseconds;
 
 /// Raised when a key is removed or changes its meaning.
 pub const FORMAT_VERSION: u32 = 1;
+const SIGNIFICANT_DIGITS: u8 = 3;
 
 /// Times, kept to three significant digits in bounded memory.
 pub struct Distribution {
@@ -20,7 +21,7 @@ pub struct Distribution {
 impl Default for Distribution {
     fn default() -> Self {
         Self {
-            nanoseconds: Histogram::new(3).expect("three digits are allowed"),
+            nanoseconds: Histogram::new(SIGNIFICANT_DIGITS).expect("three digits are allowed"),
             max: Duration::ZERO,
         }
     }
@@ -42,9 +43,9 @@ impl Distribution {
 
     pub fn percentiles(&self) -> Percentiles {
         let at = |quantile| {
-            milliseconds(
-                Duration::from_nanos(self.nanoseconds.value_at_quantile(quantile)).min(self.max),
-            )
+            let time = Duration::from_nanos(self.nanoseconds.value_at_quantile(quantile));
+            // The histogram rounds up, which must not lift a percentile above the exact maximum.
+            milliseconds(time.min(self.max))
         };
         Percentiles {
             p50: at(0.5),
@@ -97,6 +98,7 @@ pub struct Report {
     pub backend: &'static str,
     pub device: String,
     pub frames_by_backend: BTreeMap<&'static str, u64>,
+    /// The first output's figures are repeated at the top level of the JSON.
     #[serde(flatten)]
     pub first: OutputReport,
     pub outputs: Vec<OutputReport>,
