@@ -6,9 +6,10 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 const PUBLISHER: &str = "https://storage.googleapis.com/mediapipe-assets/selfie_segmentation_landscape.tflite?generation=1683332561312022";
-const PATIENCE: Duration = Duration::from_secs(60);
+const TOTAL_TIMEOUT: Duration = Duration::from_secs(60);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The publisher's, unless the user has a mirror.
+/// The publisher's address, unless the user has a mirror.
 pub fn address() -> String {
     std::env::var("SOFTLENS_MODEL_URL").unwrap_or(PUBLISHER.into())
 }
@@ -17,8 +18,8 @@ pub fn address() -> String {
 pub fn get(address: &str, expected_bytes: u64) -> io::Result<Vec<u8>> {
     let request = ureq::get(address)
         .config()
-        .timeout_global(Some(PATIENCE))
-        .timeout_connect(Some(PATIENCE / 6))
+        .timeout_global(Some(TOTAL_TIMEOUT))
+        .timeout_connect(Some(CONNECT_TIMEOUT))
         .build();
     let body = request
         .call()
@@ -27,14 +28,13 @@ pub fn get(address: &str, expected_bytes: u64) -> io::Result<Vec<u8>> {
         .into_reader();
     let style = ProgressStyle::with_template("[{bar:20}] {bytes} of {total_bytes}")
         .expect("the template is valid");
-    let (bar, mut bytes) = (
-        ProgressBar::new(expected_bytes).with_style(style.progress_chars("=> ")),
-        Vec::new(),
-    );
+    let bar = ProgressBar::new(expected_bytes).with_style(style.progress_chars("=> "));
+    let mut bytes = Vec::new();
     let read = bar
         .wrap_read(body)
         .take(expected_bytes + 1)
         .read_to_end(&mut bytes);
     bar.finish_and_clear();
-    read.map(|_| bytes)
+    read?;
+    Ok(bytes)
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::tensor::{LANES, MARGIN, Shape};
+use super::tensor::{LANES, MARGIN, TensorRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activation {
@@ -25,20 +25,46 @@ impl Activation {
 /// 1 / (1 + e^-x), to within 0.00002, in a form that vectorises.
 #[inline(always)]
 pub fn logistic(x: f32) -> f32 {
-    // Adding this leaves a whole number in the lowest bits.
+    // This is 1.5 times 2^23. Adding it rounds to a whole number, which then lies in the lowest bits.
     const ROUNDER: f32 = 12_582_912.0;
-    let power = (-x * std::f32::consts::LOG2_E).clamp(-60.0, 60.0);
+    // The result is 0 or 1 long before this, and the exponent of a float cannot overflow.
+    const MAX_POWER: f32 = 60.0;
+    const EXPONENT_BIAS: u32 = 127;
+    const MANTISSA_BITS: u32 = 23;
+
+    // e^-x = 2^power = 2^whole * e^rest, and `rest` is small enough for a short Taylor series.
+    let power = (-x * std::f32::consts::LOG2_E).clamp(-MAX_POWER, MAX_POWER);
     let whole = power + ROUNDER;
     let rest = (power - (whole - ROUNDER)) * std::f32::consts::LN_2;
     let series = 1.0 + rest * (1.0 + rest * (0.5 + rest * (1.0 / 6.0 + rest * (1.0 / 24.0))));
-    1.0 / (1.0 + series * f32::from_bits(whole.to_bits().wrapping_add(127) << 23))
+    let two_to_the_whole =
+        f32::from_bits(whole.to_bits().wrapping_add(EXPONENT_BIAS) << MANTISSA_BITS);
+    1.0 / (1.0 + series * two_to_the_whole)
 }
 
+/// The widest kernel in the model.
 const MAX_SIDE: usize = 5;
+
+/// A row of a kernel's taps that lies inside the input.
+#[derive(Clone, Copy)]
+struct TapRow {
+    /// Counted from the top of the kernel.
+    index: usize,
+    /// The pixel under the row's first tap. All that the taps read along the row may be read from here on.
+    samples: *const f32,
+}
+
+impl TapRow {
+    const UNUSED: Self = Self {
+        index: 0,
+        samples: std::ptr::null(),
+    };
+}
 
 /// A convolution's part of the weights, and its geometry.
 #[derive(Clone, Copy)]
 pub struct Kernel<'a> {
+    /// The taps across, and also down.
     pub side: usize,
     pub stride: usize,
     /// The input's channels, without padding. A depthwise convolution has one for each result.
@@ -52,33 +78,35 @@ pub struct Kernel<'a> {
 /// A vector's worth of floats must be readable at `at`.
 #[inline(always)]
 unsafe fn load<S: Simd>(simd: S, at: *const f32) -> S::f32s {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that so many floats can be read.
     S::f32s::from_slice(simd, unsafe {
         std::slice::from_raw_parts(at, S::f32s::LEN)
     })
 }
 
 impl Kernel<'_> {
-    /// For each row of taps that lies inside the input when row `y` is made: its number, and the pixel under
-    /// its first tap. All that the taps read along that row follows. The padding is TensorFlow's "same".
+    /// The rows of taps that lie inside the input when row `y` is made. The padding is TensorFlow's "same".
     #[inline(always)]
-    fn rows<'r>(
+    fn tap_rows<'r>(
         self,
-        (input, shape): (&[f32], Shape),
+        input: TensorRef,
         y: usize,
-        room: &'r mut [(usize, *const f32); MAX_SIDE],
-    ) -> &'r [(usize, *const f32)] {
-        let (before, top) = ((self.side - self.stride) / 2, y * self.stride);
+        storage: &'r mut [TapRow; MAX_SIDE],
+    ) -> &'r [TapRow] {
+        let TensorRef { floats, shape } = input;
+        // The padding before the first row and column must fit into the margins, and so must that after the last.
+        let before = (self.side - self.stride) / 2;
         assert!(self.side - before <= MARGIN + self.stride && before <= MARGIN);
-        let floats = (shape.width + self.side - self.stride) * shape.channels;
+        let top = y * self.stride;
+        let row_floats = (shape.width + self.side - self.stride) * shape.channels;
         let taps = before.saturating_sub(top)..self.side.min(shape.height + before - top);
-        for (row, k) in room.iter_mut().zip(taps.clone()) {
-            *row = (
-                k,
-                input[shape.start(top + k - before) - before * shape.channels..][..floats].as_ptr(),
-            );
+        for (row, index) in storage.iter_mut().zip(taps.clone()) {
+            let start = shape.start(top + index - before) - before * shape.channels;
+            // Slicing checks the bounds once for all the unchecked reads of this row.
+            let samples = floats[start..][..row_floats].as_ptr();
+            *row = TapRow { index, samples };
         }
-        &room[..taps.len()]
+        &storage[..taps.len()]
     }
 
     /// Row `y` of a convolution over all of the input's channels.
@@ -86,7 +114,7 @@ impl Kernel<'_> {
     pub fn dense<S: Simd>(
         self,
         simd: S,
-        input: (&[f32], Shape),
+        input: TensorRef,
         y: usize,
         out: &mut [f32],
         channels: usize,
@@ -96,20 +124,18 @@ impl Kernel<'_> {
         let mut channel = 0;
         while channel < channels {
             let vectors = (channels - channel).min(2 * lanes) / lanes;
-            match (out.len().is_multiple_of(8 * channels), vectors, lanes) {
+            let has_blocks_of_eight = out.len().is_multiple_of(8 * channels);
+            // Only the widest instruction set has the registers for sixteen sums.
+            match (has_blocks_of_eight, vectors, lanes) {
                 (false, 1, _) => {
-                    self.dense_block::<S, 1, 1>(simd, input, y, out, (channel, channels))
+                    self.dense_block::<S, 1, 1>(simd, input, y, out, channel, channels)
                 }
-                (false, ..) => {
-                    self.dense_block::<S, 1, 2>(simd, input, y, out, (channel, channels))
-                }
-                (true, 1, _) => {
-                    self.dense_block::<S, 8, 1>(simd, input, y, out, (channel, channels))
-                }
+                (false, ..) => self.dense_block::<S, 1, 2>(simd, input, y, out, channel, channels),
+                (true, 1, _) => self.dense_block::<S, 8, 1>(simd, input, y, out, channel, channels),
                 (true, _, LANES) => {
-                    self.dense_block::<S, 8, 2>(simd, input, y, out, (channel, channels))
+                    self.dense_block::<S, 8, 2>(simd, input, y, out, channel, channels)
                 }
-                (true, ..) => self.dense_block::<S, 4, 2>(simd, input, y, out, (channel, channels)),
+                (true, ..) => self.dense_block::<S, 4, 2>(simd, input, y, out, channel, channels),
             }
             channel += vectors * lanes;
         }
@@ -120,42 +146,38 @@ impl Kernel<'_> {
     fn dense_block<S: Simd, const PIXELS: usize, const VECTORS: usize>(
         self,
         simd: S,
-        input: (&[f32], Shape),
+        input: TensorRef,
         y: usize,
         out: &mut [f32],
-        (first, channels): (usize, usize),
+        first: usize,
+        channels: usize,
     ) {
+        let lanes = S::f32s::LEN;
         // The taps along a row read one run of floats.
-        let (lanes, run, step) = (
-            S::f32s::LEN,
-            self.side * self.depth,
-            self.stride * input.1.channels,
-        );
-        assert!(
-            run <= self.side * input.1.channels
-                && out.len() / channels * self.stride == input.1.width
-        );
-        assert!(
-            first + VECTORS * lanes <= channels
-                && self.weights.len() == (1 + self.side * run) * channels
-        );
-        let mut room = [(0, std::ptr::null()); MAX_SIDE];
-        let (rows, weights) = (
-            self.rows(input, y, &mut room),
-            self.weights[first..].as_ptr(),
-        );
+        let run = self.side * self.depth;
+        // The floats of input from one pixel of the result to the next.
+        let step = self.stride * input.shape.channels;
+        assert!(run <= self.side * input.shape.channels);
+        assert!(out.len() / channels * self.stride == input.shape.width);
+        assert!(first + VECTORS * lanes <= channels);
+        assert!(self.weights.len() == (1 + self.side * run) * channels);
+        let mut storage = [TapRow::UNUSED; MAX_SIDE];
+        let rows = self.tap_rows(input, y, &mut storage);
+        let weights = self.weights[first..].as_ptr();
         for (block, out) in out.chunks_exact_mut(PIXELS * channels).enumerate() {
-            // SAFETY: the assertions cover the weights, and `rows` gives every pixel that the taps read.
+            // SAFETY: the assertions cover the weights, and `tap_rows` has checked every pixel that the taps read.
             let sums = unsafe {
                 let mut biases = [load(simd, weights); VECTORS];
                 biases[VECTORS - 1] = load(simd, weights.add((VECTORS - 1) * lanes));
                 let mut sums = [biases; PIXELS];
-                for &(k, row) in rows {
-                    let samples = row.add(block * PIXELS * step);
+                for row in rows {
+                    let samples = row.samples.add(block * PIXELS * step);
                     for i in 0..run {
                         for v in 0..VECTORS {
-                            let weight =
-                                load(simd, weights.add((1 + k * run + i) * channels + v * lanes));
+                            let weight = load(
+                                simd,
+                                weights.add((1 + row.index * run + i) * channels + v * lanes),
+                            );
                             for (pixel, sums) in sums.iter_mut().enumerate() {
                                 sums[v] = weight.mul_add(*samples.add(pixel * step + i), sums[v]);
                             }
@@ -176,7 +198,7 @@ impl Kernel<'_> {
 
     /// Row `y` of a convolution that keeps the channels apart.
     #[inline(always)]
-    pub fn depthwise<S: Simd>(self, simd: S, input: (&[f32], Shape), y: usize, out: &mut [f32]) {
+    pub fn depthwise<S: Simd>(self, simd: S, input: TensorRef, y: usize, out: &mut [f32]) {
         match (self.side, self.stride) {
             (3, 1) => self.depthwise_of::<S, 3, 1>(simd, input, y, out),
             (3, 2) => self.depthwise_of::<S, 3, 2>(simd, input, y, out),
@@ -189,31 +211,30 @@ impl Kernel<'_> {
     fn depthwise_of<S: Simd, const SIDE: usize, const STRIDE: usize>(
         self,
         simd: S,
-        input: (&[f32], Shape),
+        input: TensorRef,
         y: usize,
         out: &mut [f32],
     ) {
         const PIXELS: usize = 8;
-        let (lanes, channels) = (S::f32s::LEN, input.1.channels);
-        assert!(
-            (self.side, self.stride) == (SIDE, STRIDE)
-                && out.len() * STRIDE == input.1.width * channels
-        );
-        assert!(
-            channels.is_multiple_of(LANES) && self.weights.len() == (1 + SIDE * SIDE) * channels
-        );
-        let mut room = [(0, std::ptr::null()); MAX_SIDE];
-        let rows = self.rows(input, y, &mut room);
+        let lanes = S::f32s::LEN;
+        let channels = input.shape.channels;
+        assert!(self.side == SIDE && self.stride == STRIDE);
+        assert!(out.len() * STRIDE == input.shape.width * channels);
+        assert!(channels.is_multiple_of(LANES));
+        assert!(self.weights.len() == (1 + SIDE * SIDE) * channels);
+        let mut storage = [TapRow::UNUSED; MAX_SIDE];
+        let rows = self.tap_rows(input, y, &mut storage);
         for (block, out) in out.chunks_exact_mut(PIXELS * channels).enumerate() {
             for first in (0..channels).step_by(lanes) {
-                // SAFETY: the assertions cover the weights, and `rows` gives every pixel that the taps read.
+                // SAFETY: the assertions cover the weights, and `tap_rows` has checked every pixel that the taps read.
                 let sums = unsafe {
                     let weights = self.weights.as_ptr().add(first);
                     let mut sums = [load(simd, weights); PIXELS];
-                    for &(k, row) in rows {
-                        let samples = row.add(block * PIXELS * STRIDE * channels + first);
+                    for row in rows {
+                        let samples = row.samples.add(block * PIXELS * STRIDE * channels + first);
                         for i in 0..SIDE {
-                            let weight = load(simd, weights.add((1 + k * SIDE + i) * channels));
+                            let weight =
+                                load(simd, weights.add((1 + row.index * SIDE + i) * channels));
                             for (pixel, sum) in sums.iter_mut().enumerate() {
                                 *sum = weight.mul_add(
                                     load(simd, samples.add((pixel * STRIDE + i) * channels)),
@@ -243,7 +264,8 @@ pub fn combine<S: Simd>(
     term: Option<&[f32]>,
     out: &mut [f32],
 ) {
-    let (lanes, mut channel) = (S::f32s::LEN, 0);
+    let lanes = S::f32s::LEN;
+    let mut channel = 0;
     for (i, (out, row)) in out
         .chunks_exact_mut(lanes)
         .zip(row.chunks_exact(lanes))
@@ -267,20 +289,23 @@ pub fn combine<S: Simd>(
 
 /// Each channel's mean.
 #[inline(always)]
-pub fn mean<S: Simd>(simd: S, (input, shape): (&[f32], Shape), out: &mut [f32]) {
+pub fn mean<S: Simd>(simd: S, input: TensorRef, out: &mut [f32]) {
     let lanes = S::f32s::LEN;
+    let shape = input.shape;
     for (first, out) in (0..).step_by(lanes).zip(out.chunks_exact_mut(lanes)) {
+        // Four sums at once hide the latency of the additions.
         let mut sums = [S::f32s::splat(simd, 0.0); 4];
         for y in 0..shape.height {
-            for pixels in shape.row(input, y).chunks_exact(4 * shape.channels) {
+            for pixels in input.row(y).chunks_exact(4 * shape.channels) {
                 for (i, sum) in sums.iter_mut().enumerate() {
                     *sum +=
                         S::f32s::from_slice(simd, &pixels[i * shape.channels + first..][..lanes]);
                 }
             }
         }
-        ((sums[0] + sums[1] + sums[2] + sums[3]) / (shape.width * shape.height) as f32)
-            .store_slice(out);
+        let total = sums[0] + sums[1] + sums[2] + sums[3];
+        let mean = total / (shape.width * shape.height) as f32;
+        mean.store_slice(out);
     }
 }
 
@@ -293,46 +318,42 @@ fn between<S: Simd>(simd: S, near: &[f32], far: &[f32], at: usize) -> S::f32s {
 
 /// Row `y` of the input at twice its size, bilinear.
 #[inline(always)]
-pub fn double<S: Simd>(simd: S, (input, shape): (&[f32], Shape), y: usize, out: &mut [f32]) {
-    let (lanes, channels) = (S::f32s::LEN, shape.channels);
-    let far = if y % 2 == 1 {
+pub fn double<S: Simd>(simd: S, input: TensorRef, y: usize, out: &mut [f32]) {
+    let lanes = S::f32s::LEN;
+    let shape = input.shape;
+    let channels = shape.channels;
+    let far_y = if y % 2 == 1 {
         (y / 2 + 1).min(shape.height - 1)
     } else {
         (y / 2).saturating_sub(1)
     };
-    let (near, far) = (shape.row(input, y / 2), shape.row(input, far));
+    let near = input.row(y / 2);
+    let far = input.row(far_y);
     for first in (0..channels).step_by(lanes) {
         let mut middle = between(simd, near, far, first);
         let mut left = middle;
         for (x, out) in out.chunks_exact_mut(2 * channels).enumerate() {
-            let (right, most) = (
-                between(
-                    simd,
-                    near,
-                    far,
-                    (x + 1).min(shape.width - 1) * channels + first,
-                ),
-                middle * 0.75,
-            );
-            left.mul_add(0.25, most)
+            let right_x = (x + 1).min(shape.width - 1);
+            let right = between(simd, near, far, right_x * channels + first);
+            let middle_share = middle * 0.75;
+            left.mul_add(0.25, middle_share)
                 .store_slice(&mut out[first..][..lanes]);
             right
-                .mul_add(0.25, most)
+                .mul_add(0.25, middle_share)
                 .store_slice(&mut out[channels + first..][..lanes]);
-            (left, middle) = (middle, right);
+            left = middle;
+            middle = right;
         }
     }
 }
 
 /// Row `y` of a picture of one channel, from a half-size one whose first four channels are 2 by 2 pixels.
 #[inline(always)]
-pub fn unfold((input, shape): (&[f32], Shape), y: usize, out: &mut [f32]) {
-    for (out, pixel) in out
-        .as_chunks_mut()
-        .0
-        .iter_mut()
-        .zip(shape.row(input, y / 2).as_chunks::<LANES>().0)
-    {
-        *out = pixel.as_chunks::<2>().0[y % 2];
+pub fn unfold(input: TensorRef, y: usize, out: &mut [f32]) {
+    let (out_pairs, _) = out.as_chunks_mut::<2>();
+    let (pixels, _) = input.row(y / 2).as_chunks::<LANES>();
+    for (out_pair, pixel) in out_pairs.iter_mut().zip(pixels) {
+        let (pairs, _) = pixel.as_chunks::<2>();
+        *out_pair = pairs[y % 2];
     }
 }

@@ -1,6 +1,10 @@
 //! The person segmentation model: its file, and running it on the CPU.
 
+mod builder;
 mod download;
+mod file;
+mod flatbuffer;
+mod graph;
 mod layers;
 mod network;
 mod store;

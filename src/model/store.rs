@@ -1,50 +1,22 @@
 //! Where the model comes from, and whether it is there yet.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError};
-use log::{error, info};
+use log::error;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 
-use super::{Network, download};
+use super::{Network, file};
 use crate::error::{Error, Result};
-use crate::user_files;
 
-const NAME: &str = "selfie_segmentation_landscape.tflite";
-const BYTES: u64 = 250_145;
-const SHA_256: &str = "a77d03f4659b9f6b6c1f5106947bf40e99d7655094b6527f214ea7d451106edd";
-/// Enough to load a local file, so that the first frame has its person.
-const MOMENT: Duration = Duration::from_millis(50);
+/// A live run waits this long for its first attempt. That is enough to load a local file, so that the
+/// first frame already shows the person.
+const FIRST_ATTEMPT_WAIT: Duration = Duration::from_millis(50);
 const RETRY_PERIOD: Duration = Duration::from_secs(20);
-
-fn check(bytes: &[u8]) -> Result<Network> {
-    let hash: String = Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    (hash == SHA_256)
-        .then(|| Network::parse(bytes))
-        .flatten()
-        .ok_or_else(|| {
-            Error::new(format!("it is not {NAME}, or is damaged")).remedy(format!(
-            "that file has {BYTES} bytes and the SHA-256 {SHA_256}; `softlens model fetch` gets it"
-        ))
-        })
-}
-
-fn read(path: &Path) -> Result<Network> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(BYTES + 1).read_to_end(&mut bytes));
-    read.map_err(|error| Error::io(format_args!("read the model {}", path.display()), error))?;
-    check(&bytes).map_err(|error| error.about(path.display()))
-}
 
 /// While one of these exists, a live run keeps trying to get the model.
 #[derive(Clone, Default)]
@@ -61,7 +33,7 @@ pub struct Store {
     /// Whether frames go on, wholly covered, while there is no model.
     is_live: Arc<AtomicBool>,
     network: Arc<OnceLock<Network>>,
-    /// What the requests that exist now have in common.
+    /// The sender that all current requests share. It is gone when the last of them has been dropped.
     requests: Arc<Mutex<Weak<Sender<()>>>>,
     /// Held during an attempt, which may outlast the request that began it.
     attempt: Arc<Mutex<()>>,
@@ -81,39 +53,23 @@ impl Store {
         }
     }
 
-    /// Makes sure that the cache has the model, and gives its place.
+    /// Makes sure that the cache has the model, and returns its path there.
     pub fn fetch() -> Result<(PathBuf, Network)> {
-        let homeless = || {
-            Error::new("there is no folder to keep the model in")
-                .remedy("set HOME, or pass --model")
-        };
-        let path = user_files::cache().ok_or_else(homeless)?.join(NAME);
-        if let Ok(network) = read(&path) {
-            return Ok((path, network));
-        }
-        let address = download::address();
-        info!("fetching Google's person segmentation model (250 KB, Apache-2.0) from {address}");
-        let by_hand = format!(
-            "download {address}\n  and save it as {}, or name it with --model",
-            path.display()
-        );
-        let bytes = download::get(&address, BYTES).map_err(|error| {
-            Error::new(format!("cannot fetch the model: {error}")).remedy(&by_hand)
-        })?;
-        let network = check(&bytes)
-            .map_err(|error| error.about("the download is refused").remedy(&by_hand))?;
-        user_files::replace(&path, &bytes)?;
-        Ok((path, network))
+        file::read_or_download()
     }
 
     fn load(&self) -> Result<()> {
-        if self.network().is_none() {
-            let network = self
-                .path
-                .as_deref()
-                .map_or_else(|| Self::fetch().map(|(_, network)| network), read)?;
-            self.network.get_or_init(|| network);
+        if self.network().is_some() {
+            return Ok(());
         }
+        let network = match &self.path {
+            Some(path) => file::read(path)?,
+            None => {
+                let (_, network) = Self::fetch()?;
+                network
+            }
+        };
+        self.network.get_or_init(|| network);
         Ok(())
     }
 
@@ -153,7 +109,7 @@ impl Store {
                     "the system is out of memory or of threads: raise the limits (ulimit -v, -u)",
                 )
             })?;
-        let _ = attempted.recv_timeout(MOMENT);
+        let _ = attempted.recv_timeout(FIRST_ATTEMPT_WAIT);
         Ok(keeps_loading)
     }
 

@@ -66,6 +66,23 @@ impl Shape {
     }
 
     pub fn clear_margins(self, floats: &mut [f32]) {
-        (0..=self.height).for_each(|y| floats[y * self.stride()..self.start(y)].fill(0.0));
+        for y in 0..=self.height {
+            floats[y * self.stride()..self.start(y)].fill(0.0);
+        }
+    }
+}
+
+/// A tensor to read.
+#[derive(Clone, Copy)]
+pub struct TensorRef<'a> {
+    /// Starts at the tensor's first margin, and may reach beyond its end.
+    pub floats: &'a [f32],
+    pub shape: Shape,
+}
+
+impl<'a> TensorRef<'a> {
+    #[inline(always)]
+    pub fn row(self, y: usize) -> &'a [f32] {
+        self.shape.row(self.floats, y)
     }
 }
