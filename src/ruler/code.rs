@@ -5,10 +5,12 @@
 
 use crc::{CRC_6_GSM, Crc};
 
+use super::grid::cell_levels;
 use crate::frame::{Frame, Size};
 
 const COLUMNS: usize = 6;
 const ROWS: usize = 4;
+/// Top left, top right, bottom left and bottom right.
 const CORNERS: [usize; 4] = [0, COLUMNS - 1, COLUMNS * (ROWS - 1), COLUMNS * ROWS - 1];
 const NUMBER_BITS: u32 = 14;
 /// Numbers come back modulo this.
@@ -20,9 +22,15 @@ pub const MIN_SIZE: Size = Size {
 /// Less than this between white and black is no picture of ours.
 const MIN_CONTRAST: f64 = 24.0;
 
-fn word(number: u32) -> u32 {
+const WHITE_LUMA: u8 = 235;
+const BLACK_LUMA: u8 = 16;
+const NEUTRAL_CHROMA: u8 = 128;
+
+/// The bits that the data cells hold: the number's low bits, and their checksum above them.
+fn code_word(number: u32) -> u32 {
     let number = number % PERIOD;
-    number | u32::from(Crc::<u8>::new(&CRC_6_GSM).checksum(&number.to_le_bytes())) << NUMBER_BITS
+    let checksum = Crc::<u8>::new(&CRC_6_GSM).checksum(&number.to_le_bytes());
+    number | (u32::from(checksum) << NUMBER_BITS)
 }
 
 fn data_cells() -> impl Iterator<Item = usize> {
@@ -31,47 +39,61 @@ fn data_cells() -> impl Iterator<Item = usize> {
 
 /// Draws on a planar YUV frame.
 pub fn draw(number: u32, frame: &mut Frame) {
-    let mut white = [false; COLUMNS * ROWS];
-    white[0] = true;
-    data_cells()
-        .enumerate()
-        .for_each(|(bit, cell)| white[cell] = word(number) >> bit & 1 == 1);
+    let word = code_word(number);
+    let mut is_white = [false; COLUMNS * ROWS];
+    is_white[CORNERS[0]] = true;
+    for (bit, cell) in data_cells().enumerate() {
+        is_white[cell] = (word >> bit) & 1 == 1;
+    }
     let Size { width, height } = frame.layout().size;
     let mut planes = frame.planes_mut();
     let (shape, luma) = planes.next().expect("there is a plane");
     for (y, row) in luma.chunks_mut(shape.stride_bytes).take(height).enumerate() {
         for column in 0..COLUMNS {
-            let level = if white[y * ROWS / height * COLUMNS + column] {
-                235
+            let cell = y * ROWS / height * COLUMNS + column;
+            let level = if is_white[cell] {
+                WHITE_LUMA
             } else {
-                16
+                BLACK_LUMA
             };
             row[width * column / COLUMNS..width * (column + 1) / COLUMNS].fill(level);
         }
     }
-    planes.for_each(|(_, chroma)| chroma.fill(128));
+    for (_, chroma) in planes {
+        chroma.fill(NEUTRAL_CHROMA);
+    }
 }
 
 /// The frame's number modulo `PERIOD`, if it can be read.
 pub fn read(frame: &Frame) -> Option<u32> {
-    let levels = super::cells(frame, COLUMNS, ROWS);
-    let brightest = (0..4).max_by(|&a, &b| levels[CORNERS[a]].total_cmp(&levels[CORNERS[b]]))?;
-    let white = levels[CORNERS[brightest]];
-    let black = (CORNERS.iter().map(|&corner| levels[corner]).sum::<f64>() - white) / 3.0;
-    let level = |cell: usize| {
-        let (x, y) = (cell % COLUMNS, cell / COLUMNS);
-        levels[if brightest >= 2 { ROWS - 1 - y } else { y } * COLUMNS
-            + if brightest % 2 == 1 {
-                COLUMNS - 1 - x
-            } else {
-                x
-            }]
-    };
-    let seen = data_cells()
-        .enumerate()
-        .map(|(bit, cell)| u32::from(2.0 * level(cell) > white + black) << bit)
-        .sum();
-    (white - black > MIN_CONTRAST && seen == word(seen)).then_some(seen % PERIOD)
+    let levels = cell_levels(frame, COLUMNS, ROWS);
+    let corners = CORNERS.map(|cell| levels[cell]);
+    let brightest = (0..corners.len()).max_by(|&a, &b| corners[a].total_cmp(&corners[b]))?;
+    let white = corners[brightest];
+    // The mean of the other three corners.
+    let black = (corners.iter().sum::<f64>() - white) / 3.0;
+    if white - black <= MIN_CONTRAST {
+        return None;
+    }
+
+    // The white corner was drawn at the top left, so its place shows how the picture was flipped.
+    let is_mirrored = brightest % 2 == 1;
+    let is_upside_down = brightest >= 2;
+    let mut word = 0;
+    for (bit, cell) in data_cells().enumerate() {
+        let mut x = cell % COLUMNS;
+        let mut y = cell / COLUMNS;
+        if is_mirrored {
+            x = COLUMNS - 1 - x;
+        }
+        if is_upside_down {
+            y = ROWS - 1 - y;
+        }
+        let is_white = 2.0 * levels[y * COLUMNS + x] > white + black;
+        word |= u32::from(is_white) << bit;
+    }
+    let number = word % PERIOD;
+    (word == code_word(number)).then_some(number)
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, bounded, select, unbounded};
 use log::info;
 
-use super::{Options, Reading, cells};
+use super::grid::cell_levels;
+use super::{Options, Reading};
 use crate::error::{Error, Result};
 use crate::ffmpeg::Origin;
 use crate::frame::{Frame, Layout, PixelFormat, Rate, Size};
@@ -20,114 +21,181 @@ const WINDOW: Size = Size {
     width: 960,
     height: 540,
 };
-const GRID: (usize, usize) = (32, 18);
+const GRID_COLUMNS: usize = 32;
+const GRID_ROWS: usize = 18;
 /// The longest delay that can be measured.
-const LONGEST: Duration = Duration::from_millis(1500);
+const MAX_LATENCY: Duration = Duration::from_millis(1500);
+const FIRST_FRAME_TIMEOUT: Duration = Duration::from_secs(30);
 /// A cell that sees the window changes by at least this many levels.
 const MIN_CONTRAST: f64 = 20.0;
 const DEFAULT_FLASHES: u32 = 30;
+/// Fewer than three changes a second keep the flicker safe to watch.
+const MIN_PAUSE_SECONDS: f64 = 0.35;
+/// Pauses differ by up to this, so that the flashes fall all over the camera's frame period.
+const PAUSE_SPREAD_SECONDS: f64 = 0.1;
+/// Multiples of this fill the range from 0 to 1 evenly, however many are taken.
+const GOLDEN_FRACTION: f64 = 0.618_034;
 
-/// When a frame had been read, and the brightness of its cells.
-type Sight = (Instant, Vec<f64>);
+#[derive(Clone, Copy, PartialEq)]
+enum Shade {
+    Black,
+    White,
+}
 
-struct Rig {
+/// One frame of the input.
+struct Observation {
+    read_at: Instant,
+    /// The brightness of each cell of the grid.
+    levels: Vec<f64>,
+}
+
+/// How the input sees the window in each shade.
+struct Calibration {
+    white: Vec<f64>,
+    black: Vec<f64>,
+    /// The cells that see the window.
+    cells: Vec<usize>,
+}
+
+impl Calibration {
+    fn new(white: Vec<f64>, black: Vec<f64>) -> Result<Self> {
+        let cells: Vec<usize> = (0..white.len())
+            .filter(|&cell| white[cell] - black[cell] > MIN_CONTRAST)
+            .collect();
+        if cells.is_empty() {
+            return Err(Error::new("the input does not see the window flash")
+                .remedy("point the camera at the window, and dim the room"));
+        }
+        Ok(Self {
+            white,
+            black,
+            cells,
+        })
+    }
+
+    /// The shade that these levels are nearer to.
+    fn shade_of(&self, levels: &[f64]) -> Shade {
+        let mut above_middle = 0.0;
+        for &cell in &self.cells {
+            above_middle += 2.0 * levels[cell] - self.white[cell] - self.black[cell];
+        }
+        if above_middle > 0.0 {
+            Shade::White
+        } else {
+            Shade::Black
+        }
+    }
+}
+
+/// Changes the window's shade, and times how long the input takes to see that.
+struct FlashTimer {
     window: Box<dyn Sink>,
-    /// Black and white.
-    shades: [Arc<Frame>; 2],
-    sights: Receiver<Result<Sight>>,
+    black_frame: Arc<Frame>,
+    white_frame: Arc<Frame>,
+    observations: Receiver<Result<Observation>>,
     quit: Receiver<()>,
 }
 
-fn stopped() -> Error {
+fn window_closed() -> Error {
     Error::new("the window was closed before the measurement was done")
 }
 
-impl Rig {
-    /// Gives the moment at which the picture was handed to the display.
-    fn show(&mut self, white: bool) -> Result<Instant> {
-        let now = Instant::now();
-        let flow = self
-            .window
-            .write(&self.shades[usize::from(white)], Duration::ZERO)?;
-        if flow == Flow::Open {
-            Ok(now)
-        } else {
-            Err(stopped())
+fn pause_after(flash: u32) -> Duration {
+    let share = (f64::from(flash) * GOLDEN_FRACTION).fract();
+    Duration::from_secs_f64(MIN_PAUSE_SECONDS + PAUSE_SPREAD_SECONDS * share)
+}
+
+impl FlashTimer {
+    /// Returns the moment at which the picture was handed to the display.
+    fn show(&mut self, shade: Shade) -> Result<Instant> {
+        let frame = match shade {
+            Shade::Black => &self.black_frame,
+            Shade::White => &self.white_frame,
+        };
+        let shown_at = Instant::now();
+        let flow = self.window.write(frame, Duration::ZERO)?;
+        if flow != Flow::Open {
+            return Err(window_closed());
         }
+        Ok(shown_at)
     }
 
-    /// The next frame, if one comes before `deadline`.
-    fn look(&self, deadline: Instant) -> Result<Option<Sight>> {
+    /// The next frame, if one is waiting or comes before `deadline`.
+    fn next_observation(&self, deadline: Instant) -> Result<Option<Observation>> {
+        let input_ended = |_| Error::new("the input ended before the measurement was done");
         select! {
-            recv(self.quit) -> _ => Err(stopped()),
-            recv(self.sights) -> sight => sight.map_err(|_| Error::new("the input ended before the measurement was done"))?.map(Some),
+            recv(self.quit) -> _ => Err(window_closed()),
+            recv(self.observations) -> received => received.map_err(input_ended)?.map(Some),
             default(deadline.saturating_duration_since(Instant::now())) => Ok(None),
         }
     }
 
-    /// Shows a shade for `time`, and gives the last that was seen.
-    fn hold(&mut self, white: bool, time: Duration) -> Result<Option<Vec<f64>>> {
-        let (deadline, mut last) = (self.show(white)? + time, None);
-        while let Some((_, levels)) = self.look(deadline)?.filter(|sight| sight.0 < deadline) {
-            last = Some(levels);
+    /// Shows a shade for `time`, and returns the levels of the last frame that was read meanwhile.
+    fn hold(&mut self, shade: Shade, time: Duration) -> Result<Option<Vec<f64>>> {
+        let deadline = self.show(shade)? + time;
+        let mut last = None;
+        while let Some(seen) = self.next_observation(deadline)?
+            && seen.read_at < deadline
+        {
+            last = Some(seen.levels);
         }
         Ok(last)
     }
 
-    fn measure(&mut self, flashes: u32) -> Result<Reading> {
-        let silent = || Error::new("the input sends no frames");
-        let deadline = self.show(false)? + 20 * LONGEST;
-        self.look(deadline)?.ok_or_else(silent)?;
-        let white = self.hold(true, LONGEST)?.ok_or_else(silent)?;
-        let black = self.hold(false, LONGEST)?.ok_or_else(silent)?;
-        let watching: Vec<usize> = (0..white.len())
-            .filter(|&cell| white[cell] - black[cell] > MIN_CONTRAST)
-            .collect();
-        if watching.is_empty() {
-            return Err(Error::new("the input does not see the window flash")
-                .remedy("point the camera at the window, and dim the room"));
+    fn calibrate(&mut self) -> Result<Calibration> {
+        let no_frames = || Error::new("the input sends no frames");
+        let deadline = self.show(Shade::Black)? + FIRST_FRAME_TIMEOUT;
+        self.next_observation(deadline)?.ok_or_else(no_frames)?;
+        let white = self
+            .hold(Shade::White, MAX_LATENCY)?
+            .ok_or_else(no_frames)?;
+        let black = self
+            .hold(Shade::Black, MAX_LATENCY)?
+            .ok_or_else(no_frames)?;
+        Calibration::new(white, black)
+    }
+
+    /// Returns `None` if the input does not see the change in time.
+    fn time_change(&mut self, shade: Shade, calibration: &Calibration) -> Result<Option<Duration>> {
+        let shown_at = self.show(shade)?;
+        let deadline = shown_at + MAX_LATENCY;
+        while let Some(seen) = self.next_observation(deadline)?
+            && seen.read_at < deadline
+        {
+            if seen.read_at > shown_at && calibration.shade_of(&seen.levels) == shade {
+                return Ok(Some(seen.read_at - shown_at));
+            }
         }
-        let looks_white = |levels: &[f64]| {
-            watching
-                .iter()
-                .map(|&cell| 2.0 * levels[cell] - white[cell] - black[cell])
-                .sum::<f64>()
-                > 0.0
-        };
+        Ok(None)
+    }
+
+    fn measure(&mut self, flashes: u32) -> Result<Reading> {
+        let calibration = self.calibrate()?;
         let mut latencies = Vec::new();
         for flash in 0..flashes {
-            let is_white = flash % 2 == 0;
-            let shown_at = self.show(is_white)?;
-            while let Some((seen_at, levels)) = self
-                .look(shown_at + LONGEST)?
-                .filter(|sight| sight.0 < shown_at + LONGEST)
-            {
-                if seen_at > shown_at && looks_white(&levels) == is_white {
-                    latencies.push(seen_at - shown_at);
-                    break;
-                }
+            let shade = if flash % 2 == 0 {
+                Shade::White
+            } else {
+                Shade::Black
+            };
+            if let Some(latency) = self.time_change(shade, &calibration)? {
+                latencies.push(latency);
             }
-            // Steps of the golden ratio spread the flashes over the camera's frame period. Under three
-            // changes a second also keeps the flicker safe to watch.
-            self.hold(
-                is_white,
-                Duration::from_secs_f64(0.35 + 0.1 * (f64::from(flash) * 0.618_034).fract()),
-            )?;
+            self.hold(shade, pause_after(flash))?;
         }
-        Ok(Reading::new(
-            flashes.into(),
-            latencies.len() as u64,
-            0,
-            latencies.into_iter(),
-        ))
+        let seen = latencies.len() as u64;
+        Ok(Reading::new(flashes.into(), seen, 0, latencies.into_iter()))
     }
 }
 
-fn watch(input: &Input, wanted: &Wanted, sights: &Sender<Result<Sight>>) -> Result<()> {
+/// Reads the input until it ends or nobody listens.
+fn watch(input: &Input, wanted: &Wanted, observations: &Sender<Result<Observation>>) -> Result<()> {
     for frame in source::frames(input.open(wanted)?) {
         let frame = frame?;
-        if sights
-            .send(Ok((Instant::now(), cells(&frame, GRID.0, GRID.1))))
+        let read_at = Instant::now();
+        let levels = cell_levels(&frame, GRID_COLUMNS, GRID_ROWS);
+        if observations
+            .send(Ok(Observation { read_at, levels }))
             .is_err()
         {
             break;
@@ -138,8 +206,11 @@ fn watch(input: &Input, wanted: &Wanted, sights: &Sender<Result<Sight>>) -> Resu
 
 pub fn measure(options: &Options, main_thread: &Sender<Task>) -> Result<Reading> {
     let (to_quit, quit) = unbounded();
-    let requests =
-        Arc::new(move |request| _ = (request == Request::Quit).then(|| to_quit.send(())));
+    let requests = Arc::new(move |request| {
+        if request == Request::Quit {
+            let _ = to_quit.send(());
+        }
+    });
     let output = Destination::Window.prepare(&mut Setup::new(requests))?;
     let input = options
         .input
@@ -151,28 +222,38 @@ pub fn measure(options: &Options, main_thread: &Sender<Task>) -> Result<Reading>
         encoding: options.input_format,
         ..Wanted::default()
     };
-    let (seen, sights) = unbounded();
-    thread::spawn(move || watch(&input, &wanted, &seen).map_err(|error| seen.send(Err(error))));
+    let (to_timer, observations) = unbounded();
+    thread::spawn(move || {
+        if let Err(error) = watch(&input, &wanted, &to_timer) {
+            let _ = to_timer.send(Err(error));
+        }
+    });
 
     info!("the window will flash; point the camera at it");
-    let (flashes, (done, result)) = (options.frames.unwrap_or(DEFAULT_FLASHES), bounded(1));
+    let flashes = options.frames.unwrap_or(DEFAULT_FLASHES);
     let run = move || {
         let layout = Layout::untagged(WINDOW, PixelFormat::Bgra);
-        let shades = [0.0, 255.0].map(|level| Arc::new(Frame::filled(layout, [level; 3])));
+        let black_frame = Arc::new(Frame::filled(layout, [0.0; 3]));
+        let white_frame = Arc::new(Frame::filled(layout, [255.0; 3]));
         let opening = Opening {
             layout,
             rate: Rate::DEFAULT,
             origin: Origin::default(),
             report_readers: Box::new(|_| {}),
         };
-        Rig {
+        let mut timer = FlashTimer {
             window: (output.open)(opening)?,
-            shades,
-            sights,
+            black_frame,
+            white_frame,
+            observations,
             quit,
-        }
-        .measure(flashes)
+        };
+        timer.measure(flashes)
     };
-    let _ = main_thread.send(Box::new(move || drop(done.send(run()))));
-    result.recv().unwrap_or_else(|_| Err(stopped()))
+    // A window has to live on the main thread.
+    let (done, result) = bounded(1);
+    let _ = main_thread.send(Box::new(move || {
+        let _ = done.send(run());
+    }));
+    result.recv().unwrap_or_else(|_| Err(window_closed()))
 }

@@ -1,9 +1,10 @@
-//! `softlens latency`: one ruler for any program, and for the way from a screen into a camera.
+//! `softlens latency`: measures the delay through any program, or from a screen into a camera.
 
 mod code;
 mod command;
 mod glass;
-mod reckoning;
+mod grid;
+mod reading;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -12,9 +13,9 @@ use clap::{Args, value_parser};
 use crossbeam_channel::Sender;
 
 use crate::error::Result;
-use crate::frame::{Encoding, Frame, Rate, Size};
+use crate::frame::{Encoding, Rate, Size};
 use crate::pipeline::Task;
-pub use reckoning::Reading;
+pub use reading::Reading;
 
 #[derive(Args)]
 pub struct Options {
@@ -61,27 +62,4 @@ pub fn run(options: &Options, main_thread: &Sender<Task>) -> Result<Reading> {
     } else {
         command::measure(options)
     }
-}
-
-/// The mean brightness of the middle of each cell, row by row, when the frame is cut into a grid.
-fn cells(frame: &Frame, columns: usize, rows: usize) -> Vec<f64> {
-    const SAMPLES: usize = 4;
-    let (layout, (shape, bytes)) = (frame.layout(), frame.plane(0));
-    let (step, offset) = layout.format.place_of(0);
-    let along = |cell: usize, cells: usize, pixels: usize| {
-        (0..SAMPLES).map(move |i| {
-            ((cell as f64 + 0.41 + 0.06 * i as f64) / cells as f64 * pixels as f64) as usize
-        })
-    };
-    let cell = |index: usize| {
-        let row = |y: usize| {
-            along(index % columns, columns, layout.size.width)
-                .map(move |x| f64::from(bytes[y * shape.stride_bytes + x * step + offset]))
-        };
-        along(index / columns, rows, layout.size.height)
-            .flat_map(row)
-            .sum::<f64>()
-            / (SAMPLES * SAMPLES) as f64
-    };
-    (0..columns * rows).map(cell).collect()
 }
