@@ -2,21 +2,24 @@
 
 use std::hint::black_box;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Serialize;
 
 use super::sweep::{Sweep, SweepFigures};
+use super::timing::{Timing, median_ms, time_calls};
 use crate::backend::Engine;
-
 use crate::backend::opencl::RoundTrip;
 use crate::error::Result;
 use crate::filter::Chain;
-use crate::frame::{Layout, PixelFormat, Pool, heap_block};
-use crate::latency::milliseconds;
+use crate::frame::{Frame, Layout, PixelFormat, Pool, heap_block};
 use crate::model::Store;
 use crate::plan::{Op, Plan};
 
+/// So many round trips at once keep both directions of the bus busy.
+const TRIPS_IN_FLIGHT: usize = 3;
+
+/// One row of the benchmark, before it is measured.
 pub struct Case<'a> {
     pub input: Layout,
     pub chain: &'a Chain,
@@ -34,6 +37,7 @@ pub struct Figures {
     /// What the segmentation model takes of that, if the chain has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_ms: Option<f64>,
+    /// What it takes just to move the same bytes.
     pub floor_ms: f64,
     /// Sustained, with every slot in use.
     pub fps: f64,
@@ -42,115 +46,144 @@ pub struct Figures {
     pub sweep: Option<SweepFigures>,
 }
 
-/// The bytes that must reach the back end, and those that must come back. A plan with no arithmetic is
-/// held against the whole frame.
-fn traffic(plan: &Plan) -> (usize, usize) {
-    let feeds_arithmetic = |id| plan.readers(id).next().is_some();
-    let (mut up, mut down) = (0, 0);
-    for (id, node) in plan.nodes.iter().enumerate() {
-        up += usize::from(matches!(node.op, Op::Input(_)) && feeds_arithmetic(id))
-            * node.size.pixels();
-        down +=
-            usize::from(node.is_computed()) * plan.destinations(id).count() * node.size.pixels();
-    }
-    if up * down == 0 {
-        (plan.input.frame_bytes(), plan.input.frame_bytes())
-    } else {
-        (up, down)
-    }
+/// The bytes that must reach the back end for each frame, and those that must come back.
+struct Traffic {
+    up_bytes: usize,
+    down_bytes: usize,
 }
 
-pub fn median_ms(mut times: Vec<Duration>) -> Option<f64> {
-    times.sort();
-    times.get(times.len() / 2).copied().map(milliseconds)
+impl Traffic {
+    fn of(plan: &Plan) -> Self {
+        let mut up_bytes = 0;
+        let mut down_bytes = 0;
+        for (id, node) in plan.nodes.iter().enumerate() {
+            let is_input = matches!(node.op, Op::Input(_));
+            if is_input && plan.readers(id).next().is_some() {
+                up_bytes += node.size.pixels();
+            }
+            if node.is_computed() {
+                down_bytes += plan.destinations(id).count() * node.size.pixels();
+            }
+        }
+        // A plan with no arithmetic is compared with moving the whole frame.
+        if up_bytes == 0 || down_bytes == 0 {
+            up_bytes = plan.input.frame_bytes();
+            down_bytes = plan.input.frame_bytes();
+        }
+        Self {
+            up_bytes,
+            down_bytes,
+        }
+    }
 }
 
 impl Case<'_> {
-    /// The median time of a call in milliseconds, and the calls a second.
-    fn time(&self, mut work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
-        (0..3).try_for_each(|_| work())?;
-        let (start, mut times) = (Instant::now(), Vec::new());
-        while times.len() < 5 || start.elapsed() < self.duration {
-            let before = Instant::now();
-            work()?;
-            times.push(before.elapsed());
-        }
-        let rate = times.len() as f64 / start.elapsed().as_secs_f64();
-        Ok((median_ms(times).unwrap_or_default(), rate))
-    }
-
-    /// The figures, and the result's samples.
+    /// Returns the figures, and the samples of the filtered frame.
     pub fn measure(&self, engine: &mut Engine) -> Result<(Figures, Vec<u8>)> {
         let plan = self.chain.plan(self.input, self.output)?;
+        let frame = Arc::new(self.input_frame(engine)?);
+
+        let mut model_times = Vec::new();
+        *self.model.latest_run.lock() = None;
+        let one_at_a_time = time_calls(self.duration, || {
+            engine.submit(&plan, &plan.values, frame.clone());
+            black_box(engine.finish()?);
+            let model_time = *self.model.latest_run.lock();
+            model_times.extend(model_time);
+            Ok(())
+        })?;
+        let fps = self.sustained_fps(engine, &plan, &frame)?;
+        let sweep = match self.sweep {
+            Some(sweep) => Some(sweep.measure(engine, self.chain, &plan, &frame)?),
+            None => None,
+        };
+
+        engine.submit(&plan, &plan.values, frame);
+        let result = engine.finish()?.frames[0].to_vec();
+
+        let floor = self.time_floor(engine, Traffic::of(&plan))?;
+        let figures = Figures {
+            ms: one_at_a_time.median_ms,
+            model_ms: median_ms(model_times),
+            floor_ms: floor.median_ms,
+            fps,
+            floor_fps: floor.calls_per_second,
+            sweep,
+        };
+        Ok((figures, result))
+    }
+
+    /// A frame in the engine's own memory, filled by repeating the samples.
+    fn input_frame(&self, engine: &Engine) -> Result<Frame> {
         let mut frame = Pool::new(engine.memory()).try_take(self.input)?;
         let mut samples = self.samples.iter().cycle();
         for (shape, bytes) in frame.planes_mut() {
             for row in bytes.chunks_mut(shape.stride_bytes).take(shape.rows) {
-                row[..shape.row_bytes]
-                    .iter_mut()
-                    .zip(&mut samples)
-                    .for_each(|(byte, sample)| *byte = *sample);
+                for (byte, sample) in row[..shape.row_bytes].iter_mut().zip(&mut samples) {
+                    *byte = *sample;
+                }
             }
         }
-        let frame = Arc::new(frame);
+        Ok(frame)
+    }
 
-        let mut in_model = Vec::new();
-        *self.model.latest_run.lock() = None;
-        let (ms, _) = self.time(|| {
-            engine.submit(&plan, &plan.values, frame.clone());
-            black_box(engine.finish()?);
-            in_model.extend(*self.model.latest_run.lock());
-            Ok(())
-        })?;
+    /// The rate when the engine has as many frames in flight as it takes.
+    fn sustained_fps(
+        &self,
+        engine: &mut Engine,
+        plan: &Arc<Plan>,
+        frame: &Arc<Frame>,
+    ) -> Result<f64> {
         let mut in_flight = 0;
-        let (_, fps) = self.time(|| {
+        let timing = time_calls(self.duration, || {
             while engine.has_room() {
-                engine.submit(&plan, &plan.values, frame.clone());
+                engine.submit(plan, &plan.values, frame.clone());
                 in_flight += 1;
             }
             black_box(engine.finish()?);
             in_flight -= 1;
             Ok(())
         })?;
-        (0..in_flight).for_each(|_| drop(engine.finish()));
-        let sweep = self
-            .sweep
-            .map(|sweep| sweep.measure(engine, self.chain, &plan, &frame))
-            .transpose()?;
-        engine.submit(&plan, &plan.values, frame);
-        let result = engine.finish()?.frames[0].to_vec();
-        let (floor_ms, floor_fps) = self.floor(engine, traffic(&plan))?;
-        Ok((
-            Figures {
-                ms,
-                model_ms: median_ms(in_model),
-                floor_ms,
-                fps,
-                floor_fps,
-                sweep,
-            },
-            result,
-        ))
+        for _ in 0..in_flight {
+            let _ = engine.finish();
+        }
+        Ok(timing.calls_per_second)
     }
 
-    fn floor(&self, engine: &Engine, (up, down): (usize, usize)) -> Result<(f64, f64)> {
+    /// Times moving the bytes with no arithmetic: a copy on the CPU, or a round trip to the GPU.
+    fn time_floor(&self, engine: &Engine, traffic: Traffic) -> Result<Timing> {
         let Some(gpu) = engine.gpu() else {
-            let (mut from, mut to) = (heap_block((up + down) / 2), heap_block((up + down) / 2));
-            from.fill(1);
-            return self.time(|| {
-                black_box(&mut to).copy_from_slice(&from);
-                Ok(())
-            });
+            return self.time_copy(traffic);
         };
-        // Three trips at once keep both directions of the bus busy.
-        let mut trips = (0..3)
-            .map(|_| RoundTrip::new(gpu, up, down))
-            .collect::<Result<Vec<_>>>()?;
-        let (ms, _) = self.time(|| trips[0].start().and_then(|()| trips[0].finish()))?;
-        let (_, fps) = self.time(|| {
-            trips.rotate_left(1);
-            trips[0].finish().and_then(|()| trips[0].start())
+        let mut trips = Vec::new();
+        for _ in 0..TRIPS_IN_FLIGHT {
+            trips.push(RoundTrip::new(gpu, traffic.up_bytes, traffic.down_bytes)?);
+        }
+        let one_at_a_time = time_calls(self.duration, || {
+            trips[0].start()?;
+            trips[0].finish()
         })?;
-        Ok((ms, fps))
+        let sustained = time_calls(self.duration, || {
+            trips.rotate_left(1);
+            trips[0].finish()?;
+            trips[0].start()
+        })?;
+        Ok(Timing {
+            median_ms: one_at_a_time.median_ms,
+            calls_per_second: sustained.calls_per_second,
+        })
+    }
+
+    fn time_copy(&self, traffic: Traffic) -> Result<Timing> {
+        // A copy both reads and writes each of its bytes, so half the traffic touches as much memory.
+        let bytes = (traffic.up_bytes + traffic.down_bytes) / 2;
+        let mut from = heap_block(bytes);
+        let mut to = heap_block(bytes);
+        // Pages that were never written all map to one page of zeros, which would be too quick to read.
+        from.fill(1);
+        time_calls(self.duration, || {
+            black_box(&mut to).copy_from_slice(&from);
+            Ok(())
+        })
     }
 }

@@ -1,25 +1,34 @@
 //! `softlens bench`: the filter stage on this machine's back ends, beside the copy or transfer floor.
 
 mod measure;
+mod report;
 mod sweep;
+mod timing;
 
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use serde::Serialize;
 
-use crate::backend::cpu::{self, Cpu};
+use crate::backend::cpu::{self, Cpu, InstructionSet};
 use crate::backend::opencl;
 use crate::backend::{Accelerator, Backend, Engine};
 use crate::config::BackendOptions;
 use crate::error::{Error, Result};
-use crate::filter::{Chain, Recipe, Resources};
+use crate::filter::{Recipe, Resources};
 use crate::frame::{Layout, Memory, PixelFormat, Size};
 use crate::model::Store;
-use measure::{Case, Figures};
-use sweep::{Sweep, SweepFigures};
+use measure::Case;
+pub use report::{Row, table};
+use sweep::Sweep;
+
+/// The length of the default samples. It is a prime, so that rows do not repeat.
+const NOISE_BYTES: u64 = 1_000_003;
+/// 2^64 over the golden ratio, which mixes a number's bits well into the top of the product.
+const NOISE_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Args)]
 pub struct Options {
@@ -81,46 +90,33 @@ pub struct Options {
     backend: BackendOptions,
 }
 
-#[derive(Serialize)]
-pub struct Row {
-    backend: &'static str,
-    device: String,
-    size: String,
-    format: &'static str,
-    filter: String,
-    #[serde(flatten)]
-    figures: Figures,
+/// The instruction set of this name, or else the best one.
+fn instruction_set(name: Option<&str>) -> Result<InstructionSet> {
+    let sets = cpu::instruction_sets();
+    let Some(name) = name else {
+        return Ok(sets[0]);
+    };
+    match sets.iter().find(|set| set.name.eq_ignore_ascii_case(name)) {
+        Some(set) => Ok(*set),
+        None => {
+            let names: Vec<&str> = sets.iter().map(|set| set.name).collect();
+            Err(Error::unknown("instruction set", name, &names))
+        }
+    }
 }
 
 /// The CPU, and the OpenCL device that a run would take.
 fn engines(options: &Options, accelerator: &Accelerator) -> Result<Vec<Engine>> {
     let choice = options.backend.choice();
-    let sets = cpu::instruction_sets();
-    let set = match &options.simd {
-        None => sets[0],
-        Some(name) => *sets
-            .iter()
-            .find(|set| set.name.eq_ignore_ascii_case(name))
-            .ok_or_else(|| {
-                Error::unknown(
-                    "instruction set",
-                    name,
-                    &sets.iter().map(|set| set.name).collect::<Vec<_>>(),
-                )
-            })?,
+    let set = instruction_set(options.simd.as_deref())?;
+    let on_cpu = || -> Result<Engine> {
+        let cpu = Cpu::new(set, choice.thread_count())?;
+        Ok(Engine::on_cpu(cpu, accelerator, &Memory::default()))
     };
-    let on_cpu = || {
-        Ok::<_, Error>(Engine::on_cpu(
-            Cpu::new(set, choice.thread_count())?,
-            accelerator,
-            &Memory::default(),
-        ))
-    };
-    let mut engines = if choice.kind == Backend::Opencl {
-        Vec::new()
-    } else {
-        vec![on_cpu()?]
-    };
+    let mut engines = Vec::new();
+    if choice.kind != Backend::Opencl {
+        engines.push(on_cpu()?);
+    }
     let uses_opencl = match (choice.kind, choice.device.as_deref()) {
         (Backend::Cpu, _) => false,
         (Backend::Auto, None) => opencl::has_gpu(),
@@ -134,119 +130,89 @@ fn engines(options: &Options, accelerator: &Accelerator) -> Result<Vec<Engine>> 
     Ok(engines)
 }
 
+/// The same noise on every run, so that results can be compared.
+fn noise() -> Vec<u8> {
+    let top_byte = |number: u64| number.to_be_bytes()[0];
+    (0..NOISE_BYTES)
+        .map(|i| top_byte(i.wrapping_mul(i).wrapping_mul(NOISE_MULTIPLIER)))
+        .collect()
+}
+
+/// Each size in each format.
+fn input_layouts(options: &Options) -> Vec<Layout> {
+    let mut layouts = Vec::new();
+    for &size in &options.size {
+        for &format in &options.input_format {
+            layouts.push(Layout::untagged(size, format));
+        }
+    }
+    layouts
+}
+
+/// Returns the case's row, and the samples of its filtered frame.
+fn measure_row(case: &Case, engine: &mut Engine) -> Result<(Row, Vec<u8>)> {
+    let (backend, device) = engine.current();
+    let (figures, result) = engine.threads().install(|| case.measure(engine))?;
+    // After a GPU's failure the engine goes on with the CPU, whose times must not pass for the GPU's.
+    let (backend_afterwards, _) = engine.current();
+    if backend_afterwards != backend {
+        return Err(Error::new(format!("{device} failed while it was measured")));
+    }
+    let row = Row {
+        backend,
+        device: device.to_string(),
+        size: case.input.size.to_string(),
+        format: case.input.format.name(),
+        filter: case.chain.to_string(),
+        figures,
+    };
+    Ok((row, result))
+}
+
+fn write_new_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let unwritable = |error| Error::io(format_args!("write {}", path.display()), error);
+    let mut file = File::create_new(path).map_err(unwritable)?;
+    file.write_all(bytes).map_err(unwritable)
+}
+
 pub fn run(options: &Options) -> Result<Vec<Row>> {
     let accelerator = Accelerator::new(options.backend.device.clone());
     let resources = Resources {
         compiler: Arc::new(accelerator.clone()),
         model: Store::new(options.model.clone(), false),
     };
-    let load = |text: &String| Recipe::typed(text)?.load(&resources);
-    let chains = options
-        .filter
-        .iter()
-        .map(load)
-        .collect::<Result<Vec<Chain>>>()?;
+    let mut chains = Vec::new();
+    for text in &options.filter {
+        chains.push(Recipe::typed(text)?.load(&resources)?);
+    }
     let samples = match &options.samples {
-        Some(path) => std::fs::read(path)
+        Some(path) => fs::read(path)
             .map_err(|error| Error::io(format_args!("read {}", path.display()), error))?,
-        None => (0..1_000_003u64)
-            .map(|i| (i.wrapping_mul(i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8)
-            .collect(),
+        None => noise(),
     };
-    let (mut rows, mut last) = (Vec::new(), Vec::new());
+
+    let mut rows = Vec::new();
+    let mut last_result = Vec::new();
     for mut engine in engines(options, &accelerator)? {
-        for (&size, &format) in options.size.iter().flat_map(|size| {
-            options
-                .input_format
-                .iter()
-                .map(move |format| (size, format))
-        }) {
+        for input in input_layouts(options) {
             for chain in &chains {
-                let (input, duration) = (
-                    Layout::untagged(size, format),
-                    Duration::from_millis(options.duration),
-                );
                 let case = Case {
                     input,
                     chain,
                     model: &resources.model,
                     output: options.output_format,
                     samples: &samples,
-                    duration,
+                    duration: Duration::from_millis(options.duration),
                     sweep: options.sweep.as_ref(),
                 };
-                let (backend, device) = engine.current();
-                let (figures, result) = engine.threads().install(|| case.measure(&mut engine))?;
-                if engine.current().0 != backend {
-                    return Err(Error::new(format!("{device} failed while it was measured")));
-                }
-                last = result;
-                rows.push(Row {
-                    backend,
-                    device: device.to_string(),
-                    size: size.to_string(),
-                    format: format.name(),
-                    filter: chain.to_string(),
-                    figures,
-                });
+                let (row, result) = measure_row(&case, &mut engine)?;
+                rows.push(row);
+                last_result = result;
             }
         }
     }
     if let Some(path) = &options.result {
-        let written = std::fs::File::create_new(path)
-            .and_then(|mut file| std::io::Write::write_all(&mut file, &last));
-        written.map_err(|error| Error::io(format_args!("write {}", path.display()), error))?;
+        write_new_file(path, &last_result)?;
     }
     Ok(rows)
-}
-
-pub fn table(rows: &[Row]) -> String {
-    let section = |rows: &[Row]| {
-        let floor = if rows[0].backend == "cpu" {
-            "a memory copy"
-        } else {
-            "an upload, then a download"
-        };
-        let title = format!(
-            "{} ({}). The floor is {floor} of the same bytes.\n",
-            rows[0].backend, rows[0].device
-        );
-        let head = format!(
-            "{:>10} {:<8} {:<20}{:>9}{:>10}{:>8}{:>9}{:>11}",
-            "size", "format", "filter", "ms", "floor ms", "ratio", "fps", "floor fps"
-        );
-        let line = |Row {
-                        size,
-                        format,
-                        filter,
-                        figures,
-                        ..
-                    }: &Row| {
-            let Figures {
-                ms,
-                floor_ms,
-                fps,
-                floor_fps,
-                ..
-            } = figures;
-            let sweep = match figures.sweep {
-                Some(SweepFigures {
-                    constant_ms,
-                    changing_ms,
-                }) => {
-                    format!("   sweep {changing_ms:.3} ms, constant {constant_ms:.3} ms")
-                }
-                None => String::new(),
-            };
-            format!(
-                "\n{size:>10} {format:<8} {filter:<20}{ms:>9.3}{floor_ms:>10.3}{:>8.2}{fps:>9.0}{floor_fps:>11.0}{sweep}",
-                ms / floor_ms
-            )
-        };
-        title + &head + &rows.iter().map(line).collect::<String>()
-    };
-    rows.chunk_by(|a, b| a.backend == b.backend)
-        .map(section)
-        .collect::<Vec<_>>()
-        .join("\n\n")
 }

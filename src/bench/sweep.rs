@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::measure::median_ms;
+use super::timing::median_ms;
 use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::filter::Chain;
