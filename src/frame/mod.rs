@@ -2,22 +2,28 @@
 
 mod arena;
 mod block;
+mod colour;
 mod format;
 mod layout;
 mod plane;
 mod pool;
 mod rate;
+mod size;
 mod times;
 
 use std::io::{self, IoSlice, Read};
 
+use block::CACHE_LINE_BYTES;
+
 pub use arena::{Reservation, place_in_arena};
 pub use block::{Block, heap_block, try_heap_block};
+pub use colour::{Matrix, Range, Siting};
 pub use format::{Encoding, Model, PixelFormat};
-pub use layout::{Fields, Layout, Matrix, Range, Siting, Size};
+pub use layout::{Fields, Layout};
 pub use plane::{PlaneMut, PlaneRef, copy_planes};
 pub use pool::{Lender, Memory, PlanePools, Pool, Refusal};
 pub use rate::Rate;
+pub use size::Size;
 pub use times::{DeviceSpan, DeviceWork, Times};
 
 /// Readable bytes after every plane's last row, so that a vector load may start at any sample.
@@ -25,6 +31,9 @@ pub const SLACK_BYTES: usize = 256;
 
 /// The size that pipes of frames are given: the most that Linux allows any user by default.
 pub const PIPE_BYTES: usize = 1 << 20;
+
+/// An OpenCL image of ours has four samples in a texel, and its rows are whole texels.
+const TEXEL_BYTES: usize = 4;
 
 /// Where one plane lies in a frame's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,14 +58,16 @@ impl PlaneShape {
             stride_bytes,
         } = self;
         if stride_bytes != row_bytes {
-            (1..rows).rev().for_each(|y| {
-                bytes.copy_within(y * row_bytes..(y + 1) * row_bytes, y * stride_bytes)
-            });
+            // The last row moves first, so that none is overwritten before it has moved.
+            for y in (1..rows).rev() {
+                bytes.copy_within(y * row_bytes..(y + 1) * row_bytes, y * stride_bytes);
+            }
         }
     }
 
+    /// With its slack, and rounded up so that the next plane starts on a cache line.
     fn allocated_bytes(self) -> usize {
-        (self.stride_bytes * self.rows + SLACK_BYTES).next_multiple_of(64)
+        (self.stride_bytes * self.rows + SLACK_BYTES).next_multiple_of(CACHE_LINE_BYTES)
     }
 }
 
@@ -86,10 +97,9 @@ impl Frame {
                 .map(|&component| layout.sample(component, colour))
                 .collect();
             let row = pixel.repeat(shape.row_bytes / pixel.len());
-            bytes
-                .chunks_mut(shape.stride_bytes)
-                .take(shape.rows)
-                .for_each(|to| to[..row.len()].copy_from_slice(&row));
+            for target in bytes.chunks_mut(shape.stride_bytes).take(shape.rows) {
+                target[..row.len()].copy_from_slice(&row);
+            }
         }
         frame
     }
@@ -102,11 +112,8 @@ impl Frame {
     pub fn planes(&self) -> impl Iterator<Item = (PlaneShape, &[u8])> {
         let mut rest = self.buffer.bytes();
         self.layout.planes().map(move |shape| {
-            (
-                shape,
-                rest.split_off(..shape.allocated_bytes())
-                    .expect("the pool sized it by the layout"),
-            )
+            let bytes = rest.split_off(..shape.allocated_bytes());
+            (shape, bytes.expect("the pool sized it by the layout"))
         })
     }
 
@@ -114,11 +121,8 @@ impl Frame {
         self.buffer.stamp = None;
         let mut rest = self.buffer.bytes_mut();
         self.layout.planes().map(move |shape| {
-            (
-                shape,
-                rest.split_off_mut(..shape.allocated_bytes())
-                    .expect("the pool sized it by the layout"),
-            )
+            let bytes = rest.split_off_mut(..shape.allocated_bytes());
+            (shape, bytes.expect("the pool sized it by the layout"))
         })
     }
 
@@ -163,21 +167,22 @@ impl Frame {
     /// The samples as a raw file holds them, in as few pieces as the strides allow.
     pub fn pieces(&self) -> impl Iterator<Item = IoSlice<'_>> {
         self.planes().flat_map(|(shape, bytes)| {
-            let rows = if shape.stride_bytes == shape.row_bytes {
+            let rows_per_piece = if shape.stride_bytes == shape.row_bytes {
                 shape.rows
             } else {
                 1
             };
             bytes[..shape.stride_bytes * shape.rows]
-                .chunks(shape.stride_bytes * rows)
-                .map(move |piece| IoSlice::new(&piece[..shape.row_bytes * rows]))
+                .chunks(shape.stride_bytes * rows_per_piece)
+                .map(move |piece| IoSlice::new(&piece[..shape.row_bytes * rows_per_piece]))
         })
     }
 
     pub fn to_vec(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.layout.frame_bytes());
-        self.pieces()
-            .for_each(|piece| bytes.extend_from_slice(&piece));
+        for piece in self.pieces() {
+            bytes.extend_from_slice(&piece);
+        }
         bytes
     }
 

@@ -64,7 +64,8 @@ impl PlaneMut<'_> {
         if source.shape == self.shape
             && let Some(samples) = self.unpadded()
         {
-            return samples.copy_from_slice(&source.bytes[..samples.len()]);
+            samples.copy_from_slice(&source.bytes[..samples.len()]);
+            return;
         }
         for (row, source_row) in self
             .rows()
@@ -75,9 +76,12 @@ impl PlaneMut<'_> {
     }
 
     pub fn fill(&mut self, value: u8) {
-        match self.unpadded() {
-            Some(samples) => samples.fill(value),
-            None => self.rows().for_each(|row| row.fill(value)),
+        if let Some(samples) = self.unpadded() {
+            samples.fill(value);
+            return;
+        }
+        for row in self.rows() {
+            row.fill(value);
         }
     }
 }

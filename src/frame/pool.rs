@@ -27,16 +27,19 @@ pub enum Refusal {
 #[derive(Clone, Default)]
 struct Supply {
     lender: Option<Arc<dyn Lender>>,
+    /// Counts the changes of lender. A buffer of an earlier generation is not used again.
     generation: u64,
 }
 
 /// Where pools get their memory. Clones share one lender, which can change while frames are out.
 #[derive(Clone, Default)]
-pub struct Memory(Arc<Mutex<Supply>>);
+pub struct Memory {
+    supply: Arc<Mutex<Supply>>,
+}
 
 impl Memory {
     pub fn set_lender(&self, lender: Option<Arc<dyn Lender>>) {
-        let mut supply = self.0.lock();
+        let mut supply = self.supply.lock();
         supply.generation += 1;
         let old_lender = std::mem::replace(&mut supply.lender, lender);
         // Dropping a lender may call a driver, and every frame needs the lock.
@@ -52,7 +55,7 @@ pub(super) struct Buffer {
     block: Option<Block>,
     pub stamp: Option<u64>,
     generation: u64,
-    /// Empty while the buffer is in the free list.
+    /// The list that it returns to. This is empty while it is in that list, so that dropping it there frees it.
     home: Weak<FreeList>,
 }
 
@@ -69,11 +72,13 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if let Some(home) = self.home.upgrade() {
-            home.lock().push(Self {
+            let returned = Self {
                 block: self.block.take(),
                 home: Weak::new(),
                 ..*self
-            });
+            };
+            let mut free = home.lock();
+            free.push(returned);
         }
     }
 }
@@ -110,27 +115,28 @@ impl Pool {
         allocate: fn(usize) -> Result<Block, E>,
     ) -> Result<Frame, E> {
         let bytes = layout.planes().map(PlaneShape::allocated_bytes).sum();
-        let Supply { lender, generation } = self.memory.0.lock().clone();
-        let home = Arc::downgrade(&self.free);
+        let Supply { lender, generation } = self.memory.supply.lock().clone();
+        let mut home = Arc::downgrade(&self.free);
         if let Some(mut buffer) = self.reuse(bytes, generation) {
             buffer.home = home;
             return Ok(Frame { layout, buffer });
         }
-        let (block, home) = match lender.map(|lender| lender.lend(bytes)) {
-            Some(Ok(block)) => (block, home),
-            None | Some(Err(Refusal::Exhausted)) => (allocate(bytes)?, home),
-            // This one does not return to the pool, so lent memory can take its place.
-            Some(Err(Refusal::Busy)) => (allocate(bytes)?, Weak::new()),
+        let block = match lender.map(|lender| lender.lend(bytes)) {
+            Some(Ok(block)) => block,
+            None | Some(Err(Refusal::Exhausted)) => allocate(bytes)?,
+            Some(Err(Refusal::Busy)) => {
+                // This buffer does not return to the pool, so that lent memory can take its place.
+                home = Weak::new();
+                allocate(bytes)?
+            }
         };
-        Ok(Frame {
-            layout,
-            buffer: Buffer {
-                block: Some(block),
-                stamp: None,
-                generation,
-                home,
-            },
-        })
+        let buffer = Buffer {
+            block: Some(block),
+            stamp: None,
+            generation,
+            home,
+        };
+        Ok(Frame { layout, buffer })
     }
 
     /// The fitting buffer that came back last, which is the likeliest to be in cache. Others on the way are freed.
@@ -146,20 +152,20 @@ impl Pool {
 
 /// Single planes in ordinary memory, with a pool for each size.
 #[derive(Default)]
-pub struct PlanePools(Vec<(Size, Pool)>);
+pub struct PlanePools {
+    by_size: Vec<(Size, Pool)>,
+}
 
 impl PlanePools {
     pub fn try_take(&mut self, size: Size) -> Result<Frame> {
-        let index = self
-            .0
-            .iter()
-            .position(|(known, _)| *known == size)
-            .unwrap_or(self.0.len());
-        if index == self.0.len() {
-            self.0.push((size, Pool::new(&Memory::default())));
+        let layout = Layout::plane(size);
+        if let Some((_, pool)) = self.by_size.iter().find(|(known, _)| *known == size) {
+            return pool.try_take(layout);
         }
-        let (_, pool) = &self.0[index];
-        pool.try_take(Layout::plane(size))
+        let pool = Pool::new(&Memory::default());
+        let frame = pool.try_take(layout);
+        self.by_size.push((size, pool));
+        frame
     }
 }
 

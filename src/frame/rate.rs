@@ -1,10 +1,18 @@
 //! Frame rates as exact fractions.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{fmt, ops::RangeInclusive, str::FromStr, time::Duration};
 
 use num_rational::Ratio;
 
 use crate::error::{Error, Result};
+
+const NANOSECONDS_PER_SECOND: u128 = 1_000_000_000;
+/// The frames a second that can be written as a decimal number.
+const DECIMAL_RANGE: RangeInclusive<f64> = 0.001..=1e6;
+/// An NTSC rate is one of these, times 1000/1001.
+const NTSC_NOMINAL_RATES: [f64; 5] = [24.0, 30.0, 48.0, 60.0, 120.0];
+/// In frames a second. It allows for writing a rate with two decimals.
+const NTSC_TOLERANCE: f64 = 0.005;
 
 /// Frames a second, above zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,22 +39,22 @@ impl Rate {
     /// When frame `index` is due. It is computed from the start each time, so it does not drift.
     pub fn time_of(self, index: u64) -> Duration {
         let (frames, seconds) = self.fraction();
-        let nanos = u128::from(index) * u128::from(seconds) * 1_000_000_000 / u128::from(frames);
+        let nanos =
+            u128::from(index) * u128::from(seconds) * NANOSECONDS_PER_SECOND / u128::from(frames);
         Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX))
     }
 
     pub fn from_decimal(value: f64) -> Option<Self> {
-        // 29.97, 23.976 and 59.94 are how people write the NTSC rates.
-        let ntsc = (value * 1.001).round();
-        if !(0.001..=1e6).contains(&value) {
-            None
-        } else if [24.0, 30.0, 48.0, 60.0, 120.0].contains(&ntsc)
-            && (ntsc / 1.001 - value).abs() < 0.005
-        {
-            Self::new(ntsc as u32 * 1000, 1001)
-        } else {
-            Self::new((value * 1000.0).round() as u32, 1000)
+        if !DECIMAL_RANGE.contains(&value) {
+            return None;
         }
+        // 29.97, 23.976 and 59.94 are how people write the NTSC rates.
+        let nominal = (value * 1.001).round();
+        if NTSC_NOMINAL_RATES.contains(&nominal) && (nominal / 1.001 - value).abs() < NTSC_TOLERANCE
+        {
+            return Self::new(nominal as u32 * 1000, 1001);
+        }
+        Self::new((value * 1000.0).round() as u32, 1000)
     }
 }
 
