@@ -74,14 +74,7 @@ impl Filter for Convolve {
 
 impl fmt::Display for Convolve {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "convolve={}",
-            self.taps
-                .iter()
-                .map(f64::to_string)
-                .collect::<Vec<_>>()
-                .join(":")
-        )
+        let taps: Vec<String> = self.taps.iter().map(f64::to_string).collect();
+        write!(f, "convolve={}", taps.join(":"))
     }
 }

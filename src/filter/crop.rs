@@ -67,6 +67,7 @@ impl Filter for Crop {
     fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
         let whole = picture.layout.size;
         let format = picture.layout.format;
+        // A centred crop starts on a whole chroma sample, so that colour does not shift.
         let middle =
             |outer: usize, inner: usize, step: usize| outer.saturating_sub(inner) / 2 / step * step;
         let (across, down) = format.subsampling(1);
@@ -83,6 +84,7 @@ impl Filter for Crop {
             )));
         }
         picture.layout.size = self.size;
+        // Starting on an odd row swaps the two fields of an interlaced frame.
         picture.layout.fields = match picture.layout.fields {
             Fields::TopFirst if top % 2 == 1 => Fields::BottomFirst,
             Fields::BottomFirst if top % 2 == 1 => Fields::TopFirst,
@@ -103,6 +105,9 @@ impl Filter for Crop {
 impl fmt::Display for Crop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "crop={}", self.size)?;
-        self.corner.map_or(Ok(()), |(x, y)| write!(f, "+{x}+{y}"))
+        if let Some((x, y)) = self.corner {
+            write!(f, "+{x}+{y}")?;
+        }
+        Ok(())
     }
 }

@@ -64,7 +64,10 @@ impl Recipe {
 
     /// Names the recipe's file and line in an error, if it has them.
     pub fn blame(&self, error: Error) -> Error {
-        self.place.iter().fold(error, Error::about)
+        match &self.place {
+            Some(place) => error.about(place),
+            None => error,
+        }
     }
 
     /// Reads the chain's files and builds its kernels.

@@ -25,16 +25,19 @@ pub(super) const DEFINITION: Definition = Definition {
 };
 
 #[derive(Clone)]
-struct Scale(Size);
+struct Scale {
+    size: Size,
+}
 
 fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
-    Ok(Box::new(Scale(value.unwrap_or_default().parse()?)))
+    let size = value.unwrap_or_default().parse()?;
+    Ok(Box::new(Scale { size }))
 }
 
 impl Filter for Scale {
     fn cover(&self) -> Cover {
         // Shrinking a camera's picture loses as much as a blur of half the new pixel.
-        let shrinking = (Size::DEFAULT.pixels() as f64 / self.0.pixels() as f64).sqrt();
+        let shrinking = (Size::DEFAULT.pixels() as f64 / self.size.pixels() as f64).sqrt();
         Cover::blur(shrinking / 2.0)
     }
 
@@ -44,7 +47,7 @@ impl Filter for Scale {
 
     fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
         let old = picture.layout;
-        let size = self.0;
+        let size = self.size;
         let fields = if size.height == old.size.height {
             old.fields
         } else {
@@ -85,6 +88,6 @@ fn matrix(old: Layout, size: Size) -> Matrix {
 
 impl fmt::Display for Scale {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "scale={}", self.0)
+        write!(f, "scale={}", self.size)
     }
 }

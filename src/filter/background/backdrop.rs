@@ -16,7 +16,7 @@ pub struct Backdrop {
     original: Frame,
     /// Whether the file has further frames, which are not used.
     pub is_moving: bool,
-    /// As it was last asked for.
+    /// The latest result of `covering`, which is kept because a new plan usually has the same layout.
     fitted: Mutex<Option<Arc<Frame>>>,
 }
 

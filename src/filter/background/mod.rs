@@ -210,12 +210,13 @@ impl fmt::Display for Background {
         match &self.room {
             Room::Blur { sigma, steps } => {
                 f.write_str("background=blur")?;
-                sigma.iter().try_for_each(|sigma| write!(f, ":{sigma}"))?;
-                if *steps == 0 {
-                    Ok(())
-                } else {
-                    write!(f, " ({steps:+} steps)")
+                if let Some(sigma) = sigma {
+                    write!(f, ":{sigma}")?;
                 }
+                if *steps != 0 {
+                    write!(f, " ({steps:+} steps)")?;
+                }
+                Ok(())
             }
             Room::Image { file, .. } => write!(f, "background=image:{file}"),
             Room::Colour([red, green, blue]) => {

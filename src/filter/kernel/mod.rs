@@ -2,6 +2,7 @@
 
 mod bind;
 mod source;
+mod text;
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use super::{Cover, Filter, Loader};
 use crate::error::{Error, Result};
 use crate::frame::{Model, PixelFormat, Size};
 use crate::plan::{Graph, Op, Picture, Signature, UserKernel};
+use text::KernelText;
 
 pub(super) const DEFINITION: Definition = Definition {
     name: "kernel",
@@ -109,6 +111,20 @@ fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
     }))
 }
 
+/// A kernel that requires a size of work-group can only run on an image that is a whole number of them.
+fn check_work_groups(kernel: &UserKernel, size: Size) -> Result<()> {
+    let Some([across, down]) = kernel.group else {
+        return Ok(());
+    };
+    if size.width.is_multiple_of(across) && size.height.is_multiple_of(down) {
+        return Ok(());
+    }
+    Err(Error::usage(format!(
+        "its work-groups of {across}x{down} do not fill a {size} image"
+    ))
+    .remedy("remove reqd_work_group_size"))
+}
+
 impl Kernel {
     fn choose<'a>(&self, signatures: &'a [Signature]) -> Result<&'a Signature> {
         let names: Vec<&str> = signatures
@@ -143,21 +159,18 @@ impl Filter for Kernel {
 
     fn load(&mut self, loader: &mut Loader) -> Result<()> {
         let source = Arc::new(source::read(loader.locate(&self.file))?);
-        loader
-            .notes
-            .files
-            .extend(source.includes.iter().map(|(path, _)| path.clone()));
+        for (path, _) in &source.includes {
+            loader.notes.files.push(path.clone());
+        }
         let signatures = loader.resources.compiler.signatures(&source)?;
         let signature = self.choose(&signatures)?;
-        let definition = source::Definition::of(&source, &signature.name);
+        let text = KernelText::of(&source, &signature.name);
         let kernel = UserKernel {
             name: signature.name.clone(),
-            arguments: bind::arguments(signature, &self.values, &|name| {
-                definition.default_of(name)
-            })?,
-            reads_integers: definition.uses_integers("read")?,
+            arguments: bind::arguments(signature, &self.values, &|name| text.default_of(name))?,
+            reads_integers: text.uses_integers("read")?,
             group: signature.group,
-            writes_integers: definition.uses_integers("write")?,
+            writes_integers: text.uses_integers("write")?,
             source: source.clone(),
         };
         self.loaded = Some(Loaded {
@@ -175,6 +188,7 @@ impl Filter for Kernel {
             .loaded
             .as_ref()
             .expect("a chain is loaded before it is lowered");
+        // ffmpeg runs a kernel on each plane of the frame's own format. Other kernels expect RGBA.
         let natural = if *has_ffmpegs_form {
             picture.layout.format
         } else {
@@ -188,15 +202,7 @@ impl Filter for Kernel {
                 width: graph.size(*plane).width / group.len(),
                 ..graph.size(*plane)
             };
-            if let Some([across, down]) = kernel
-                .group
-                .filter(|[across, down]| size.width % across + size.height % down > 0)
-            {
-                return Err(Error::usage(format!(
-                    "its work-groups of {across}x{down} do not fill a {size} image"
-                ))
-                .remedy("remove reqd_work_group_size"));
-            }
+            check_work_groups(kernel, size)?;
             let op = Op::Kernel {
                 kernel: kernel.clone(),
                 channels: group.len(),
@@ -212,14 +218,15 @@ impl Filter for Kernel {
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "kernel={}", self.file)?;
-        self.name
-            .iter()
-            .try_for_each(|name| write!(f, ":name={name}"))?;
-        self.format
-            .iter()
-            .try_for_each(|format| write!(f, ":format={format}"))?;
-        self.values
-            .iter()
-            .try_for_each(|(key, value)| write!(f, ":{key}={value}"))
+        if let Some(name) = &self.name {
+            write!(f, ":name={name}")?;
+        }
+        if let Some(format) = self.format {
+            write!(f, ":format={format}")?;
+        }
+        for (key, value) in &self.values {
+            write!(f, ":{key}={value}")?;
+        }
+        Ok(())
     }
 }
