@@ -5,11 +5,17 @@ use std::{fmt, io};
 /// The result of anything in softlens that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The Jaro-Winkler similarity, from 0 to 1, above which a known name is suggested.
+const MIN_SIMILARITY: f64 = 0.7;
+const FAILURE_STATUS: u8 = 1;
+const USAGE_STATUS: u8 = 2;
+
 /// A failure with its cause and, where one is known, its remedy.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Error {
     cause: String,
     remedy: Option<String>,
+    /// Whether the user's arguments or config are at fault.
     usage: bool,
 }
 
@@ -53,17 +59,11 @@ impl Error {
 
     /// `word` is none of the `known` names of a `kind` of thing. Suggests the nearest.
     pub(crate) fn unknown(kind: &str, word: &str, known: &[&str]) -> Self {
-        let lower = word.to_lowercase();
-        let nearest = known
-            .iter()
-            .map(|name| (strsim::jaro_winkler(&lower, &name.to_lowercase()), name))
-            .filter(|(likeness, _)| *likeness > 0.7)
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or(String::new(), |(_, name)| {
-                format!("did you mean '{name}'? ")
-            });
-        Self::usage(format!("unknown {kind} '{word}'"))
-            .remedy(format!("{nearest}choose from: {}", known.join(", ")))
+        let mut remedy = format!("choose from: {}", known.join(", "));
+        if let Some(name) = most_similar(word, known) {
+            remedy = format!("did you mean '{name}'? {remedy}");
+        }
+        Self::usage(format!("unknown {kind} '{word}'")).remedy(remedy)
     }
 
     pub(crate) fn remedy(self, remedy: impl Into<String>) -> Self {
@@ -89,16 +89,31 @@ impl Error {
     }
 
     pub(crate) fn exit_status(&self) -> u8 {
-        if self.usage { 2 } else { 1 }
+        if self.usage {
+            USAGE_STATUS
+        } else {
+            FAILURE_STATUS
+        }
     }
+}
+
+/// The known name that `word` is most like, if any is like it enough.
+fn most_similar<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let similarity = |name: &str| strsim::jaro_winkler(&word, &name.to_lowercase());
+    let best = known
+        .iter()
+        .max_by(|a, b| similarity(a).total_cmp(&similarity(b)))?;
+    (similarity(best) > MIN_SIMILARITY).then_some(best)
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.cause)?;
-        self.remedy
-            .iter()
-            .try_for_each(|remedy| write!(f, "\n  {remedy}"))
+        if let Some(remedy) = &self.remedy {
+            write!(f, "\n  {remedy}")?;
+        }
+        Ok(())
     }
 }
 

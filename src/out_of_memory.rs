@@ -1,6 +1,7 @@
 //! The last resort when memory runs out: a message and status 1, where the process would abort.
 //!
 //! This belongs to the binary alone, since a library must leave the allocator and the signals to its user.
+//! The library's `os` module is private to it, so the few system calls here are made directly.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::{io, panic};

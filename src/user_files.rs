@@ -15,38 +15,39 @@ pub fn named_by(variable: &str) -> Option<PathBuf> {
         .filter(|folder| folder.is_absolute())
 }
 
-fn ours(variable: &str, at_home: &str) -> Option<PathBuf> {
-    Some(
-        named_by(variable)
-            .or_else(|| Some(std::env::home_dir()?.join(at_home)))?
-            .join("softlens"),
-    )
+/// Our folder within the one that an XDG variable names, or else within its default in the home folder.
+fn our_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
+    let parent = match named_by(variable) {
+        Some(folder) => folder,
+        None => std::env::home_dir()?.join(default_in_home),
+    };
+    Some(parent.join("softlens"))
 }
 
 pub fn config_file() -> Option<PathBuf> {
-    Some(ours("XDG_CONFIG_HOME", ".config")?.join("config.toml"))
+    Some(our_folder("XDG_CONFIG_HOME", ".config")?.join("config.toml"))
 }
 
 pub fn state() -> Option<PathBuf> {
-    ours("XDG_STATE_HOME", ".local/state")
+    our_folder("XDG_STATE_HOME", ".local/state")
 }
 
 pub fn cache() -> Option<PathBuf> {
-    ours("XDG_CACHE_HOME", ".cache")
+    our_folder("XDG_CACHE_HOME", ".cache")
 }
 
 /// The files in the cache, which holds the model.
 pub fn cached_files() -> Vec<PathBuf> {
-    let entries = cache().and_then(|folder| fs::read_dir(folder).ok());
-    entries
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect()
+    let Some(folder) = cache() else {
+        return Vec::new();
+    };
+    let Ok(entries) = fs::read_dir(folder) else {
+        return Vec::new();
+    };
+    entries.flatten().map(|entry| entry.path()).collect()
 }
 
-/// Whoever reads `path` finds the old file or the whole new one, also after a crash.
+/// Replaces a file atomically. A reader finds the old file or the whole new one, also after a crash.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let partial = path.with_extension(format!("{}.partial", std::process::id()));
     let write = || {
@@ -83,8 +84,8 @@ fn unreadable(path: &Path, error: io::Error) -> Error {
     Error::io(format_args!("read {}", path.display()), error).into_usage()
 }
 
-/// Whether there is surely no such file. A link that leads nowhere, as to a disk that is not mounted, and a
-/// folder that may not be entered both leave that open.
+/// Whether there is certainly no such file. It is not certain behind a dangling link, such as one to a disk
+/// that is not mounted, nor in a folder that may not be entered.
 pub fn is_absent(path: &Path) -> bool {
     let is_dangling = |place: &Path| place.is_symlink() && !place.exists();
     let is_missing = fs::metadata(path).is_err_and(|error| {

@@ -15,7 +15,8 @@ const MODEL: &str = concat!(
 fn portrait(noise: f32) -> Vec<f32> {
     let mut random = fastrand::Rng::with_seed(1);
     let pixel = |i: usize| {
-        let (x, y) = ((i % 256) as f32, (i / 256) as f32);
+        let x = (i % 256) as f32;
+        let y = (i / 256) as f32;
         let inside = |middle: (f32, f32), half: (f32, f32)| {
             ((x - middle.0) / half.0).hypot((y - middle.1) / half.1) < 1.0
         };

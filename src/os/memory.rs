@@ -32,3 +32,33 @@ impl DerefMut for Pages {
         &mut self.0
     }
 }
+
+#[cfg(any(test, fuzzing))]
+pub use file::MemoryFile;
+
+/// Only the fuzz targets need this.
+#[cfg(any(test, fuzzing))]
+mod file {
+    use std::fs::File;
+    use std::io::{self, Write};
+    use std::os::fd::AsRawFd;
+    use std::path::PathBuf;
+
+    use rustix::fs::{MemfdFlags, memfd_create};
+
+    /// A file that never touches a disk, and is gone when it is dropped.
+    pub struct MemoryFile(File);
+
+    impl MemoryFile {
+        pub fn holding(bytes: &[u8]) -> io::Result<Self> {
+            let mut file = File::from(memfd_create("softlens", MemfdFlags::CLOEXEC)?);
+            file.write_all(bytes)?;
+            Ok(Self(file))
+        }
+
+        /// A path by which this process can open the file.
+        pub fn path(&self) -> PathBuf {
+            format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
+        }
+    }
+}
