@@ -5,14 +5,17 @@ mod frame_log;
 mod journal;
 mod ledger;
 mod plot;
+mod record;
+mod reorder;
 mod report;
 mod trace;
 
 use std::time::{Duration, Instant};
 
 pub use figures::Figures;
-pub use journal::{Fate, Files, Run};
+pub use journal::Files;
 pub use ledger::Ledger;
+pub use record::{Fate, Run};
 pub use report::{Counts, Distribution, FORMAT_VERSION, Percentiles};
 
 use crate::frame::Times;
@@ -63,8 +66,9 @@ pub fn milliseconds(time: Duration) -> f64 {
 
 /// The value of `--max-latency`.
 pub fn parse_budget(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim().trim_end_matches("ms").trim().parse().ok();
-    number
-        .filter(|ms: &f64| ms.is_finite() && *ms >= 0.0)
-        .ok_or("it must be a number of milliseconds")
+    let number = text.trim().trim_end_matches("ms").trim();
+    match number.parse::<f64>() {
+        Ok(ms) if ms.is_finite() && ms >= 0.0 => Ok(ms),
+        _ => Err("it must be a number of milliseconds"),
+    }
 }
