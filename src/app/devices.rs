@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::backend::{cpu, opencl};
 use crate::error::Result;
+use crate::source::camera::described::{Device, Mode};
 use crate::source::camera::{self, Kind, Selector};
-use crate::v4l2::{self, Device, Mode};
 
 #[derive(Serialize)]
 struct Camera {
@@ -160,12 +160,8 @@ fn listing() -> Listing {
         version,
         devices: devices.into_iter().map(test).collect(),
     };
-    let devices: Vec<Device> = v4l2::node_paths()
-        .iter()
-        .map(|path| Device::describe(path))
-        .collect();
     Listing {
-        video: video_nodes(&devices),
+        video: video_nodes(&camera::all_devices()),
         opencl: platforms.into_iter().map(platform).collect(),
         cpu: cpu::instruction_sets()[0].name,
         auto: if chosen.is_some() { "opencl" } else { "cpu" },

@@ -10,8 +10,9 @@ use crate::error::{Error, Result};
 use crate::ffmpeg::{Muxer, VideoEncoder};
 use crate::sink;
 use crate::source::Input;
+use crate::source::camera::described::{Cause, Failure};
 use crate::source::camera::{self, Selector, Trial};
-use crate::v4l2::{self, Cause, Failure, LOAD_MODULE, Node};
+use crate::v4l2::{self, LOAD_MODULE, Node};
 
 /// Each GPU maker's PCI number and name, and what installs its OpenCL driver.
 const VENDORS: [(&str, &str, &str); 3] = [

@@ -9,8 +9,9 @@ use rustix::time::{ClockId, clock_gettime};
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
+use super::Node;
 use super::ioctl::{Plain, ioctl, ioctl_with_pointer};
-use super::{Failure, Field, Node};
+use crate::source::camera::described::{Delivery, Failure, Field};
 
 /// How many frames the driver may fill ahead.
 const QUEUE_LENGTH: u32 = 4;
@@ -20,19 +21,6 @@ const MAX_PLANES: usize = VIDEO_MAX_PLANES as usize;
 const MAX_AGE: Duration = Duration::from_secs(5);
 /// A larger gap in the frames' numbers means that the driver leaves them at zero, or has started again.
 const MAX_MISSED_FRAMES: u32 = 10_000;
-
-/// A frame, or one field of it, as the driver filled it.
-pub struct Dequeued<'a> {
-    /// One buffer, or one for each plane.
-    pub buffers: &'a [&'a [u8]],
-    /// Which field it is, if it is only one.
-    pub field: Option<Field>,
-    /// The driver knows that the data is damaged.
-    pub flagged: bool,
-    /// Frames that the driver numbered but did not deliver, since the one before.
-    pub missed: u32,
-    pub captured_at: Option<Instant>,
-}
 
 /// A camera that is streaming. Dropping it releases the camera.
 pub struct Capture {
@@ -169,7 +157,7 @@ impl Capture {
     pub fn next<T>(
         &mut self,
         timeout: Duration,
-        take: impl FnOnce(Dequeued) -> T,
+        take: impl FnOnce(Delivery) -> T,
     ) -> Result<Option<T>, Failure> {
         let timeout = Timespec::try_from(timeout).ok();
         if !matches!(
@@ -195,7 +183,7 @@ impl Capture {
         for (index, map) in maps.iter().enumerate() {
             buffers[index] = payload(map, &filled.planes[index]);
         }
-        let taken = take(Dequeued {
+        let taken = take(Delivery {
             buffers: &buffers[..maps.len().max(1)],
             field: filled.field(),
             flagged: filled.header.flags & V4L2_BUF_FLAG_ERROR != 0,

@@ -5,25 +5,16 @@ use std::io;
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
+use super::Node;
 use super::colour::ColourTags;
 use super::ioctl::{Plain, ioctl};
 use super::modes::rate_of;
 use super::node::CAPTURE_MULTI_PLANAR;
+use super::signal::scan_of;
 use super::storage::Storage;
-use super::{Failure, Mode, Node, Scan, StoredPlane};
 use crate::error::Error;
-use crate::frame::{Encoding, Layout, Rate, Size};
-
-/// The frames that a driver will deliver.
-#[derive(Clone, Debug)]
-pub struct Format {
-    pub encoding: Encoding,
-    /// Of a whole frame. For MJPEG each frame tells its own pixel format and colours.
-    pub layout: Layout,
-    pub scan: Scan,
-    /// Empty for MJPEG.
-    pub planes: Vec<StoredPlane>,
-}
+use crate::frame::{Layout, Rate, Size};
+use crate::source::camera::described::{Failure, Format, Mode, Scan};
 
 /// A format in V4L2's terms, the same for the single-planar and the multi-planar interface.
 #[derive(Clone, Debug, Default)]
@@ -204,7 +195,7 @@ impl Node {
         let code = listed.unwrap_or(Storage::native(mode.encoding)).code;
         let answer = negotiate(code, mode.size, |request| self.request_format(request))
             .map_err(|error| self.failure("set the format of", error))?;
-        let scan = Scan::of(answer.field, self.standard());
+        let scan = scan_of(answer.field, self.standard());
         let mut format = answer
             .interpret(scan)
             .ok_or_else(|| self.unusable(&answer))?;

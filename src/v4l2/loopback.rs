@@ -14,9 +14,10 @@ use super::colour::ColourTags;
 use super::format::DriverFormat;
 use super::ioctl::{Plain, ioctl};
 use super::sysfs::attribute;
-use super::{Failure, Node, Role, Scan, holders, readers};
+use super::{Node, Role, failure, holders, readers};
 use crate::error::{Error, Result};
 use crate::frame::{Encoding, Layout, Model, PixelFormat, Rate, Size};
+use crate::source::camera::described::Scan;
 
 const OUTPUT: u32 = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_OUTPUT;
 /// A writer that sends no frame for this long goes unnoticed, where the driver does not tell of it.
@@ -98,7 +99,7 @@ impl Node {
     }
 
     fn taken(&self) -> Error {
-        Error::from(Failure::busy(&self.path)).remedy(
+        Error::from(failure::busy(&self.path)).remedy(
             "a virtual camera takes one writer: stop that one, or add a device to v4l2loopback",
         )
     }

@@ -2,8 +2,8 @@
 
 mod capture;
 mod colour;
-mod device;
-mod failure;
+mod description;
+pub mod failure;
 mod format;
 mod holders;
 mod ioctl;
@@ -15,15 +15,10 @@ mod signal;
 mod storage;
 mod sysfs;
 
-pub use capture::{Capture, Dequeued};
+pub use capture::Capture;
+pub use description::NodeDescription;
 #[cfg(test)]
-pub use device::Sysfs;
-pub use device::{Details, Device};
-pub use failure::{Cause, Failure};
-pub use format::Format;
+pub use description::{NodeDetails, Sysfs};
 pub use loopback::{LOAD_MODULE, Loopback, is_our_output, reload_module};
-pub use modes::Mode;
-pub use node::{Identity, Node, Role};
-pub use signal::{Field, Scan};
-pub use storage::StoredPlane;
+pub use node::{Node, Role};
 pub use sysfs::{is_loopback, names_a_node, node_paths};

@@ -1,31 +1,16 @@
 //! The modes that a node offers.
 
-use std::fmt;
-
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
 use super::Node;
 use super::ioctl::{Plain, ioctl};
 use super::storage::Storage;
-use crate::frame::{Encoding, Rate, Size};
+use crate::frame::{Rate, Size};
+use crate::source::camera::described::Mode;
 
 /// Ends the lists of drivers that answer for every index.
 const MAX_LIST_ENTRIES: u32 = 1024;
-
-/// One way that a camera can deliver frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mode {
-    pub encoding: Encoding,
-    pub size: Size,
-    pub rate: Rate,
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} at {} fps", self.size, self.encoding, self.rate)
-    }
-}
 
 pub(super) fn rate_of(interval: v4l2_fract) -> Option<Rate> {
     Rate::new(interval.denominator, interval.numerator)

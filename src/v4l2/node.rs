@@ -9,8 +9,9 @@ use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
 use super::ioctl::{Plain, ioctl};
-use super::{Failure, sysfs};
+use super::{failure, sysfs};
 use crate::error::Error;
+use crate::source::camera::described::{Failure, Identity};
 
 pub(super) const CAPTURE: u32 = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_CAPTURE;
 pub(super) const CAPTURE_MULTI_PLANAR: u32 = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE;
@@ -45,13 +46,6 @@ impl Role {
     }
 }
 
-/// What stays the same when a camera is plugged in again under another number.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Identity {
-    pub name: String,
-    pub bus: String,
-}
-
 pub struct Node {
     pub path: PathBuf,
     pub role: Role,
@@ -73,7 +67,7 @@ impl Node {
             .write(true)
             .custom_flags(libc::O_NONBLOCK)
             .open(path);
-        let file = opened.map_err(|error| Failure::of_opening(path, error))?;
+        let file = opened.map_err(|error| failure::of_opening(path, error))?;
         let about = ioctl(&file, VIDIOC_QUERYCAP, v4l2_capability::zeroed()).map_err(|_| {
             Error::new(format!("{} is not a video device", path.display()))
                 .remedy("list them with: softlens devices")
@@ -121,6 +115,6 @@ impl Node {
 
     /// `action` completes "cannot ...", and is followed by the node's path.
     pub(super) fn failure(&self, action: &str, error: io::Error) -> Failure {
-        Failure::of(&self.path, action, error)
+        failure::of(&self.path, action, error)
     }
 }

@@ -7,76 +7,33 @@ use v4l::v4l2::vidioc::*;
 
 use super::Node;
 use super::ioctl::{Plain, ioctl};
-use crate::frame::{Fields, Size};
+use crate::frame::Size;
+use crate::source::camera::described::{Field, Scan};
 
 const VIDIOC_G_SELECTION: _IOC_TYPE = opcode::read_write::<v4l2_selection>(b'V', 94) as _IOC_TYPE;
 const VIDIOC_S_SELECTION: _IOC_TYPE = opcode::read_write::<v4l2_selection>(b'V', 95) as _IOC_TYPE;
 /// `V4L2_STD_525_60`: every kind of NTSC, PAL-M and PAL-60.
 const STANDARDS_OF_525_LINES: v4l2_std_id = 0xf900;
 
-/// Every other row of a frame, taken at one moment. The top field has the frame's first row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
-    Top,
-    Bottom,
-}
-
-/// How the rows of a frame come from the driver. Each `Field` is the older of the two.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scan {
-    /// All rows are from one moment. So they are if a card gives only one of the fields.
-    Progressive,
-    /// Both fields, with each row in its place.
-    Interleaved(Field),
-    /// All of the older field, then all of the newer.
-    Sequential(Field),
-    /// Each field in a buffer of its own.
-    Alternate(Field),
-}
-
-impl Scan {
-    #[allow(
-        non_upper_case_globals,
-        reason = "the constants have the names that bindgen gave them"
-    )]
-    pub(super) fn of(field: v4l2_field, standard: Option<Standard>) -> Self {
-        let older_by_standard = if standard == Some(Standard::Lines525) {
-            Field::Bottom
-        } else {
-            Field::Top
-        };
-        match field {
-            v4l2_field_V4L2_FIELD_INTERLACED => Self::Interleaved(older_by_standard),
-            v4l2_field_V4L2_FIELD_INTERLACED_TB => Self::Interleaved(Field::Top),
-            v4l2_field_V4L2_FIELD_INTERLACED_BT => Self::Interleaved(Field::Bottom),
-            v4l2_field_V4L2_FIELD_SEQ_TB => Self::Sequential(Field::Top),
-            v4l2_field_V4L2_FIELD_SEQ_BT => Self::Sequential(Field::Bottom),
-            v4l2_field_V4L2_FIELD_ALTERNATE => Self::Alternate(older_by_standard),
-            _ => Self::Progressive,
-        }
-    }
-
-    pub fn fields(self) -> Fields {
-        match self {
-            Self::Progressive => Fields::Progressive,
-            Self::Interleaved(older) | Self::Sequential(older) | Self::Alternate(older) => {
-                match older {
-                    Field::Top => Fields::TopFirst,
-                    Field::Bottom => Fields::BottomFirst,
-                }
-            }
-        }
-    }
-
-    /// The size of the frames that buffers of `size` make up.
-    pub(super) fn frame_size(self, size: Size) -> Size {
-        match self {
-            Self::Alternate(_) => Size {
-                height: 2 * size.height,
-                ..size
-            },
-            _ => size,
-        }
+/// The scan that a field order of V4L2 stands for.
+#[allow(
+    non_upper_case_globals,
+    reason = "the constants have the names that bindgen gave them"
+)]
+pub(super) fn scan_of(field: v4l2_field, standard: Option<Standard>) -> Scan {
+    let older_by_standard = if standard == Some(Standard::Lines525) {
+        Field::Bottom
+    } else {
+        Field::Top
+    };
+    match field {
+        v4l2_field_V4L2_FIELD_INTERLACED => Scan::Interleaved(older_by_standard),
+        v4l2_field_V4L2_FIELD_INTERLACED_TB => Scan::Interleaved(Field::Top),
+        v4l2_field_V4L2_FIELD_INTERLACED_BT => Scan::Interleaved(Field::Bottom),
+        v4l2_field_V4L2_FIELD_SEQ_TB => Scan::Sequential(Field::Top),
+        v4l2_field_V4L2_FIELD_SEQ_BT => Scan::Sequential(Field::Bottom),
+        v4l2_field_V4L2_FIELD_ALTERNATE => Scan::Alternate(older_by_standard),
+        _ => Scan::Progressive,
     }
 }
 
@@ -229,6 +186,7 @@ impl Node {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::frame::Fields;
 
     #[test]
     fn the_standard_orders_the_fields_unless_the_driver_does() {
@@ -252,7 +210,7 @@ mod tests {
             (v4l2_field_V4L2_FIELD_ANY, None, Fields::Progressive),
         ] {
             assert_eq!(
-                Scan::of(field, standard).fields(),
+                scan_of(field, standard).fields(),
                 expected,
                 "field {field} in {standard:?}"
             );

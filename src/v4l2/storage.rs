@@ -1,6 +1,7 @@
 //! V4L2's pixel formats that softlens reads, and where their planes lie in a driver's buffers.
 
 use crate::frame::{Encoding, Layout, PixelFormat};
+use crate::source::camera::described::StoredPlane;
 
 /// For each plane, the components of the group of bytes that repeats along a row.
 type Planes = &'static [&'static [usize]];
@@ -57,18 +58,6 @@ const EQUIVALENTS: [Storage; 13] = [
         planes: &[],
     },
 ];
-
-/// Where one plane lies in a driver's buffers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct StoredPlane {
-    /// The components of the group of bytes that repeats along a row.
-    pub components: &'static [usize],
-    /// Which of the frame's buffers holds it.
-    pub buffer: usize,
-    pub start_bytes: usize,
-    pub row_bytes: usize,
-    pub stride_bytes: usize,
-}
 
 impl Storage {
     /// The format that holds an encoding exactly as softlens does.

@@ -1,26 +1,10 @@
-//! What a described video node is good for.
+//! What a described video device is good for.
 
 use serde::Serialize;
 
+use super::described::{Class, Device, Mode};
 use crate::frame::{Encoding, PixelFormat};
-use crate::v4l2::{Device, Mode, Role};
 
-/// Drivers of hardware that passes on a bare sensor's data, which libcamera has to set up and develop. Newer
-/// kernels mark most of them by a capability, but vendors' kernels do not, and a locked node tells nothing.
-const RAW_SENSOR_DRIVERS: [&str; 8] = [
-    "ipu3", "ipu6", "ipu7", "unicam", "rp1-cfe", "rkisp", "rkcif", "camss",
-];
-/// Drivers of hardware that only converts frames from memory. Some of its nodes claim to capture.
-const CONVERTER_DRIVERS: [&str; 8] = [
-    "bcm2835-isp",
-    "bcm2835-codec",
-    "pispbe",
-    "rpivid",
-    "rpi-hevc-dec",
-    "hantro",
-    "rkvdec",
-    "rockchip-rga",
-];
 /// The kernel cuts a device's name off at this length.
 const MAX_NAME_BYTES: usize = 31;
 /// The infrared sensors of laptops are no wider than this, and their colour cameras are.
@@ -52,39 +36,16 @@ pub enum Kind {
 impl Kind {
     /// `neighbours` are the machine's nodes, and may include `device`.
     pub fn of(device: &Device, neighbours: &[Device]) -> Self {
-        let Ok(details) = &device.details else {
-            return Self::of_unopened(device);
-        };
-        match details.role() {
-            Role::Loopback { readable: true, .. } => Self::Virtual,
-            Role::Loopback {
-                readable: false, ..
-            } => Self::IdleVirtual,
-            Role::Other => Self::NotACamera,
-            Role::Camera if has_driver_among(device, &CONVERTER_DRIVERS) => Self::NotACamera,
-            Role::Camera if details.needs_media_controller() => Self::RawSensor,
-            // With an HDMI bridge in place of a sensor, some of these drivers work by themselves.
-            Role::Camera
-                if has_driver_among(device, &RAW_SENSOR_DRIVERS) && !details.is_capture_card =>
-            {
-                Self::RawSensor
-            }
-            Role::Camera if details.modes.is_empty() => Self::Unreadable,
-            Role::Camera if details.is_capture_card => Self::CaptureCard,
-            Role::Camera if is_monochrome(device, neighbours) => Self::Monochrome,
-            Role::Camera => Self::Colour,
-        }
-    }
-
-    fn of_unopened(device: &Device) -> Self {
-        if device.sysfs.is_loopback {
-            Self::IdleVirtual
-        } else if has_driver_among(device, &CONVERTER_DRIVERS) {
-            Self::NotACamera
-        } else if has_driver_among(device, &RAW_SENSOR_DRIVERS) {
-            Self::RawSensor
-        } else {
-            Self::Unopened
+        match device.class {
+            Class::Virtual => Self::Virtual,
+            Class::IdleVirtual => Self::IdleVirtual,
+            Class::RawSensor => Self::RawSensor,
+            Class::NotACamera => Self::NotACamera,
+            Class::Camera | Class::CaptureCard if device.details.is_err() => Self::Unopened,
+            Class::Camera | Class::CaptureCard if device.modes().is_empty() => Self::Unreadable,
+            Class::CaptureCard => Self::CaptureCard,
+            Class::Camera if is_monochrome(device, neighbours) => Self::Monochrome,
+            Class::Camera => Self::Colour,
         }
     }
 
@@ -95,22 +56,6 @@ impl Kind {
             Self::Colour | Self::CaptureCard | Self::Monochrome | Self::Unopened | Self::Unreadable
         )
     }
-}
-
-fn has_driver_among(device: &Device, drivers: &[&str]) -> bool {
-    // The name of a USB camera is its maker's to choose, and may hold anything.
-    if device.sysfs.driver == "uvcvideo" {
-        return false;
-    }
-    let stated = device
-        .details
-        .as_ref()
-        .map_or("", |details| &details.driver);
-    // These drivers put their own name in their nodes' names too.
-    let names = [stated, &device.sysfs.driver, &device.sysfs.name]
-        .join(" ")
-        .to_lowercase();
-    drivers.iter().any(|driver| names.contains(driver))
 }
 
 pub fn is_cut_off(name: &str) -> bool {

@@ -1,9 +1,9 @@
 //! Which of a camera's modes is used, also after some have failed.
 
+use super::described::Mode;
 use super::kind::is_gray;
 use crate::frame::{Encoding, Layout, Model, PixelFormat, Rate, Size};
 use crate::source::Wanted;
-use crate::v4l2::Mode;
 
 /// A mode may be this much slower than wanted and count as fast enough, so that 29.97 is as good as 30.
 const RATE_TOLERANCE: f64 = 1.01;

@@ -1,11 +1,11 @@
-//! One spell of streaming from a camera, through either driver. It ends at the first error.
+//! One spell of streaming from a camera, through any driver. It ends at the first error.
 
+use super::described::{Delivery, Failure, Format, Scan};
+use super::drivers::{Buffers, OpenCamera};
 use super::unpack::{Unpacked, Unpacker};
-use super::{Driver, PATIENCE, portable};
 use crate::frame::{Encoding, Layout, Pool};
 use crate::source::packet::Packets;
 use crate::source::{Next, Payload, Shot, Stream, Wanted, jpeg};
-use crate::v4l2::{Capture, Dequeued, Failure, Format, Mode, Node, Scan};
 
 /// A camera that is switched on. Dropping it switches the camera off.
 pub trait Session {
@@ -15,18 +15,6 @@ pub trait Session {
     fn next(&mut self, pool: &Pool) -> Result<Next, Failure>;
 }
 
-/// What each driver provides.
-pub trait Buffers {
-    /// Lends the next delivery to `take`. `None` if none came within `PATIENCE`.
-    fn next(&mut self, take: &mut dyn FnMut(Dequeued) -> Next) -> Result<Option<Next>, Failure>;
-}
-
-impl Buffers for Capture {
-    fn next(&mut self, take: &mut dyn FnMut(Dequeued) -> Next) -> Result<Option<Next>, Failure> {
-        Capture::next(self, PATIENCE, take)
-    }
-}
-
 struct DriverSession {
     buffers: Box<dyn Buffers>,
     frames: FrameMaker,
@@ -34,19 +22,12 @@ struct DriverSession {
 }
 
 /// `name` is for the start-up line.
-pub fn start(
-    node: Node,
-    name: &str,
-    mode: Mode,
-    wanted: &Wanted,
-) -> Result<Box<dyn Session>, Failure> {
-    let (buffers, mut format, rate): (Box<dyn Buffers>, _, _) = if wanted.driver == Driver::Nokhwa {
-        let (camera, format, rate) = portable::start(node, mode)?;
-        (Box::new(camera), format, rate)
-    } else {
-        let (format, rate) = node.set_mode(mode)?;
-        (Box::new(Capture::start(node)?), format, rate)
-    };
+pub fn start(camera: OpenCamera, name: &str, wanted: &Wanted) -> Box<dyn Session> {
+    let OpenCamera {
+        buffers,
+        mut format,
+        rate,
+    } = camera;
     format.layout = wanted.retag(format.layout);
     let description = format!("{name}: {} {}", format.layout.size, format.encoding);
     let layout = (format.encoding != Encoding::Mjpeg).then_some(format.layout);
@@ -57,11 +38,11 @@ pub fn start(
         unpacker: Unpacker::default(),
         missed: 0,
     };
-    Ok(Box::new(DriverSession {
+    Box::new(DriverSession {
         buffers,
         frames,
         stream: Stream::new(description, layout, Some(rate)),
-    }))
+    })
 }
 
 impl Session for DriverSession {
@@ -88,7 +69,7 @@ struct FrameMaker {
 }
 
 impl FrameMaker {
-    fn make(&mut self, delivery: Dequeued, pool: &Pool) -> Next {
+    fn make(&mut self, delivery: Delivery, pool: &Pool) -> Next {
         self.missed = self.missed.saturating_add(delivery.missed);
         if delivery.flagged || delivery.missed > 0 {
             self.unpacker.discard_half();
@@ -108,7 +89,7 @@ impl FrameMaker {
         })
     }
 
-    fn raw(&mut self, delivery: &Dequeued, pool: &Pool) -> Next {
+    fn raw(&mut self, delivery: &Delivery, pool: &Pool) -> Next {
         match self
             .unpacker
             .unpack(delivery.buffers, delivery.field, &self.format, pool)

@@ -1,7 +1,7 @@
 //! Copies a driver's buffers into frames: without padding, and with each plane and each field in its place.
 
+use super::described::{Field, Format, Scan, StoredPlane};
 use crate::frame::{Frame, Pool};
-use crate::v4l2::{Field, Format, Scan, StoredPlane};
 
 /// What one delivery from the driver came to.
 pub enum Unpacked {

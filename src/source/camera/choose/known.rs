@@ -2,7 +2,7 @@
 
 use super::{Kind, check_readable};
 use crate::error::Error;
-use crate::v4l2::{Details, Device, Failure};
+use crate::source::camera::described::{Details, Device, Failure};
 
 pub struct Known {
     camera: Details,

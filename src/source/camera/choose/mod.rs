@@ -8,9 +8,10 @@ use std::path::PathBuf;
 
 pub use known::Known;
 
+use super::described::{Class, Device, Failure};
+use super::drivers::{CameraDriver, Driver};
 use super::kind::{self, Kind};
 use crate::error::Error;
-use crate::v4l2::{self, Device, Failure};
 
 const LIST_THEM: &str = "list the cameras with: softlens devices";
 pub const READ_THROUGH_LIBCAMERA: &str = "PipeWire and libcamera can drive it, and softlens can read their pipe: \
@@ -27,32 +28,30 @@ pub enum Selector {
 
 /// Describes the nodes that `selector` could mean, now or after a replug. The one that a path names comes
 /// first. Virtual cameras are opened only if one may be meant, since their writers notice that.
-pub fn survey(selector: &Selector) -> Result<Vec<Device>, Failure> {
+pub fn survey(driver: &dyn CameraDriver, selector: &Selector) -> Result<Vec<Device>, Failure> {
     let mut devices = Vec::new();
     let mut may_be_virtual = matches!(selector, Selector::Name(_));
     if let Selector::Path(path) = selector {
-        if v4l2::is_our_output(&path.canonicalize().unwrap_or_default()) {
+        if driver.is_our_output(path) {
             let error = Error::new(format!("{} is this program's own output", path.display()));
             return Err(error.remedy(LIST_THEM).into());
         }
-        let named = Device::describe(path);
-        may_be_virtual = named.sysfs.is_loopback;
+        let named = driver.identify(path);
+        may_be_virtual = matches!(named.class, Class::Virtual | Class::IdleVirtual);
         devices.push(named);
     }
-    for path in v4l2::node_paths() {
-        let is_described = devices.iter().any(|device| device.path == path);
-        if !is_described
-            && !v4l2::is_our_output(&path)
-            && (may_be_virtual || !v4l2::is_loopback(&path))
-        {
-            devices.push(Device::describe(&path));
+    for listed in driver.list() {
+        let is_described = devices.iter().any(|device| device.path == listed.path);
+        let may_be_meant = may_be_virtual || !listed.is_virtual;
+        if !is_described && may_be_meant && !driver.is_our_output(&listed.path) {
+            devices.push(driver.identify(&listed.path));
         }
     }
     Ok(devices)
 }
 
 pub fn machine_has_one() -> bool {
-    survey(&Selector::First).is_ok_and(|devices| has_camera(&devices))
+    survey(&*Driver::Auto.load(), &Selector::First).is_ok_and(|devices| has_camera(&devices))
 }
 
 fn has_camera(devices: &[Device]) -> bool {
@@ -91,7 +90,7 @@ fn best(devices: &[Device], is_candidate: impl Fn(&Device) -> bool) -> Option<&D
 
 /// The user may give in full a name that the kernel has cut off.
 fn answers_to(device: &Device, wanted: &str) -> bool {
-    let names = [device.name(), &device.sysfs.name].map(str::to_lowercase);
+    let names = [device.name(), &device.listed_name].map(str::to_lowercase);
     names
         .iter()
         .any(|name| name.contains(wanted) || (kind::is_cut_off(name) && wanted.starts_with(name)))

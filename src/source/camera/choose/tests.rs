@@ -3,8 +3,9 @@
 use std::io;
 
 use super::*;
+use crate::source::camera::described::Identity;
 use crate::source::camera::modes::tests::modes;
-use crate::v4l2::{Details, Identity, Sysfs};
+use crate::v4l2::{NodeDescription, NodeDetails, Sysfs, failure};
 
 const CAPTURE: u32 = 0x1;
 const OUTPUT: u32 = 0x2;
@@ -16,8 +17,8 @@ const IO_MC: u32 = 0x2000_0000;
 const WEBCAM_MODES: &str = "mjpg 1280x720 30, mjpg 640x480 30, yuyv 1280x720 10, yuyv 640x480 30";
 const ANY_SIZE: &str = "yuyv 1280x720 30, nv12 1280x720 30";
 
-fn node(driver: &str, name: &str, bus: &str, capabilities: u32, offered: &str) -> Device {
-    let details = Details {
+fn node(driver: &str, name: &str, bus: &str, capabilities: u32, offered: &str) -> NodeDescription {
+    let details = NodeDetails {
         identity: Identity {
             name: name.into(),
             bus: bus.into(),
@@ -32,7 +33,7 @@ fn node(driver: &str, name: &str, bus: &str, capabilities: u32, offered: &str) -
         driver: driver.into(),
         is_loopback: driver == "v4l2 loopback",
     };
-    Device {
+    NodeDescription {
         path: PathBuf::new(),
         sysfs,
         details: Ok(details),
@@ -40,7 +41,7 @@ fn node(driver: &str, name: &str, bus: &str, capabilities: u32, offered: &str) -
 }
 
 /// A UVC camera has a node for its metadata too.
-fn usb(name: &str, port: u32, offered: &str) -> Vec<Device> {
+fn usb(name: &str, port: u32, offered: &str) -> Vec<NodeDescription> {
     let bus = format!("usb-0000:00:14.0-{port}");
     vec![
         node("uvcvideo", name, &bus, CAPTURE, offered),
@@ -48,11 +49,11 @@ fn usb(name: &str, port: u32, offered: &str) -> Vec<Device> {
     ]
 }
 
-fn webcam() -> Vec<Device> {
+fn webcam() -> Vec<NodeDescription> {
     usb("HD Pro Webcam C920", 1, WEBCAM_MODES)
 }
 
-fn infrared() -> Vec<Device> {
+fn infrared() -> Vec<NodeDescription> {
     usb(
         "Integrated IR Camera: Integrate",
         5,
@@ -60,7 +61,7 @@ fn infrared() -> Vec<Device> {
     )
 }
 
-fn platform(driver: &str, capabilities: &[u32]) -> Vec<Device> {
+fn platform(driver: &str, capabilities: &[u32]) -> Vec<NodeDescription> {
     let bus = format!("platform:{driver}");
     capabilities
         .iter()
@@ -68,7 +69,7 @@ fn platform(driver: &str, capabilities: &[u32]) -> Vec<Device> {
         .collect()
 }
 
-fn ipu6() -> Vec<Device> {
+fn ipu6() -> Vec<NodeDescription> {
     let raw_node = |index| {
         let name = format!("Intel IPU6 ISYS Capture {index}");
         let sysfs = Sysfs {
@@ -76,7 +77,7 @@ fn ipu6() -> Vec<Device> {
             driver: "intel-ipu6".into(),
             is_loopback: false,
         };
-        Device {
+        NodeDescription {
             sysfs,
             ..node(
                 "isys",
@@ -91,13 +92,13 @@ fn ipu6() -> Vec<Device> {
 }
 
 /// These nodes are there on every Raspberry Pi 4, with or without a camera.
-fn pi_converters() -> Vec<Device> {
+fn pi_converters() -> Vec<NodeDescription> {
     let codec = platform("bcm2835-codec", &[M2M_MPLANE; 3]);
     let isp = platform("bcm2835-isp", &[OUTPUT, CAPTURE, CAPTURE, METADATA]);
     [codec, isp].concat()
 }
 
-fn capture_card(driver: &str, capabilities: u32) -> Vec<Device> {
+fn capture_card(driver: &str, capabilities: u32) -> Vec<NodeDescription> {
     let mut card = node(
         driver,
         driver,
@@ -109,7 +110,7 @@ fn capture_card(driver: &str, capabilities: u32) -> Vec<Device> {
     vec![card]
 }
 
-fn loopback(name: &str, capabilities: u32) -> Vec<Device> {
+fn loopback(name: &str, capabilities: u32) -> Vec<NodeDescription> {
     vec![node(
         "v4l2 loopback",
         name,
@@ -119,9 +120,9 @@ fn loopback(name: &str, capabilities: u32) -> Vec<Device> {
     )]
 }
 
-fn locked(mut devices: Vec<Device>) -> Vec<Device> {
+fn locked(mut devices: Vec<NodeDescription>) -> Vec<NodeDescription> {
     for device in &mut devices {
-        device.details = Err(Failure::of_opening(
+        device.details = Err(failure::of_opening(
             &device.path,
             io::ErrorKind::PermissionDenied.into(),
         ));
@@ -130,12 +131,15 @@ fn locked(mut devices: Vec<Device>) -> Vec<Device> {
 }
 
 /// Numbers the nodes from zero.
-fn machine(parts: &[Vec<Device>]) -> Vec<Device> {
+fn machine(parts: &[Vec<NodeDescription>]) -> Vec<Device> {
     let mut devices = parts.concat();
     for (number, device) in devices.iter_mut().enumerate() {
         device.path = format!("/dev/video{number}").into();
     }
     devices
+        .into_iter()
+        .map(NodeDescription::into_device)
+        .collect()
 }
 
 /// The node's path, or the error.

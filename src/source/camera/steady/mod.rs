@@ -9,6 +9,7 @@ use log::{info, warn};
 
 use super::PATIENCE;
 use super::decode_check::DecodeCheck;
+use super::described::{Cause, Failure, Mode};
 use super::hardware::{Found, Hardware};
 use super::health::{Ailment, Health, Verdict};
 use super::modes::{self, Setbacks};
@@ -16,7 +17,6 @@ use super::session::Session;
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Memory, PixelFormat, Pool, Size};
 use crate::source::{Next, Source, Stream, Wanted};
-use crate::v4l2::{Cause, Failure, Mode};
 
 const RETRY_PERIOD: Duration = Duration::from_millis(500);
 /// The usual wait for a first frame is about this long, so adding it to twice the extra wait doubles the whole.

@@ -46,7 +46,7 @@ fn mock(
 }
 
 fn failure(code: i32) -> Failure {
-    Failure::of(
+    crate::v4l2::failure::of(
         "/dev/video99".as_ref(),
         "start",
         io::Error::from_raw_os_error(code),
