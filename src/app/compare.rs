@@ -1,8 +1,8 @@
 //! `softlens compare`: how far two videos or pictures differ, for regression tests.
 
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
-use std::{fmt, sync::Arc};
 
 use clap::Args;
 use serde::Serialize;
@@ -12,6 +12,9 @@ use crate::error::{Error, Result};
 use crate::frame::{Encoding, Frame, Layout, PixelFormat, Size};
 use crate::sink::{Setup, Target, png};
 use crate::source::{self, Input, Wanted};
+
+/// The squares of this many differences add up within 32 bits, which vectorises.
+const RUN_SAMPLES: usize = 1 << 16;
 
 #[derive(Args)]
 pub struct Options {
@@ -62,7 +65,8 @@ pub struct Verdict {
 
 /// Both frames in one layout. Samples that need only repacking are compared as they are, whatever their tags.
 fn align(a: Frame, b: Frame) -> Result<[Frame; 2]> {
-    let (first, second) = (a.layout().planar(), b.layout().planar());
+    let first = a.layout().planar();
+    let second = b.layout().planar();
     if first.size != second.size {
         return Err(Error::new(format!(
             "the sizes differ: {} and {}",
@@ -76,48 +80,52 @@ fn align(a: Frame, b: Frame) -> Result<[Frame; 2]> {
             convert(&frame, |graph| Ok(graph.input_picture()), |_| layout)
         }
     };
-    Ok([
-        in_layout(a, first)?,
-        in_layout(
-            b,
-            if first.format == second.format {
-                second
-            } else {
-                first
-            },
-        )?,
-    ])
+    let layout_for_b = if first.format == second.format {
+        second
+    } else {
+        first
+    };
+    Ok([in_layout(a, first)?, in_layout(b, layout_for_b)?])
 }
 
-/// The largest difference and the sum of the squares.
-fn differences([a, b]: &[Frame; 2]) -> (u8, u64) {
-    let (mut worst, mut squares) = (0, 0);
+struct Differences {
+    worst: u8,
+    sum_of_squares: u64,
+}
+
+fn differences([a, b]: &[Frame; 2]) -> Differences {
+    let mut worst = 0;
+    let mut sum_of_squares = 0;
     for (a, b) in a.pieces().zip(b.pieces()) {
-        // Runs this short keep the sum within 32 bits, which vectorises.
-        for (a, b) in a.chunks(1 << 16).zip(b.chunks(1 << 16)) {
+        for (a, b) in a.chunks(RUN_SAMPLES).zip(b.chunks(RUN_SAMPLES)) {
             let errors = || a.iter().zip(b).map(|(a, b)| a.abs_diff(*b));
             worst = errors().fold(worst, u8::max);
-            squares += u64::from(errors().map(|error| u32::from(error).pow(2)).sum::<u32>());
+            let squares: u32 = errors().map(|error| u32::from(error).pow(2)).sum();
+            sum_of_squares += u64::from(squares);
         }
     }
-    (worst, squares)
+    Differences {
+        worst,
+        sum_of_squares,
+    }
 }
 
 /// Each pixel's largest difference in any component, scaled so that `worst` is white.
 fn picture([a, b]: &[Frame; 2], worst: u8) -> Frame {
     let Layout { size, format, .. } = a.layout();
+    let brighten = |error: u8| (u32::from(error) * 255 / u32::from(worst.max(1))) as u8;
     let mut picture = Frame::new(Layout::untagged(size, PixelFormat::Gray));
     for (out_shape, out) in picture.planes_mut() {
         for (plane, ((shape, a), (_, b))) in a.planes().zip(b.planes()).enumerate() {
-            let ((across, down), group) = (format.subsampling(plane), format.planes()[plane].len());
-            for (x, y) in (0..size.height).flat_map(|y| (0..size.width).map(move |x| (x, y))) {
-                let start = y / down * shape.stride_bytes + x / across * group;
-                let error = (start..start + group)
-                    .map(|at| a[at].abs_diff(b[at]))
-                    .max()
-                    .unwrap_or(0);
-                let shade = &mut out[y * out_shape.stride_bytes + x];
-                *shade = (*shade).max((u32::from(error) * 255 / u32::from(worst.max(1))) as u8);
+            let (across, down) = format.subsampling(plane);
+            let pixel_bytes = format.planes()[plane].len();
+            for y in 0..size.height {
+                for x in 0..size.width {
+                    let start = y / down * shape.stride_bytes + x / across * pixel_bytes;
+                    let errors = (start..start + pixel_bytes).map(|at| a[at].abs_diff(b[at]));
+                    let shade = &mut out[y * out_shape.stride_bytes + x];
+                    *shade = brighten(errors.max().unwrap_or(0)).max(*shade);
+                }
             }
         }
     }
@@ -134,57 +142,52 @@ pub fn run(options: &Options) -> Result<Verdict> {
             Error::usage(format!("{endless} never ends")).remedy("record it first, with --frames")
         );
     }
-    let mut setup = Setup {
-        overwrite: options.overwrite,
-        ..Setup::new(Arc::new(|_| {}))
+    let mut setup = Setup::for_pictures(options.overwrite);
+    for input in inputs.iter().filter_map(Input::metadata) {
+        setup.protected.add(&input, "an input");
+    }
+    let target = match &options.diff {
+        Some(path) => Some(Target::check(Some(path), &mut setup)?),
+        None => None,
     };
-    inputs
-        .iter()
-        .filter_map(Input::metadata)
-        .for_each(|input| setup.protected.add(&input, "an input"));
-    let target = options
-        .diff
-        .as_deref()
-        .map(|path| Target::check(Some(path), &mut setup))
-        .transpose()?;
     let wanted = Wanted {
         size: options.size,
         encoding: options.input_format,
         ..Wanted::default()
     };
-    let mut sides = [
-        source::frames(inputs[0].open(&wanted)?).fuse(),
-        source::frames(inputs[1].open(&wanted)?).fuse(),
-    ];
+    let mut frames_a = source::frames(inputs[0].open(&wanted)?).fuse();
+    let mut frames_b = source::frames(inputs[1].open(&wanted)?).fuse();
 
     let mut verdict = Verdict {
         tolerance: options.tolerance,
         ..Verdict::default()
     };
-    let (mut squares, mut samples, mut worst_pair) = (0u128, 0u128, None);
+    let mut squares = 0u128;
+    let mut samples = 0u128;
+    let mut worst_pair = None;
     for index in 0.. {
-        let [a, b] = [sides[0].next().transpose()?, sides[1].next().transpose()?];
-        verdict.frames = [
-            verdict.frames[0] + u64::from(a.is_some()),
-            verdict.frames[1] + u64::from(b.is_some()),
-        ];
+        let a = frames_a.next().transpose()?;
+        let b = frames_b.next().transpose()?;
+        verdict.frames[0] += u64::from(a.is_some());
+        verdict.frames[1] += u64::from(b.is_some());
         let differs = match (a, b) {
             (None, None) => break,
             (Some(a), Some(b)) => {
                 let pair = align(a, b)?;
-                let (worst, sum) = differences(&pair);
-                (squares, samples) = (
-                    squares + u128::from(sum),
-                    samples + pair[0].layout().frame_bytes() as u128,
-                );
-                if worst > verdict.worst_error || worst_pair.is_none() {
-                    (verdict.worst_error, worst_pair) = (worst, Some(pair));
+                let found = differences(&pair);
+                squares += u128::from(found.sum_of_squares);
+                samples += pair[0].layout().frame_bytes() as u128;
+                if found.worst > verdict.worst_error || worst_pair.is_none() {
+                    verdict.worst_error = found.worst;
+                    worst_pair = Some(pair);
                 }
-                worst > options.tolerance
+                found.worst > options.tolerance
             }
             _ => true,
         };
-        verdict.first_differing_frame = verdict.first_differing_frame.or(differs.then_some(index));
+        if differs && verdict.first_differing_frame.is_none() {
+            verdict.first_differing_frame = Some(index);
+        }
     }
     verdict.passed = verdict.first_differing_frame.is_none();
     verdict.psnr_db =

@@ -18,22 +18,38 @@ fn style(template: &str) -> ProgressStyle {
         .progress_chars("=> ")
 }
 
-/// A line that keeps coming is shown this often, until it has stayed away for `FORGET`.
-const REPEATS: u32 = 3;
-const FORGET: Duration = Duration::from_secs(60);
+/// A line that keeps coming is shown this often, until it has stayed away for `FORGET_AFTER`.
+const REPEATS_SHOWN: u32 = 3;
+const FORGET_AFTER: Duration = Duration::from_secs(60);
 const REMEMBERED_LINES: usize = 64;
 
-/// The latest lines, each with when it last came and how often.
-static RECENT: Mutex<Vec<(String, Instant, u32)>> = Mutex::new(Vec::new());
+struct RecentLine {
+    text: String,
+    last_came_at: Instant,
+    count: u32,
+}
 
-/// How often `line` has come of late, this time included.
-fn count(line: &str) -> u32 {
+/// The newest comes first.
+static RECENT: Mutex<Vec<RecentLine>> = Mutex::new(Vec::new());
+
+/// Notes `line`, and gives how often it has come of late, this time included.
+fn count_repeats(line: &str) -> u32 {
     let mut recent = RECENT.lock();
-    let earlier = recent.extract_if(.., |(text, ..)| text == line).last();
-    let count = earlier
-        .filter(|(_, at, _)| at.elapsed() < FORGET)
-        .map_or(1, |(.., count)| count.saturating_add(1));
-    recent.insert(0, (line.into(), Instant::now(), count));
+    let mut count = 1;
+    if let Some(index) = recent.iter().position(|earlier| earlier.text == line) {
+        let earlier = recent.remove(index);
+        if earlier.last_came_at.elapsed() < FORGET_AFTER {
+            count = earlier.count.saturating_add(1);
+        }
+    }
+    recent.insert(
+        0,
+        RecentLine {
+            text: line.into(),
+            last_came_at: Instant::now(),
+            count,
+        },
+    );
     recent.truncate(REMEMBERED_LINES);
     count
 }
@@ -56,19 +72,15 @@ impl Log for Console {
         }
         let line = format!("{prefix}{}\n", record.args());
         // What the user asks for is always answered.
-        let text = match if record.target().starts_with("softlens::control") {
-            1
+        let is_answer = record.target().starts_with("softlens::control");
+        let count = if is_answer { 1 } else { count_repeats(&line) };
+        let text = if count <= REPEATS_SHOWN {
+            line
+        } else if count == REPEATS_SHOWN + 1 {
+            let first_line = line.lines().next().unwrap_or_default();
+            format!("{first_line}; not shown again while it repeats\n")
         } else {
-            count(&line)
-        } {
-            ..=REPEATS => line,
-            count if count == REPEATS + 1 => {
-                format!(
-                    "{}; not shown again while it repeats\n",
-                    line.lines().next().unwrap_or_default()
-                )
-            }
-            _ => return,
+            return;
         };
         let _ = STATUS.suspend(|| io::stderr().write_all(text.as_bytes()));
     }
@@ -87,8 +99,10 @@ pub fn has_status_line() -> bool {
 }
 
 /// Shows how far a job has come; as a bar where its length is known.
-pub fn show_status(done: u64, of: Option<u64>, text: String) {
-    if let Some(total) = of.filter(|_| STATUS.length().is_none()) {
+pub fn show_status(done: u64, total: Option<u64>, text: String) {
+    if let Some(total) = total
+        && STATUS.length().is_none()
+    {
         STATUS.set_length(total);
         STATUS.set_style(style("[{bar:20}] {percent:>3}% {eta:>4} {wide_msg}"));
     }

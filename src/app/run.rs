@@ -1,31 +1,113 @@
 //! The main job: checks all that it can, then starts the pipeline and its control.
 
 use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
-use std::{fs, thread};
 
 use crossbeam_channel::Sender;
 use log::info;
 
-use super::supervisor::{Event, Supervisor, forward_signals};
+use super::events::{Event, SignalForwarder};
+use super::summary;
+use super::supervisor::Supervisor;
 use crate::backend::Accelerator;
 use crate::config::Settings;
 use crate::control::{Controller, Listener, Start};
 use crate::error::Result;
 use crate::latency::{Figures, Ledger, Run};
-use crate::pipeline::{self, Job, Planner, Shared, Task};
-use crate::sink::{Output, Request, Setup};
+use crate::pipeline::{self, Parts, Planner, Shared, Task};
+use crate::sink::{Output, Protected, Setup};
 use crate::source::Input;
 use crate::source::camera::Selector;
 use crate::user_files;
 
+/// Gives the exit status.
+pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
+    let (to_supervisor, events) = crossbeam_channel::unbounded();
+    let signals = SignalForwarder::start(to_supervisor.clone())?;
+    let settings = Settings::load(flags)?;
+    for note in &settings.notes {
+        info!("{note}");
+    }
+
+    let listener = listen(&settings)?;
+    let socket = listener.as_ref().map(|listener| listener.path.as_path());
+    let accelerator = Accelerator::new(settings.backend.device.clone());
+    let start = Start::load(&settings, socket, &accelerator)?;
+    let planner = Arc::new(Planner::new(start.chain.clone(), start.configured.clone()));
+    let outputs = prepare_outputs(&settings, &start, planner.clone(), to_supervisor.clone())?;
+
+    let run = Run {
+        started_at: Instant::now(),
+        title: format!("{} through {}", settings.feed.input, start.chain),
+        outputs: outputs.iter().map(|output| output.name.clone()).collect(),
+    };
+    let ledger = Ledger::new(run, &settings.records);
+    let report_end = to_supervisor.clone();
+    let shared = Shared::new(ledger, move |ended| {
+        let _ = report_end.send(Event::Ended(ended));
+    });
+
+    signals.leave_stopping_to_supervisor();
+    let parts = Parts {
+        feed: settings.feed.clone(),
+        planner: planner.clone(),
+        backend: settings.backend.clone(),
+        accelerator,
+        outputs,
+    };
+    pipeline::start(parts, &shared, main_thread);
+
+    let quit = move || {
+        let _ = to_supervisor.send(Event::QUIT);
+    };
+    let controller = Controller::new(
+        start,
+        flags,
+        &settings,
+        planner.clone(),
+        shared.clone(),
+        quit,
+    );
+    if let Some(listener) = &listener {
+        listener.serve(&controller);
+    }
+
+    let status = Supervisor::new(&settings, shared.clone(), controller, planner).run(&events);
+    summary::conclude(&settings, &shared, status)
+}
+
+/// A run that did not ask for a socket goes on without one.
+fn listen(settings: &Settings) -> Result<Option<Listener>> {
+    if !settings.is_controlled() {
+        return Ok(None);
+    }
+    let is_required = settings.daemon || settings.socket.is_some();
+    match Listener::bind(settings.socket.as_deref()) {
+        Ok(listener) => Ok(Some(listener)),
+        Err(error) if is_required => Err(error),
+        Err(error) => {
+            info!("{}", error.about("ctl will not reach this run"));
+            Ok(None)
+        }
+    }
+}
+
 fn prepare_outputs(
     settings: &Settings,
     start: &Start,
-    events: Sender<Event>,
+    planner: Arc<Planner>,
+    to_supervisor: Sender<Event>,
 ) -> Result<Vec<Output>> {
     let feed = &settings.feed;
+    let mut protected = files_that_are_read(settings, start);
+    claim_figure_files(settings, &mut protected)?;
+    let camera = match &feed.input {
+        Input::Camera(Selector::Path(path)) => fs::canonicalize(path).ok(),
+        _ => None,
+    };
     let mut setup = Setup {
         format: settings.output_format,
         overwrite: settings.overwrite,
@@ -33,36 +115,38 @@ fn prepare_outputs(
         looping: feed.looping,
         frame_limit: feed.limit,
         may_hide: settings.is_controlled() || start.chain.cover().hides_anything(),
-        ..Setup::new(Arc::new(move |request| {
-            drop(events.send(Event::Request(request)))
-        }))
+        protected,
+        camera,
+        requests: Arc::new(move |request| {
+            let _ = to_supervisor.send(request.into());
+        }),
+        change_view: Arc::new(move |change| planner.change_view(change)),
     };
-    if let Input::Camera(Selector::Path(path)) = &feed.input {
-        setup.camera = fs::canonicalize(path).ok();
+    let mut outputs = Vec::new();
+    for destination in &settings.outputs {
+        outputs.push(destination.prepare(&mut setup)?);
     }
-    let protected = &mut setup.protected;
-    feed.input
-        .metadata()
-        .iter()
-        .for_each(|input| protected.add(input, "the input"));
-    settings
-        .config
-        .iter()
-        .flat_map(fs::metadata)
-        .for_each(|file| protected.add(&file, "the config file"));
-    start
-        .files
-        .iter()
-        .flat_map(fs::metadata)
-        .for_each(|file| protected.add(&file, "a file of the chain"));
-    for model in settings
-        .model
-        .iter()
-        .chain(&user_files::cached_files())
-        .flat_map(fs::metadata)
-    {
-        protected.add(&model, "the model");
+    Ok(outputs)
+}
+
+fn files_that_are_read(settings: &Settings, start: &Start) -> Protected {
+    let mut protected = Protected::default();
+    if let Some(input) = settings.feed.input.metadata() {
+        protected.add(&input, "the input");
     }
+    let mut protect = |paths: &[PathBuf], used_as| {
+        for file in paths.iter().flat_map(fs::metadata) {
+            protected.add(&file, used_as);
+        }
+    };
+    protect(settings.config.as_slice(), "the config file");
+    protect(&start.files, "a file of the chain");
+    protect(settings.model.as_slice(), "the model");
+    protect(&user_files::cached_files(), "the model");
+    protected
+}
+
+fn claim_figure_files(settings: &Settings, protected: &mut Protected) -> Result<()> {
     let records = &settings.records;
     for (path, kind) in [
         (&settings.report, Figures::Report),
@@ -75,112 +159,5 @@ fn prepare_outputs(
             kind.check_replaceable(path, settings.overwrite)?;
         }
     }
-    settings
-        .outputs
-        .iter()
-        .map(|output| output.prepare(&mut setup))
-        .collect()
-}
-
-/// A run that did not ask for a socket goes on without one.
-fn listen(settings: &Settings) -> Result<Option<Listener>> {
-    match settings
-        .is_controlled()
-        .then(|| Listener::bind(settings.socket.as_deref()))
-        .transpose()
-    {
-        Err(error) if !settings.daemon && settings.socket.is_none() => {
-            info!("{}", error.about("ctl will not reach this run"));
-            Ok(None)
-        }
-        listener => listener,
-    }
-}
-
-/// Carries out what is asked at the window, on a thread that may wait for the planner.
-fn obey_window(planner: Arc<Planner>) -> Sender<Request> {
-    let (sender, requests) = crossbeam_channel::unbounded();
-    let obey = move |request| {
-        planner.change(|wishes| match request {
-            Request::ToggleOriginal => wishes.shows_original ^= true,
-            Request::StepBlur(step) => {
-                let [old, new] = [0, step]
-                    .map(|step| wishes.chain.stepped(wishes.blur_steps + step).to_string());
-                wishes.blur_steps += if old == new { 0 } else { step };
-            }
-            _ => {}
-        })
-    };
-    thread::spawn(move || {
-        requests
-            .iter()
-            .filter_map(|request| obey(request).err())
-            .for_each(|error| log::warn!("{error}"))
-    });
-    sender
-}
-
-pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
-    let (sender, events) = crossbeam_channel::unbounded();
-    let supervised = forward_signals(sender.clone())?;
-    let settings = Settings::load(flags)?;
-    settings.notes.iter().for_each(|note| info!("{note}"));
-
-    let (listener, accelerator) = (
-        listen(&settings)?,
-        Accelerator::new(settings.backend.device.clone()),
-    );
-    let start = Start::load(
-        &settings,
-        listener.as_ref().map(|listener| &*listener.path),
-        &accelerator,
-    )?;
-    let outputs = prepare_outputs(&settings, &start, sender.clone())?;
-
-    let title = format!("{} through {}", settings.feed.input, start.chain);
-    let names = outputs.iter().map(|output| output.name.clone()).collect();
-    let ledger = Ledger::new(
-        Run {
-            started_at: Instant::now(),
-            title,
-            outputs: names,
-        },
-        &settings.records,
-    );
-    let to_supervisor = sender.clone();
-    let shared = Shared::new(ledger, move |ended| {
-        drop(to_supervisor.send(Event::Ended(ended)))
-    });
-
-    supervised();
-    let job = Job {
-        feed: settings.feed.clone(),
-        chain: start.chain.clone(),
-        configured: start.configured.clone(),
-        backend: settings.backend.clone(),
-        accelerator,
-        outputs,
-    };
-    let planner = pipeline::start(job, &shared, main_thread);
-    let quit = move || drop(sender.send(Event::Request(Request::Quit)));
-    let controller = Controller::new(
-        start,
-        flags,
-        &settings,
-        planner.clone(),
-        shared.clone(),
-        quit,
-    );
-    listener
-        .iter()
-        .for_each(|listener| listener.serve(&controller));
-
-    Supervisor::new(
-        settings,
-        shared,
-        controller,
-        planner.clone(),
-        obey_window(planner),
-    )
-    .run(&events)
+    Ok(())
 }

@@ -1,111 +1,75 @@
-//! Watches over a run: its signals, its threads' ends, systemd, and the figures at the end.
+//! Decides when a run ends, and with which status.
 
-use std::io::{self, IsTerminal};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
-use log::{error, info, warn};
-use sd_notify::NotifyState;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
+use crossbeam_channel::Receiver;
+use log::{error, warn};
 
-use super::console;
+use super::SUCCESS;
+use super::events::Event;
+use super::progress::{Progress, STALL_TIME};
+use super::service::Service;
 use crate::config::Settings;
 use crate::control::Controller;
 use crate::error::{Error, Result};
-use crate::pipeline::{Ended, Planner, Shared, Stage, State, Timing, Viewer};
-use crate::sink::{Destination, Request};
-use crate::source::Input;
+use crate::os::signals;
+use crate::pipeline::{Planner, Shared, Stage, Timing, Viewer};
+use crate::sink::Destination;
 
-const TICK: Duration = Duration::from_millis(250);
+const TICK_PERIOD: Duration = Duration::from_millis(250);
+/// Whoever starts a service waits for it, so its readiness is checked more often.
+const STARTING_TICK_PERIOD: Duration = Duration::from_millis(25);
 /// After a stop, stalled outputs get this long.
-const GRACE: Duration = Duration::from_millis(600);
+const OUTPUT_GRACE: Duration = Duration::from_millis(600);
 /// A recording gets this much more, because an encoded file is useless until it is closed.
 const ENCODER_GRACE: Duration = Duration::from_secs(10);
-/// An input that is silent for this long, or for five of its frames, has stalled.
-const STALL: Duration = Duration::from_secs(1);
+/// The capture thread gets this long once it is the only one left.
+const CAPTURE_GRACE: Duration = Duration::from_millis(150);
 
-pub enum Event {
-    Reload,
-    Signal(i32),
-    Request(Request),
-    Ended(Ended),
-}
-
-/// Until the function that this gives is called, a signal to stop ends the process at once: nothing has been
-/// written yet, and loading may take long.
-pub fn forward_signals(events: Sender<Event>) -> Result<impl FnOnce()> {
-    // With a handler for SIGXFSZ, a file size limit fails the write and does not kill the process.
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ])
-        .map_err(|error| Error::io("handle signals", error))?;
-    let (had_terminal, is_supervised) =
-        (io::stderr().is_terminal(), Arc::new(AtomicBool::new(false)));
-    let to_set = is_supervised.clone();
-    let forward = move |signal| match signal {
-        SIGXFSZ => Ok(()),
-        // The same signal says that our terminal was closed, and then the camera must not stay on unseen.
-        SIGHUP if !had_terminal || io::stderr().is_terminal() => events.send(Event::Reload),
-        _ if !is_supervised.load(SeqCst) => signal_hook::low_level::exit(128 + signal),
-        _ => events.send(Event::Signal(signal)),
-    };
-    thread::spawn(move || signals.forever().try_for_each(forward));
-    Ok(move || to_set.store(true, SeqCst))
-}
-
-pub struct Supervisor {
-    settings: Settings,
+pub struct Supervisor<'a> {
+    settings: &'a Settings,
     shared: Arc<Shared>,
     controller: Arc<Controller>,
     planner: Arc<Planner>,
-    window_requests: Sender<Request>,
-    is_ready: bool,
+    service: Service,
+    progress: Progress,
     /// The threads that the run is waiting for.
     running: Vec<Stage>,
-    /// When to stop waiting for them.
+    /// When to stop waiting for them. It is set when the run is stopped.
     deadline: Option<Instant>,
+    /// The exit status so far. The first failure decides it.
     status: u8,
-    stalled: bool,
 }
 
-impl Supervisor {
+impl<'a> Supervisor<'a> {
     pub fn new(
-        settings: Settings,
+        settings: &'a Settings,
         shared: Arc<Shared>,
         controller: Arc<Controller>,
         planner: Arc<Planner>,
-        window_requests: Sender<Request>,
     ) -> Self {
-        let running = (0..settings.outputs.len())
-            .map(Stage::Output)
-            .chain([Stage::Filter, Stage::Capture])
-            .collect();
+        let mut running = vec![Stage::Capture, Stage::Filter];
+        running.extend((0..settings.outputs.len()).map(Stage::Output));
         Self {
+            service: Service::new(settings.daemon),
+            progress: Progress::new(settings, shared.clone()),
             settings,
             shared,
             controller,
             planner,
-            window_requests,
-            is_ready: false,
             running,
             deadline: None,
-            status: 0,
-            stalled: false,
+            status: SUCCESS,
         }
     }
 
-    /// Gives the exit status.
-    pub fn run(mut self, events: &Receiver<Event>) -> Result<u8> {
-        let (started_at, mut tick_at) = (Instant::now(), Instant::now());
+    /// Returns the exit status when the threads have ended, or have had their time.
+    pub fn run(mut self, events: &Receiver<Event>) -> u8 {
+        let mut tick_at = Instant::now();
         while !self.running.is_empty() {
-            let extension = if self.shared.has_open_recording() {
-                ENCODER_GRACE
-            } else {
-                Duration::ZERO
-            };
-            let deadline = self.deadline.map(|deadline| deadline + extension);
+            let deadline = self.extended_deadline();
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 if self.shared.has_open_recording() {
                     self.fail(&Error::new("a recording could not be completed in time"));
@@ -113,92 +77,105 @@ impl Supervisor {
                 break;
             }
             match events.recv_deadline(deadline.unwrap_or(tick_at)) {
-                Ok(Event::Reload) => {
-                    let controller = self.controller.clone();
-                    thread::spawn(move || controller.reload());
-                }
-                Ok(Event::Signal(signal)) => self.interrupt(signal),
-                Ok(Event::Request(request)) => self.obey(request),
-                Ok(Event::Ended(Ended(stage, result))) => self.note_end(stage, result),
-                Err(_) => {
-                    self.tick(STALL);
-                    self.tell_systemd(started_at);
-                    tick_at = Instant::now()
-                        + if self.settings.daemon && !self.is_ready {
-                            TICK / 10
-                        } else {
-                            TICK
-                        };
-                }
+                Ok(event) => self.handle(event),
+                Err(_) => tick_at = self.tick(),
             }
         }
-        self.conclude()
+        self.status
     }
 
-    /// The service is ready once its outputs are there to be read, or when its input is clearly in no hurry.
-    fn tell_systemd(&mut self, started_at: Instant) {
-        if !self.settings.daemon || self.deadline.is_some() {
-            return;
-        }
-        if self.is_ready {
-            let _ =
-                sd_notify::watchdog_enabled().map(|_| sd_notify::notify(&[NotifyState::Watchdog]));
-        } else if self.shared.opened_outputs() == self.settings.outputs.len()
-            || started_at.elapsed() > 10 * STALL
-        {
-            self.is_ready = true;
-            let _ = sd_notify::notify(&[NotifyState::Ready]);
+    fn extended_deadline(&self) -> Option<Instant> {
+        let deadline = self.deadline?;
+        if self.shared.has_open_recording() {
+            Some(deadline + ENCODER_GRACE)
+        } else {
+            Some(deadline)
         }
     }
 
-    fn stop(&mut self, clean: bool) {
-        if self.settings.daemon && self.deadline.is_none() {
-            let _ = sd_notify::notify(&[NotifyState::Stopping]);
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Reload => {
+                // Loading may take long, and a signal to stop must not wait for it.
+                let controller = self.controller.clone();
+                thread::spawn(move || controller.reload());
+            }
+            Event::Stop { status } => self.interrupt(status),
+            Event::DisplayLost => {
+                warn!("the display is gone");
+                // The window's thread cannot report its own end.
+                if let Some(window) = self.window() {
+                    self.note_end(window, Ok(()));
+                }
+            }
+            Event::Ended(ended) => self.note_end(ended.stage, ended.result),
         }
-        self.shared.stop(clean);
-        self.deadline.get_or_insert(Instant::now() + GRACE);
     }
 
-    fn interrupt(&mut self, signal: i32) {
-        self.tick(TICK);
+    /// Gives the time of the next tick.
+    fn tick(&mut self) -> Instant {
+        self.progress
+            .update(self.is_running(Stage::Capture), STALL_TIME);
+        let are_outputs_open = self.shared.opened_outputs() == self.settings.outputs.len();
+        self.service.tick(are_outputs_open);
+        let period = if self.service.is_starting() {
+            STARTING_TICK_PERIOD
+        } else {
+            TICK_PERIOD
+        };
+        Instant::now() + period
+    }
+
+    fn is_running(&self, stage: Stage) -> bool {
+        self.running.contains(&stage)
+    }
+
+    fn running_outputs(&self) -> impl Iterator<Item = Stage> {
+        self.running
+            .iter()
+            .copied()
+            .filter(|stage| matches!(stage, Stage::Output(_)))
+    }
+
+    fn window(&self) -> Option<Stage> {
+        let index = self
+            .settings
+            .outputs
+            .iter()
+            .position(|output| *output == Destination::Window)?;
+        Some(Stage::Output(index))
+    }
+
+    /// `is_clean` says that this is the run's natural end, as for live input.
+    fn stop(&mut self, is_clean: bool) {
+        self.service.stop();
+        self.shared.stop(is_clean);
+        if self.deadline.is_none() {
+            self.deadline = Some(Instant::now() + OUTPUT_GRACE);
+        }
+    }
+
+    fn interrupt(&mut self, status: u8) {
+        // The user may be giving up on a silent input, so even a short stall is named.
+        self.progress
+            .update(self.is_running(Stage::Capture), TICK_PERIOD);
         let is_file_job = self.settings.feed.timing == Timing::Batch;
-        if is_file_job && self.status == 0 && !self.only_the_window_is_left() {
-            self.status = 128 + signal as u8;
+        if is_file_job && self.status == SUCCESS && !self.only_the_window_is_left() {
+            self.status = status;
         }
         self.stop(!is_file_job);
     }
 
     /// Whether the job is done, and its last frame is still being shown.
     fn only_the_window_is_left(&self) -> bool {
-        let is_writing = |stage: &Stage| matches!(stage, Stage::Output(index) if self.settings.outputs[*index] != Destination::Window);
-        self.shared.is_complete() && !self.running.iter().any(is_writing)
+        let window = self.window();
+        self.shared.is_complete() && self.running_outputs().all(|output| Some(output) == window)
     }
 
     fn fail(&mut self, error: &Error) {
         error!("{error}");
-        if self.status == 0 {
+        if self.status == SUCCESS {
             self.status = error.exit_status();
-        }
-    }
-
-    fn obey(&mut self, request: Request) {
-        match request {
-            Request::Quit => self.interrupt(SIGINT),
-            Request::DisplayLost => {
-                warn!("the display is gone");
-                let window = self
-                    .settings
-                    .outputs
-                    .iter()
-                    .position(|output| *output == Destination::Window);
-                window
-                    .into_iter()
-                    .for_each(|index| self.note_end(Stage::Output(index), Ok(())));
-            }
-
-            Request::ToggleOriginal | Request::StepBlur(_) | Request::Refit => {
-                let _ = self.window_requests.send(request);
-            }
         }
     }
 
@@ -208,79 +185,21 @@ impl Supervisor {
             self.shared.demand.remove(Viewer::Output(index));
             self.planner.remove_output(index);
         }
-        // Ctrl-C reaches the program that feeds the pipe too, so input that breaks off then is no news.
-        if let Some(error) = result
-            .err()
-            .filter(|_| stage != Stage::Capture || self.status < 128)
-        {
-            self.fail(&error);
-        }
-        if !self
-            .running
-            .iter()
-            .any(|stage| matches!(stage, Stage::Output(_)))
-        {
-            self.stop(false);
-            // Nothing more can be written, and the capture thread may be blocked or may never have started.
-            if !self.running.contains(&Stage::Filter) {
-                self.deadline = self
-                    .deadline
-                    .min(Some(Instant::now() + Duration::from_millis(150)));
+        if let Err(error) = result {
+            // Ctrl-C reaches the program that feeds the pipe too, so input that breaks off then is no news.
+            let is_expected = stage == Stage::Capture && signals::is_signal_status(self.status);
+            if !is_expected {
+                self.fail(&error);
             }
         }
-    }
-
-    fn tick(&mut self, patience: Duration) {
-        let (stream, feed) = (self.shared.stream.get(), &self.settings.feed);
-        let silence = self.shared.input_silence();
-        // A camera reports its own stalls, because it also mends them.
-        let stalled = self.running.contains(&Stage::Capture)
-            && !matches!(feed.input, Input::Camera(_))
-            && silence > stream.map_or(STALL * 3, |stream| stream.rate.time_of(5).max(patience));
-        if stalled && !self.stalled {
-            warn!("{} has stalled", feed.input);
+        if self.running_outputs().count() > 0 {
+            return;
         }
-        self.stalled = stalled;
-        if console::has_status_line() && !self.settings.daemon {
-            let in_file = stream
-                .and_then(|stream| stream.frames)
-                .filter(|_| !feed.looping);
-            let total = in_file.into_iter().chain(feed.limit).min();
-            let done = self.shared.ledger.delivered();
-            let state = match self.shared.state() {
-                _ if stalled => "stalled".into(),
-                State::Idle => "the camera is off".into(),
-                State::Waiting => "waiting for the camera".into(),
-                State::Starting | State::Running => self.shared.ledger.status(0),
-            };
-            console::show_status(done, total, format!("frame {done}, {state}"));
+        self.stop(false);
+        // Nothing more can be written, and the capture thread may be blocked in a read.
+        if !self.is_running(Stage::Filter) {
+            let soon = Instant::now() + CAPTURE_GRACE;
+            self.deadline = self.deadline.map(|deadline| deadline.min(soon));
         }
-    }
-
-    /// Prints and writes the figures, and gives the exit status.
-    fn conclude(self) -> Result<u8> {
-        console::clear_status();
-        let report = self.shared.ledger.report(true);
-        let recorded = self.shared.ledger.close(Duration::from_secs(2));
-        if self.shared.stream.get().is_none() && self.status != 0 {
-            return Ok(self.status);
-        }
-        info!("{report}");
-        super::save_report(self.settings.report.as_deref(), &report).and(recorded)?;
-        if self.status == 0
-            && report.first.frames.damaged > 0
-            && report.first.frames.damaged == report.first.frames.captured
-        {
-            return Err(
-                Error::new("every frame was damaged").remedy("check the input with another player")
-            );
-        }
-        let measured =
-            (report.first.frames.delivered > 0).then_some(report.first.latency_ms[0].1.p99);
-        Ok(if self.status == 0 {
-            super::judge_latency(measured, self.settings.max_latency_ms)
-        } else {
-            self.status
-        })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, Args, Command};
 use toml::Spanned;
@@ -15,11 +15,28 @@ use crate::filter::Recipe;
 use crate::sink::Destination;
 use crate::user_files;
 
+/// How much of a malformed line an error quotes.
+const QUOTED_CHARS: usize = 100;
+
+/// One key of the config file.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileSetting {
+    /// clap's name for the option.
+    pub id: String,
+    /// The flags that the key and its value stand for.
+    pub flags: Vec<OsString>,
+}
+
+impl FileSetting {
+    pub fn names_a_chain(&self) -> bool {
+        self.id == "filter" || self.id == "preset"
+    }
+}
+
 /// A checked config file.
 #[derive(Default)]
 pub struct Config {
-    /// Each setting's clap id, and the flags that it stands for.
-    pub settings: Vec<(String, Vec<OsString>)>,
+    pub settings: Vec<FileSetting>,
     pub filter: Option<Recipe>,
     /// By their names in lower case.
     pub presets: BTreeMap<String, Recipe>,
@@ -49,15 +66,31 @@ fn text_of(value: &DeValue) -> Result<String> {
     })
 }
 
-/// Each key, and the flag that it stands for.
-fn keys() -> Vec<(String, Arg)> {
-    let key = |flag: &Arg| {
-        Some((
-            flag.get_long().filter(|&long| long != "config")?.to_owned(),
-            flag.clone(),
-        ))
-    };
-    parser().get_arguments().filter_map(key).collect()
+/// A key that the file may have, and the flag that it stands for.
+struct KnownKey {
+    name: String,
+    flag: Arg,
+}
+
+fn keys() -> Vec<KnownKey> {
+    let mut keys = Vec::new();
+    for flag in parser().get_arguments() {
+        if let Some(name) = flag.get_long()
+            && name != "config"
+        {
+            keys.push(KnownKey {
+                name: name.into(),
+                flag: flag.clone(),
+            });
+        }
+    }
+    keys
+}
+
+/// Letter case does not matter, and an underscore may stand for a hyphen.
+fn find_key<'a>(keys: &'a [KnownKey], written: &str) -> Option<&'a KnownKey> {
+    let name = written.trim().replace('_', "-");
+    keys.iter().find(|key| key.name.eq_ignore_ascii_case(&name))
 }
 
 /// What clap found wrong with a value, without its advice about flags.
@@ -81,72 +114,157 @@ fn with_full_path(key: &str, value: &str, folder: &Path) -> String {
         return user_files::locate(value, folder).display().to_string();
     }
     // An output's name may start with its kind, as in raw:~/frames.
-    let (kind, name) = value.split_at(
-        value
-            .find(":~/")
-            .filter(|_| key == "output")
-            .map_or(0, |colon| colon + 1),
-    );
+    let kind_bytes = match value.find(":~/") {
+        Some(colon) if key == "output" => colon + 1,
+        _ => 0,
+    };
+    let (kind, name) = value.split_at(kind_bytes);
     format!("{kind}{}", user_files::expand_home(name).display())
 }
 
-/// The clap id of a key, and the flags that stand for its value. `folder` holds the config file.
-fn setting(
-    key: &str,
-    value: &DeValue,
-    folder: &Path,
-    keys: &[(String, Arg)],
-) -> Result<(String, Vec<OsString>)> {
-    let Some((name, flag)) = keys
-        .iter()
-        .find(|(name, _)| key.trim().replace('_', "-").eq_ignore_ascii_case(name))
-    else {
-        return Err(Error::unknown(
-            "key",
-            key,
-            &keys
-                .iter()
-                .map(|(name, _)| &**name)
-                .chain(["presets"])
-                .collect::<Vec<_>>(),
-        ));
-    };
-    let flags = || {
-        let texts: Vec<String> = match (flag.get_action(), value) {
-            (ArgAction::SetTrue, DeValue::Boolean(on)) => {
-                return Ok(on.then(|| format!("--{name}").into()).into_iter().collect());
-            }
-            (ArgAction::SetTrue, _) => {
-                return Err(Error::usage("it takes true or false, with no quotes"));
-            }
-            (ArgAction::Append, DeValue::Array(values)) => values
-                .iter()
-                .map(|value| text_of(value.get_ref()))
-                .collect::<Result<_>>()?,
-            _ => vec![text_of(value)?],
-        };
-        let texts: Vec<String> = texts
-            .iter()
-            .map(|text| with_full_path(name, text, folder))
-            .collect();
-        if name == "output" {
-            texts
-                .iter()
-                .try_for_each(|text| Destination::parse(text.as_ref()).map(drop))?;
+/// The flags that stand for a key's value, checked by their own parsers. `folder` holds the config file.
+fn flags_for(key: &KnownKey, value: &DeValue, folder: &Path) -> Result<Vec<OsString>> {
+    let name = &key.name;
+    let texts: Vec<String> = match (key.flag.get_action(), value) {
+        (ArgAction::SetTrue, DeValue::Boolean(true)) => {
+            return Ok(vec![format!("--{name}").into()]);
         }
-        let flags: Vec<OsString> = texts
+        (ArgAction::SetTrue, DeValue::Boolean(false)) => return Ok(Vec::new()),
+        (ArgAction::SetTrue, _) => {
+            return Err(Error::usage("it takes true or false, with no quotes"));
+        }
+        (ArgAction::Append, DeValue::Array(values)) => values
             .iter()
-            .map(|text| format!("--{name}={text}").into())
-            .collect();
-        parser()
-            .try_get_matches_from(&flags)
-            .map(|_| flags)
-            .map_err(|error| refusal(&error))
+            .map(|value| text_of(value.get_ref()))
+            .collect::<Result<_>>()?,
+        _ => vec![text_of(value)?],
     };
-    Ok((
-        flag.get_id().to_string(),
-        flags().map_err(|error| error.about(key))?,
-    ))
+    let mut flags: Vec<OsString> = Vec::new();
+    for text in texts {
+        let text = with_full_path(name, &text, folder);
+        if name == "output" {
+            Destination::parse(text.as_ref())?;
+        }
+        flags.push(format!("--{name}={text}").into());
+    }
+    parser()
+        .try_get_matches_from(&flags)
+        .map_err(|error| refusal(&error))?;
+    Ok(flags)
+}
+
+/// Fills a `Config` from a file's keys, and names the line in each error.
+struct Reader<'a> {
+    text: &'a str,
+    path: &'a Path,
+    /// Relative paths in the file start here.
+    folder: PathBuf,
+    keys: Vec<KnownKey>,
+    config: Config,
+}
+
+impl Reader<'_> {
+    /// Counted from zero.
+    fn line_index(&self, byte_offset: usize) -> usize {
+        self.text
+            .bytes()
+            .take(byte_offset)
+            .filter(|&byte| byte == b'\n')
+            .count()
+    }
+
+    fn place(&self, byte_offset: usize) -> String {
+        format!(
+            "{}, line {}",
+            self.path.display(),
+            self.line_index(byte_offset) + 1
+        )
+    }
+
+    fn blame(&self, key: &Key, error: Error) -> Error {
+        error.about(self.place(key.span().start)).into_usage()
+    }
+
+    fn set_twice(&self, key: &Key) -> Error {
+        self.blame(
+            key,
+            Error::usage(format!("{key} is set twice, in two spellings")),
+        )
+    }
+
+    fn malformed(&self, error: &toml::de::Error) -> Error {
+        let byte_offset = error.span().map_or(0, |span| span.start);
+        let line = self
+            .text
+            .split('\n')
+            .nth(self.line_index(byte_offset))
+            .unwrap_or_default();
+        let quoted: String = line.trim_end().chars().take(QUOTED_CHARS).collect();
+        // Escaped, it shows what an editor hides, such as a no-break space.
+        Error::usage(error.message().trim())
+            .about(self.place(byte_offset))
+            .remedy(format!("the line reads: {quoted:?}"))
+    }
+
+    fn recipe(&self, key: &Key, value: &DeValue) -> Result<Recipe> {
+        let blame = |error: Error| self.blame(key, error.about(key.get_ref()));
+        let text = text_of(value).map_err(blame)?;
+        let place = self.place(key.span().start);
+        Recipe::written(&text, &self.folder, Some(place)).map_err(blame)
+    }
+
+    fn add_presets(&mut self, key: &Key, value: &DeValue) -> Result<()> {
+        let Some(table) = value.as_table() else {
+            let error =
+                Error::usage("presets is a table").remedy("write [presets], then name = \"chain\"");
+            return Err(self.blame(key, error));
+        };
+        for (name, chain) in table {
+            let lower = name.get_ref().trim().to_lowercase();
+            if find_key(&self.keys, &lower).is_some() {
+                let error =
+                    Error::usage(format!("{name} is a setting, but stands among the presets"));
+                return Err(self.blame(name, error.remedy("move it above [presets]")));
+            }
+            let recipe = self.recipe(name, chain.get_ref())?;
+            if self.config.presets.contains_key(&lower) {
+                return Err(self.set_twice(key));
+            }
+            self.config.presets.insert(lower, recipe);
+        }
+        Ok(())
+    }
+
+    fn add_setting(&mut self, key: &Key, value: &DeValue) -> Result<()> {
+        let Some(known) = find_key(&self.keys, key.get_ref()) else {
+            let mut names: Vec<&str> = self.keys.iter().map(|known| known.name.as_str()).collect();
+            names.push("presets");
+            return Err(self.blame(key, Error::unknown("key", key.get_ref(), &names)));
+        };
+        let flags = flags_for(known, value, &self.folder)
+            .map_err(|error| self.blame(key, error.about(key.get_ref())))?;
+        let setting = FileSetting {
+            id: known.flag.get_id().to_string(),
+            flags,
+        };
+        if self
+            .config
+            .settings
+            .iter()
+            .any(|other| other.id == setting.id)
+        {
+            return Err(self.set_twice(key));
+        }
+        if setting.id == "filter" {
+            self.config.filter = Some(self.recipe(key, value)?);
+        }
+        if setting.names_a_chain() && self.config.names_a_chain() {
+            let error = Error::usage("both filter and preset are set").remedy("remove one");
+            return Err(self.blame(key, error));
+        }
+        self.config.settings.push(setting);
+        Ok(())
+    }
 }
 
 impl Config {
@@ -155,94 +273,31 @@ impl Config {
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        let line_at = |at: usize| text.bytes().take(at).filter(|&byte| byte == b'\n').count();
-        let place = |at: usize| format!("{}, line {}", path.display(), 1 + line_at(at));
-        let malformed = |error: toml::de::Error| {
-            let at = error.span().map_or(0, |span| span.start);
-            // Escaped, it shows what an editor hides, such as a no-break space.
-            let line: String = text
-                .split('\n')
-                .nth(line_at(at))
+        let mut reader = Reader {
+            text,
+            path,
+            folder: std::path::absolute(path)
                 .unwrap_or_default()
-                .trim_end()
-                .chars()
-                .take(100)
-                .collect();
-            Error::usage(error.message().trim())
-                .about(place(at))
-                .remedy(format!("the line reads: {line:?}"))
+                .with_file_name(""),
+            keys: keys(),
+            config: Self {
+                text: text.into(),
+                ..Self::default()
+            },
         };
-        let document = DeTable::parse(text).map_err(malformed)?;
-        let folder = std::path::absolute(path)
-            .unwrap_or_default()
-            .with_file_name("");
-        let blame = |key: &Key| {
-            let place = place(key.span().start);
-            move |error: Error| error.about(&place).into_usage()
-        };
-        let recipe = |key: &Key, value: &DeValue| {
-            let recipe = text_of(value)
-                .and_then(|text| Recipe::written(&text, &folder, Some(place(key.span().start))));
-            recipe
-                .map_err(|error| error.about(key.get_ref()))
-                .map_err(blame(key))
-        };
-
-        let mut config = Self {
-            text: text.into(),
-            ..Self::default()
-        };
-        let keys = keys();
+        let document = DeTable::parse(text).map_err(|error| reader.malformed(&error))?;
         for (key, value) in document.get_ref() {
-            let twice = || {
-                blame(key)(Error::usage(format!(
-                    "{key} is set twice, in two spellings"
-                )))
-            };
             if key.get_ref().eq_ignore_ascii_case("presets") {
-                let not_a_table = || {
-                    blame(key)(
-                        Error::usage("presets is a table")
-                            .remedy("write [presets], then name = \"chain\""),
-                    )
-                };
-                for (name, chain) in value.get_ref().as_table().ok_or_else(not_a_table)? {
-                    let lower = name.get_ref().trim().to_lowercase();
-                    if keys.iter().any(|(key, _)| *key == lower.replace('_', "-")) {
-                        let misplaced = Error::usage(format!(
-                            "{name} is a setting, but stands among the presets"
-                        ));
-                        return Err(blame(name)(misplaced.remedy("move it above [presets]")));
-                    }
-                    config
-                        .presets
-                        .insert(lower, recipe(name, chain.get_ref())?)
-                        .map_or(Ok(()), |_| Err(twice()))?;
-                }
-                continue;
-            }
-            let (id, flags) =
-                setting(key.get_ref(), value.get_ref(), &folder, &keys).map_err(blame(key))?;
-            if config.settings.iter().any(|(other, _)| *other == id) {
-                return Err(twice());
-            }
-            if id == "filter" {
-                config.filter = Some(recipe(key, value.get_ref())?);
-            }
-            config.settings.push((id, flags));
-            if config
-                .settings
-                .iter()
-                .filter(|(id, _)| id == "filter" || id == "preset")
-                .count()
-                == 2
-            {
-                return Err(blame(key)(
-                    Error::usage("both filter and preset are set").remedy("remove one"),
-                ));
+                reader.add_presets(key, value.get_ref())?;
+            } else {
+                reader.add_setting(key, value.get_ref())?;
             }
         }
-        Ok(config)
+        Ok(reader.config)
+    }
+
+    pub fn names_a_chain(&self) -> bool {
+        self.settings.iter().any(FileSetting::names_a_chain)
     }
 }
 
@@ -255,7 +310,7 @@ mod tests {
         Ok(config
             .settings
             .into_iter()
-            .flat_map(|(_, flags)| flags)
+            .flat_map(|setting| setting.flags)
             .collect())
     }
 

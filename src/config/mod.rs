@@ -2,6 +2,7 @@
 
 mod chains;
 mod file;
+mod merge;
 mod options;
 mod settings;
 
@@ -10,5 +11,7 @@ pub use chains::Named;
 pub use chains::{Audience, ChainSettings};
 #[cfg(any(test, fuzzing))]
 pub use file::Config;
+pub use file::FileSetting;
+pub use merge::default_socket;
 pub use options::{BackendOptions, Options};
-pub use settings::{Settings, default_socket};
+pub use settings::Settings;

@@ -3,12 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::FromArgMatches;
-use clap::parser::ValueSource;
-
 use super::Options;
 use super::chains::{Audience, ChainSettings, Named};
-use super::file::{self, Config};
+use super::file::{Config, FileSetting};
+use super::merge::merge;
 use crate::backend::Choice;
 use crate::error::{Error, Result};
 use crate::filter::Recipe;
@@ -18,7 +16,6 @@ use crate::pipeline::{Feed, Timing};
 use crate::sink::{self, Destination};
 use crate::source::camera::{self, Selector};
 use crate::source::{Input, Wanted};
-use crate::user_files;
 
 /// How long the pattern runs when nobody can see it.
 const UNSEEN_PATTERN_SECONDS: f64 = 5.0;
@@ -31,7 +28,7 @@ pub struct Settings {
     pub daemon: bool,
     pub socket: Option<PathBuf>,
     /// The keys of the config file that a reload cannot change, with their values.
-    pub fixed: Vec<(String, Vec<OsString>)>,
+    pub fixed: Vec<FileSetting>,
     pub backend: Choice,
     pub outputs: Vec<Destination>,
     pub output_format: Option<PixelFormat>,
@@ -47,69 +44,6 @@ pub struct Settings {
     pub notes: Vec<&'static str>,
 }
 
-fn options_of(flags: &[OsString]) -> Result<(Options, clap::ArgMatches)> {
-    let parse = || {
-        let matches = file::parser().try_get_matches_from(flags)?;
-        Ok((Options::from_arg_matches(&matches)?, matches))
-    };
-    parse().map_err(|error: clap::Error| Error::usage(error.to_string()))
-}
-
-/// The options that `flags` and the config file give together, and the part of that file that applies.
-fn merge(flags: &[OsString]) -> Result<(Options, Config)> {
-    let (options, matches) = options_of(flags)?;
-    let Some(path) = options
-        .config
-        .clone()
-        .or_else(|| user_files::config_file().filter(|path| !user_files::is_absent(path)))
-    else {
-        return Ok((options, Config::default()));
-    };
-    // The everyday config describes the user's camera and service, not a recording that they name on the command line.
-    let names_recording = matches!(
-        options.input.as_deref().map(Input::parse),
-        Some(Input::Path(_) | Input::Stdin)
-    );
-    let is_foreign = |id: &str| {
-        names_recording
-            && options.config.is_none()
-            && [
-                "size",
-                "fps",
-                "input_format",
-                "input_range",
-                "daemon",
-                "socket",
-            ]
-            .contains(&id)
-    };
-    let is_typed = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
-    let names_chain = is_typed("filter") || is_typed("preset");
-    let mut config = Config::read(&path)?;
-    config
-        .settings
-        .retain(|(id, _)| !(is_typed(id) || is_foreign(id) || names_chain && is_chain(id)));
-    config.filter.take_if(|_| names_chain);
-    let merged: Vec<OsString> = config
-        .settings
-        .iter()
-        .flat_map(|(_, flags)| flags)
-        .chain(flags)
-        .cloned()
-        .collect();
-    Ok((
-        Options {
-            config: Some(path),
-            ..options_of(&merged)?.0
-        },
-        config,
-    ))
-}
-
-fn is_chain(id: &str) -> bool {
-    matches!(id, "filter" | "preset")
-}
-
 /// `config` is the part of the config file that the flags leave in force.
 fn chain_settings(options: &Options, config: &Config) -> Result<ChainSettings> {
     let named = match (&config.filter, &options.filter, &options.preset) {
@@ -118,7 +52,7 @@ fn chain_settings(options: &Options, config: &Config) -> Result<ChainSettings> {
         (None, None, Some(name)) => Named::Preset(name.clone()),
         (None, None, None) => Named::Nothing,
     };
-    let is_named_in_file = config.settings.iter().any(|(id, _)| is_chain(id));
+    let is_named_in_file = config.names_a_chain();
     Ok(ChainSettings {
         named,
         named_in: options.config.clone().filter(|_| is_named_in_file),
@@ -139,6 +73,35 @@ fn timing(input: &Input, realtime: bool, outputs: &[Destination]) -> Timing {
     }
 }
 
+fn parse_outputs(names: &[OsString]) -> Result<Vec<Destination>> {
+    let outputs: Vec<Destination> = names
+        .iter()
+        .map(|name| Destination::parse(name))
+        .collect::<Result<_>>()?;
+    let windows = outputs
+        .iter()
+        .filter(|&output| *output == Destination::Window);
+    if windows.count() > 1 {
+        return Err(Error::usage("there can be only one window"));
+    }
+    Ok(outputs)
+}
+
+/// A file that is missing passes, because opening it gives the better error.
+fn can_be_read_again(input: &Input) -> bool {
+    *input != Input::Stdin && input.metadata().is_none_or(|file| file.is_file())
+}
+
+fn is_virtual(output: &Destination) -> bool {
+    matches!(output, Destination::Virtual(_))
+}
+
+/// Whether there is a virtual camera, and every output has to wait for a reader.
+fn starts_unwatched(outputs: &[Destination]) -> bool {
+    let waits_for_reader = |output: &Destination| is_virtual(output) || output.fifo().is_some();
+    outputs.iter().any(is_virtual) && outputs.iter().all(waits_for_reader)
+}
+
 impl Settings {
     /// Whether the run listens for `softlens ctl`.
     pub fn is_controlled(&self) -> bool {
@@ -150,22 +113,10 @@ impl Settings {
         let (options, config) = merge(flags)?;
         let chains = chain_settings(&options, &config)?;
         let mut fixed = config.settings;
-        fixed.retain(|(id, _)| !is_chain(id));
+        fixed.retain(|setting| !setting.names_a_chain());
         let mut notes = Vec::new();
 
-        let mut outputs = options
-            .output
-            .iter()
-            .map(|text| Destination::parse(text))
-            .collect::<Result<Vec<_>>>()?;
-        if outputs
-            .iter()
-            .filter(|&output| *output == Destination::Window)
-            .count()
-            > 1
-        {
-            return Err(Error::usage("there can be only one window"));
-        }
+        let mut outputs = parse_outputs(&options.output)?;
         let input = match options.input.as_deref() {
             Some(text) => Input::parse(text),
             None if outputs.is_empty() && !options.daemon && !camera::machine_has_one() => {
@@ -182,22 +133,15 @@ impl Settings {
         } else if outputs.is_empty() {
             notes.push("there is no display, so no picture is shown; to keep one, pass -o out.y4m");
             outputs.push(Destination::Null);
-            let unseen = (options.fps.unwrap_or(Rate::DEFAULT).per_second()
-                * UNSEEN_PATTERN_SECONDS)
-                .ceil() as u64;
-            limit = limit.or((input == Input::Pattern).then_some(unseen));
+            if input == Input::Pattern && limit.is_none() {
+                let rate = options.fps.unwrap_or(Rate::DEFAULT);
+                limit = Some((rate.per_second() * UNSEEN_PATTERN_SECONDS).ceil() as u64);
+            }
         }
-        if options.looping
-            && (input == Input::Stdin || input.metadata().is_some_and(|input| !input.is_file()))
-        {
+        if options.looping && !can_be_read_again(&input) {
             return Err(Error::usage(format!("--loop cannot read {input} again"))
                 .remedy("name a file with -i"));
         }
-        let is_virtual = |output: &Destination| matches!(output, Destination::Virtual(_));
-        let starts_unwatched = outputs.iter().any(is_virtual)
-            && outputs
-                .iter()
-                .all(|output| is_virtual(output) || output.fifo().is_some());
         let is_for_calls = options.daemon || outputs.iter().any(is_virtual);
         let audience = if is_for_calls {
             Audience::Call
@@ -206,7 +150,9 @@ impl Settings {
         };
         let wanted = Wanted {
             patient: options.daemon,
-            on_demand: !options.always_on && matches!(input, Input::Camera(_)) && starts_unwatched,
+            on_demand: !options.always_on
+                && matches!(input, Input::Camera(_))
+                && starts_unwatched(&outputs),
             keeps_hdr: outputs.iter().all(Destination::holds_hdr),
             size: options.size,
             rate: options.fps,
@@ -248,16 +194,4 @@ impl Settings {
             notes,
         })
     }
-}
-
-/// The socket that the everyday config file names. `ctl` has to work even while another key is wrong.
-pub fn default_socket() -> Option<PathBuf> {
-    let table: toml::Table = user_files::read_text(&user_files::config_file()?)
-        .ok()?
-        .parse()
-        .ok()?;
-    let (_, value) = table
-        .iter()
-        .find(|(key, _)| key.eq_ignore_ascii_case("socket"))?;
-    Some(user_files::expand_home(value.as_str()?.trim()))
 }

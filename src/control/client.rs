@@ -1,9 +1,7 @@
 //! `softlens ctl`.
 
 use std::io::{self, BufReader, Read};
-use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
@@ -12,10 +10,11 @@ use serde_json::Value;
 use super::protocol::{self, Reply, Request};
 use crate::error::{Error, Result};
 use crate::filter::Recipe;
+use crate::os::sockets::LocalStream;
 use crate::sink::{Setup, Target};
 
 /// Enough for a kernel to be built and tried.
-const PATIENCE: Duration = Duration::from_secs(120);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REPLY_BYTES: u64 = 16 << 20;
 
 #[derive(Args)]
@@ -53,9 +52,15 @@ enum Action {
     Quit,
 }
 
-/// The status, and the bytes that follow it.
-fn ask(socket: Option<PathBuf>, request: &Request) -> Result<(Value, Vec<u8>)> {
-    let path = super::socket::path(socket.or_else(crate::config::default_socket).as_deref())?;
+struct Answer {
+    status: Value,
+    /// Empty unless a snapshot was asked for.
+    picture: Vec<u8>,
+}
+
+fn ask(socket: Option<PathBuf>, request: &Request) -> Result<Answer> {
+    let named = socket.or_else(crate::config::default_socket);
+    let path = super::socket::path(named.as_deref())?;
     let failure = |error: io::Error| match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => {
             Error::new(format!("no softlens is running at {}", path.display()))
@@ -63,14 +68,18 @@ fn ask(socket: Option<PathBuf>, request: &Request) -> Result<(Value, Vec<u8>)> {
         }
         _ => Error::io(format_args!("reach {}", path.display()), error),
     };
-    let server = UnixStream::connect(&path).map_err(failure)?;
-    server.set_read_timeout(Some(PATIENCE)).map_err(failure)?;
+    let server = LocalStream::connect(&path).map_err(failure)?;
+    server
+        .set_read_timeout(Some(REPLY_TIMEOUT))
+        .map_err(failure)?;
     // A request that is too long is refused before it has all been sent, and the reply says so.
     let _ = protocol::send(&server, request);
-    let (mut reader, mut rest) = (BufReader::new(&server), Vec::new());
-    let status = protocol::receive::<Reply>(&mut reader, MAX_REPLY_BYTES)??;
-    reader.read_to_end(&mut rest).map_err(failure)?;
-    Ok((status, rest))
+    let mut reader = BufReader::new(&server);
+    let reply: Reply = protocol::receive(&mut reader, MAX_REPLY_BYTES)?;
+    let status = reply?;
+    let mut picture = Vec::new();
+    reader.read_to_end(&mut picture).map_err(failure)?;
+    Ok(Answer { status, picture })
 }
 
 fn describe(status: &Value) -> String {
@@ -81,27 +90,27 @@ fn describe(status: &Value) -> String {
         }
         other => other.unwrap_or(&Value::Null).to_string(),
     };
-    let mut lines = vec![
-        format!("filter:   {}", text("/filter")),
-        format!("input:    {} ({})", text("/input"), text("/state")),
-        format!("back end: {} ({})", text("/backend"), text("/device")),
-    ];
+    let mut lines = vec![format!("filter:   {}", text("/filter"))];
     if status["window_filter"].is_string() {
-        lines.insert(1, format!("window:   {}", text("/window_filter")));
+        lines.push(format!("window:   {}", text("/window_filter")));
     }
+    lines.push(format!("input:    {} ({})", text("/input"), text("/state")));
+    lines.push(format!(
+        "back end: {} ({})",
+        text("/backend"),
+        text("/device")
+    ));
     if let Some(error) = status["reload_error"].as_str() {
         lines.push(format!(
             "reload:   failed, so the old chain goes on: {error}"
         ));
     }
     for index in 0..status["outputs"].as_array().map_or(0, Vec::len) {
-        let [name, delivered, dropped, median] = [
-            "output",
-            "frames/delivered",
-            "frames/dropped",
-            "latency_ms/total/p50",
-        ]
-        .map(|key| text(&format!("/outputs/{index}/{key}")));
+        let field = |key: &str| text(&format!("/outputs/{index}/{key}"));
+        let name = field("output");
+        let delivered = field("frames/delivered");
+        let dropped = field("frames/dropped");
+        let median = field("latency_ms/total/p50");
         lines.push(format!(
             "output:   {name}: {delivered} frames, {dropped} dropped, {median} ms latency"
         ));
@@ -124,28 +133,28 @@ fn refuse_steps(chain: &str) -> Result<()> {
     }
 }
 
+fn save_snapshot(socket: Option<PathBuf>, file: &Path, overwrite: bool) -> Result<()> {
+    let target = Target::check(Some(file), &mut Setup::for_pictures(overwrite))?;
+    let answer = ask(socket, &Request::Snapshot)?;
+    target.write_at_once(&answer.picture)?;
+    target.commit(true)
+}
+
 /// Gives what is to be printed.
 pub fn run(Options { socket, action }: Options) -> Result<Option<String>> {
     let request = match action {
         Action::Status { json } => {
-            let (status, _) = ask(socket, &Request::Status)?;
-            return Ok(Some(if json {
+            let status = ask(socket, &Request::Status)?.status;
+            let text = if json {
                 format!("{status:#}")
             } else {
                 describe(&status)
-            }));
+            };
+            return Ok(Some(text));
         }
         Action::Snapshot { file, overwrite } => {
-            let target = Target::check(
-                Some(&file),
-                &mut Setup {
-                    overwrite,
-                    ..Setup::new(Arc::new(|_| {}))
-                },
-            )?;
-            let (_, png) = ask(socket, &Request::Snapshot)?;
-            target.write_at_once(&png)?;
-            return target.commit(true).map(|()| None);
+            save_snapshot(socket, &file, overwrite)?;
+            return Ok(None);
         }
         Action::Set { chain } => {
             refuse_steps(&chain)?;
@@ -155,14 +164,11 @@ pub fn run(Options { socket, action }: Options) -> Result<Option<String>> {
         Action::Reload => Request::Reload,
         Action::Quit => Request::Quit,
     };
-    let (status, _) = ask(socket, &request)?;
-    for warning in status["warnings"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-    {
-        log::warn!("{warning}");
+    let status = ask(socket, &request)?.status;
+    if let Some(warnings) = status["warnings"].as_array() {
+        for warning in warnings.iter().filter_map(Value::as_str) {
+            log::warn!("{warning}");
+        }
     }
     Ok(None)
 }

@@ -25,7 +25,8 @@ pub enum Request {
 pub type Reply = Result<serde_json::Value>;
 
 pub fn send(mut writer: impl Write, message: &impl Serialize) -> io::Result<()> {
-    writer.write_all((serde_json::to_string(message)? + "\n").as_bytes())
+    let line = serde_json::to_string(message)? + "\n";
+    writer.write_all(line.as_bytes())
 }
 
 pub fn receive<T: DeserializeOwned>(reader: impl BufRead, max_bytes: u64) -> Result<T> {
@@ -37,7 +38,7 @@ pub fn receive<T: DeserializeOwned>(reader: impl BufRead, max_bytes: u64) -> Res
     if line.len() as u64 > max_bytes {
         return Err(Error::usage(format!(
             "the control message is longer than the limit of {} KB",
-            max_bytes >> 10
+            max_bytes / 1024
         )));
     }
     serde_json::from_slice(&line)

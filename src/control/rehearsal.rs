@@ -9,7 +9,8 @@ use crate::filter::Chain;
 use crate::pipeline::Planner;
 use crate::plan::Plan;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// For new kernels to be launched and to finish one frame.
+const KERNEL_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Rehearsal {
     pub accelerator: Accelerator,
@@ -28,19 +29,16 @@ impl Rehearsal {
         if new.kernels().next().is_none() {
             return Ok(());
         }
-        if planner
-            .wishes()
-            .chain
-            .plan(input, None)
-            .is_ok_and(|old| has_all_kernels_of(&old, &new))
-        {
+        let old = planner.request().chain.plan(input, None);
+        if old.is_ok_and(|old| has_all_kernels_of(&old, &new)) {
             return Ok(());
         }
 
+        // A kernel cannot be interrupted, so it runs on a thread that can be left behind.
         let (report, outcome) = crossbeam_channel::bounded(1);
         let accelerator = self.accelerator.clone();
         thread::spawn(move || report.send(Guest::rehearse(&accelerator, &new)));
-        outcome.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+        outcome.recv_timeout(KERNEL_TIMEOUT).unwrap_or_else(|_| {
             Err(Error::usage("the kernel does not finish").remedy("check it for endless loops"))
         })
     }

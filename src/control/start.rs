@@ -15,6 +15,7 @@ use crate::filter::{Chain, LoadNotes, Resources};
 use crate::model::Store;
 use crate::sink::Destination;
 
+/// The first chain, and what later changes of chain go on from.
 pub struct Start {
     pub chain: Chain,
     /// The configured chain, which is not loaded.
@@ -51,10 +52,8 @@ impl Start {
         let is_shown_once = settings.outputs == [Destination::Window]
             && settings.feed.input.is_file()
             && !settings.feed.looping;
-        let model = Store::new(
-            settings.model.clone(),
-            settings.feed.timing.is_live() && !is_shown_once,
-        );
+        let is_live = settings.feed.timing.is_live() && !is_shown_once;
+        let model = Store::new(settings.model.clone(), is_live);
         let resources = Resources {
             compiler: Arc::new(accelerator.clone()),
             model,
@@ -68,21 +67,21 @@ impl Start {
         for warning in &notes.warnings {
             warn!("{warning}");
         }
-        let chain = match (loaded, choice.set_in_force()) {
-            (loaded, None) => loaded?,
-            (Ok(chain), Some(_)) => {
-                info!("going on with the chain that ctl set");
+        let is_remembered = choice.set_in_force().is_some();
+        let chain = match loaded {
+            Ok(chain) => {
+                if is_remembered {
+                    info!("going on with the chain that ctl set");
+                }
                 chain
             }
-            (Err(error), Some(_)) => {
-                error!(
-                    "{}",
-                    error.about(
-                        "the whole picture is blurred, because the chain that ctl set no longer loads"
-                    )
-                );
+            Err(error) if is_remembered => {
+                let effect =
+                    "the whole picture is blurred, because the chain that ctl set no longer loads";
+                error!("{}", error.about(effect));
                 FULL_COVER.parse()?
             }
+            Err(error) => return Err(error),
         };
         resources.model.go_live();
         let rehearsal = Rehearsal {

@@ -49,22 +49,28 @@ pub struct Switcher {
 
 impl Switcher {
     pub fn new(start: Start, planner: Arc<Planner>, watcher: Option<Arc<Watcher>>) -> Self {
+        if let Some(watcher) = &watcher {
+            watcher.watch(&start.files);
+        }
         let state = State {
             choice: start.choice,
             files: start.files,
             last_asked: 0,
             last_chosen: 0,
         };
-        let switcher = Self {
+        Self {
             state: Mutex::new(state),
             state_file: start.state_file,
             watcher,
             resources: start.resources,
             rehearsal: start.rehearsal,
             planner,
-        };
-        switcher.watch(&switcher.state.lock().files);
-        switcher
+        }
+    }
+
+    /// The chain in force.
+    pub fn chain(&self) -> Chain {
+        self.planner.request().chain
     }
 
     pub fn has_model(&self) -> bool {
@@ -72,7 +78,8 @@ impl Switcher {
     }
 
     pub fn preset(&self, name: &str) -> Result<Recipe> {
-        self.state.lock().choice.preset(name)
+        let state = self.state.lock();
+        state.choice.preset(name)
     }
 
     /// Applies a chain. A later change wins. On failure nothing changes.
@@ -87,7 +94,7 @@ impl Switcher {
             ));
         }
         let choice = state.choice.after_set(recipe.clone());
-        let mut warnings = self.enter(&mut state, choice, loaded)?;
+        let mut warnings = self.put_in_force(&mut state, choice, loaded)?;
         state.last_chosen = number;
         info!("the chain is now {}", recipe.text);
 
@@ -104,10 +111,11 @@ impl Switcher {
     /// Applies settings that were read again, and loads the chain's files again. On failure nothing changes.
     pub fn reload(&self, settings: &ChainSettings) -> Result<Warnings> {
         let number = self.next_number();
-        let (before, chosen_before) = {
-            let state = self.state.lock();
-            (state.choice.clone(), state.last_chosen)
-        };
+        let state = self.state.lock();
+        let before = state.choice.clone();
+        let chosen_before = state.last_chosen;
+        drop(state);
+
         let choice = before.after_reload(settings.clone())?;
         let is_another_chain = choice.in_force().text != before.in_force().text;
         let loaded = self.load(choice.in_force())?;
@@ -120,7 +128,7 @@ impl Switcher {
             return Ok(Vec::from_iter(self.remember(&state.choice)));
         }
 
-        let warnings = self.enter(&mut state, choice, loaded)?;
+        let warnings = self.put_in_force(&mut state, choice, loaded)?;
         if is_another_chain {
             state.last_chosen = number;
         }
@@ -135,37 +143,38 @@ impl Switcher {
 
     fn load(&self, recipe: &Recipe) -> Result<Loaded> {
         let mut notes = LoadNotes::default();
-        let tried = recipe
-            .load_noting(&self.resources, &mut notes)
-            .and_then(|chain| {
-                self.rehearsal
-                    .run(&chain, &self.planner)
-                    .map_err(|error| recipe.blame(error))?;
-                Ok(chain)
-            });
-        if tried.is_err() {
-            // A save of one of its files may mend the chain.
-            notes.files.extend_from_slice(&self.state.lock().files);
-            self.watch(&notes.files);
+        match self.load_and_rehearse(recipe, &mut notes) {
+            Ok(chain) => Ok(Loaded { chain, notes }),
+            Err(error) => {
+                // A save of one of its files may mend the chain, so they are watched with those in force.
+                let state = self.state.lock();
+                notes.files.extend_from_slice(&state.files);
+                self.watch(&notes.files);
+                Err(error)
+            }
         }
-        Ok(Loaded {
-            chain: tried?,
-            notes,
-        })
+    }
+
+    fn load_and_rehearse(&self, recipe: &Recipe, notes: &mut LoadNotes) -> Result<Chain> {
+        let chain = recipe.load_noting(&self.resources, notes)?;
+        self.rehearsal
+            .run(&chain, &self.planner)
+            .map_err(|error| recipe.blame(error))?;
+        Ok(chain)
     }
 
     /// Makes `choice` the state, and gives the planner its chain.
-    fn enter(&self, state: &mut State, choice: Choice, loaded: Loaded) -> Result<Warnings> {
-        let old = self.planner.wishes().chain;
+    fn put_in_force(&self, state: &mut State, choice: Choice, loaded: Loaded) -> Result<Warnings> {
+        let old = self.chain();
         let new = loaded.chain;
         let uncovering = uncovering(&old, &new);
         let configured = choice.configured().text.parse()?;
-        let changed = self.planner.change(|wishes| {
+        let changed = self.planner.change(|request| {
             if old.to_string() != new.to_string() {
-                wishes.blur_steps = 0;
+                request.blur_steps = 0;
             }
-            wishes.chain = new;
-            wishes.configured = configured;
+            request.chain = new;
+            request.configured = configured;
         });
         changed.map_err(|error| choice.in_force().blame(error))?;
 
@@ -183,11 +192,8 @@ impl Switcher {
 
     /// Gives a warning if the choice cannot be stored.
     fn remember(&self, choice: &Choice) -> Option<String> {
-        let error = self
-            .state_file
-            .as_ref()?
-            .write(choice.to_remember())
-            .err()?;
+        let state_file = self.state_file.as_ref()?;
+        let error = state_file.write(choice.to_remember()).err()?;
         Some(format!(
             "this chain cannot be remembered, so a restart will not keep it: {error}"
         ))

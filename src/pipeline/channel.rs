@@ -6,21 +6,26 @@ use crossbeam_channel::{Receiver, Sender, TrySendError, bounded, select_biased};
 
 const READER_CHECK_PERIOD: Duration = Duration::from_millis(100);
 
-pub struct Outlet<T> {
-    sender: Sender<T>,
-    /// For live frames: the way to take back the oldest.
-    stale: Option<Receiver<T>>,
+#[derive(Clone, Copy)]
+pub enum WhenFull {
+    Wait,
+    DropOldest,
 }
 
-pub fn new<T>(depth: usize, newest_wins: bool) -> (Outlet<T>, Receiver<T>) {
+/// The sending end.
+pub struct Outlet<T> {
+    sender: Sender<T>,
+    /// Under `DropOldest`, the way to take the oldest item back.
+    oldest: Option<Receiver<T>>,
+}
+
+pub fn new<T>(depth: usize, when_full: WhenFull) -> (Outlet<T>, Receiver<T>) {
     let (sender, receiver) = bounded(depth);
-    (
-        Outlet {
-            sender,
-            stale: newest_wins.then(|| receiver.clone()),
-        },
-        receiver,
-    )
+    let oldest = match when_full {
+        WhenFull::Wait => None,
+        WhenFull::DropOldest => Some(receiver.clone()),
+    };
+    (Outlet { sender, oldest }, receiver)
 }
 
 impl<T> Outlet<T> {
@@ -36,25 +41,26 @@ impl<T> Outlet<T> {
         halt: &Receiver<()>,
         is_read: impl Fn() -> bool,
     ) -> Option<T> {
-        match (self.sender.try_send(item), &self.stale) {
-            (Ok(()), _) => None,
-            (Err(TrySendError::Disconnected(item)), _) => Some(item),
-            (Err(TrySendError::Full(item)), Some(stale)) => {
-                let displaced = stale.try_recv().ok();
-                // There is one sender, so there is room now.
-                let _ = self.sender.try_send(item);
-                displaced
-            }
-            (Err(TrySendError::Full(item)), None) => loop {
-                select_biased! {
+        let item = match self.sender.try_send(item) {
+            Ok(()) => return None,
+            Err(TrySendError::Disconnected(item)) => return Some(item),
+            Err(TrySendError::Full(item)) => item,
+        };
+        if let Some(oldest) = &self.oldest {
+            let displaced = oldest.try_recv().ok();
+            // There is one sender, so there is room now.
+            let _ = self.sender.try_send(item);
+            return displaced;
+        }
+        loop {
+            select_biased! {
                 send(self.sender, item) -> sent => return sent.err().map(|refused| refused.0),
                 recv(halt) -> _ => return Some(item),
                 default(READER_CHECK_PERIOD) => {}
-                }
-                if !is_read() {
-                    return Some(item);
-                }
-            },
+            }
+            if !is_read() {
+                return Some(item);
+            }
         }
     }
 }

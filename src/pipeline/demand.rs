@@ -52,12 +52,15 @@ impl Demand {
 
     /// The viewer will never watch again.
     pub fn remove(&self, viewer: Viewer) {
-        self.viewers.lock().gone.insert(viewer);
+        let mut viewers = self.viewers.lock();
+        viewers.gone.insert(viewer);
+        drop(viewers);
         self.set_watching(viewer, false);
     }
 
     pub(super) fn is_gone(&self, viewer: Viewer) -> bool {
-        self.viewers.lock().gone.contains(&viewer)
+        let viewers = self.viewers.lock();
+        viewers.gone.contains(&viewer)
     }
 
     pub(super) fn exists(&self) -> bool {

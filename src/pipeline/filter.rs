@@ -1,49 +1,39 @@
-//! The filter thread: decodes frames, keeps the back end's slots full, and hands results on at once.
+//! The filter thread: takes frames, keeps the back end's slots full, and hands results on at once.
 
 use std::collections::VecDeque;
-use std::{sync::Arc, time::Instant};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::time::Instant;
 
-use crossbeam_channel::{Receiver, select_biased};
-use rayon::prelude::*;
+use crossbeam_channel::{Receiver, Sender, select_biased};
 
-use super::capture::{Captured, Tag};
 use super::channel::Outlet;
-use super::output::Filtered;
-use super::planner::Course;
-use super::watchdog::Watched;
-use super::{Planner, Shared, Viewer};
-use crate::backend::{Engine, Finished};
+use super::decode::{Decoded, Decoder, Planned};
+use super::demand::Viewer;
+use super::feed::ErrorPolicy;
+use super::message::{Captured, Content, Filtered, Tag};
+use super::planner::{Planner, RoutedPlan};
+use super::shared::{FirstLayouts, Shared, Stage, Task};
+use super::watchdog::{Held, Successor, Watched};
+use crate::backend::{Accelerator, Choice, Engine};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout, Pool, Rate};
+use crate::frame::{Frame, Layout, Memory, Pool, Rate};
 use crate::latency::Fate;
 use crate::sink;
-use crate::source::{Payload, jpeg};
-
-/// A decoded frame that has not been handed on.
-struct Job {
-    course: Arc<Course>,
-    frame: Arc<Frame>,
-    tag: Tag,
-}
-
-/// From when on a frame that cannot be filtered gives a placeholder, and does not end the run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Endurance {
-    Never,
-    OnceStarted,
-    Always,
-}
+use crate::source::Payload;
 
 /// All that another thread needs to go on, should this one hang in a driver.
 pub struct Work {
-    pub captured: Receiver<Captured>,
+    captured: Receiver<Captured>,
     /// One for each output, until that has been sent its last frame.
-    pub outlets: Vec<Option<Outlet<Filtered>>>,
+    outlets: Vec<Option<Outlet<Filtered>>>,
     /// For decoded JPEG frames.
     pool: Pool,
-    endurance: Endurance,
-    jobs: VecDeque<Job>,
-    finished: u32,
+    error_policy: ErrorPolicy,
+    /// The frames that have not been handed on, oldest first.
+    queue: VecDeque<Decoded>,
+    /// The engine's number for the oldest of them.
+    frame_index: u32,
     /// One for each output that has not ended.
     placeholders: Vec<Arc<Frame>>,
     /// The index of the window, if it is to go on showing the input's last frame.
@@ -55,18 +45,18 @@ pub struct Work {
 impl Work {
     pub fn new(
         captured: Receiver<Captured>,
-        outlets: Vec<Option<Outlet<Filtered>>>,
+        outlets: Vec<Outlet<Filtered>>,
         pool: Pool,
-        endurance: Endurance,
+        error_policy: ErrorPolicy,
         held_window: Option<usize>,
     ) -> Self {
         Self {
             captured,
-            outlets,
+            outlets: outlets.into_iter().map(Some).collect(),
             pool,
-            endurance,
-            jobs: VecDeque::new(),
-            finished: 0,
+            error_policy,
+            queue: VecDeque::new(),
+            frame_index: 0,
             placeholders: Vec::new(),
             held_window,
             last_input: None,
@@ -74,69 +64,133 @@ impl Work {
     }
 }
 
-pub struct Stage<'a> {
-    engine: Engine,
-    work: Watched<'a>,
-    planner: &'a Planner,
-    shared: &'a Shared,
-    /// How many of the jobs the engine has.
-    submitted: usize,
+/// What the first filter thread, and any that takes over from it, starts from.
+#[derive(Clone)]
+pub struct FilterThread {
+    pub work: Arc<Watched<Work>>,
+    planner: Arc<Planner>,
+    shared: Arc<Shared>,
 }
 
-impl<'a> Stage<'a> {
-    pub fn new(
-        mut engine: Engine,
-        work: Watched<'a>,
-        planner: &'a Planner,
-        shared: &'a Shared,
-    ) -> Self {
-        engine.frame_index = work.finished;
-        shared.ledger.set_backend(engine.current());
+impl FilterThread {
+    pub fn new(work: Work, planner: Arc<Planner>, shared: Arc<Shared>) -> Self {
         Self {
-            engine,
-            work,
+            work: Arc::new(Watched::new(work)),
             planner,
             shared,
-            submitted: 0,
         }
     }
 
-    pub fn run(mut self) -> Result<()> {
+    /// The body of the first filter thread. `report_ready` gets a message once the back end has started.
+    pub fn first_task(
+        &self,
+        backend: Choice,
+        accelerator: Accelerator,
+        memory: Memory,
+        report_ready: Sender<()>,
+    ) -> Task {
+        let planner = self.planner.clone();
+        self.task(move || {
+            let engine = Engine::for_this_thread(&backend, &accelerator, &memory)?;
+            let (kind, device) = engine.current();
+            log::info!("{} on {kind} ({device})", planner.request().chain);
+            let _ = report_ready.send(());
+            Ok(engine)
+        })
+    }
+
+    /// The body of a thread that takes over after a hang. It reports the stage's end in place of the hung one.
+    pub fn takeover_task(&self, successor: Successor) -> Task {
+        self.task(successor)
+    }
+
+    fn task(&self, make_engine: impl FnOnce() -> Result<Engine> + Send + 'static) -> Task {
+        let thread = self.clone();
+        self.shared
+            .task(Stage::Filter, move |_| thread.run(make_engine))
+    }
+
+    fn run(&self, make_engine: impl FnOnce() -> Result<Engine>) -> Result<()> {
+        let mut work = self.work.hold();
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let mut engine = make_engine()?;
+            engine.frame_index = work.frame_index;
+            work.name_successor_of(&engine);
+            self.shared.ledger.set_backend(engine.current());
+            let filter = FilterLoop {
+                engine,
+                work: &mut work,
+                planner: &self.planner,
+                shared: &self.shared,
+                submitted: 0,
+            };
+            filter.run()
+        }));
+        // The outputs wait for their channels to close, and a hung thread would keep them open for ever.
+        work.outlets.clear();
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+}
+
+struct FilterLoop<'a, 'held> {
+    engine: Engine,
+    work: &'a mut Held<'held, Work>,
+    planner: &'a Planner,
+    shared: &'a Shared,
+    /// How many of the queue's frames the engine has.
+    submitted: usize,
+}
+
+impl FilterLoop<'_, '_> {
+    fn run(mut self) -> Result<()> {
         loop {
-            // A further frame is started only if it is already waiting, so the slots add no delay.
-            while !self.work.jobs.is_empty() {
-                if self.submitted < self.work.jobs.len() && self.engine.has_room() {
-                    self.submit();
-                } else if self.work.captured.is_empty() || !self.engine.has_room() {
-                    self.hand_on()?;
-                } else {
-                    break;
+            self.work_off_queue()?;
+            let received = select_biased! {
+                recv(self.shared.halt) -> _ => return Ok(()),
+                recv(self.work.captured) -> received => received,
+            };
+            let Ok(Captured { content, tag }) = received else {
+                return self.finish();
+            };
+            match content {
+                Content::Frame(payload) => self.enqueue(payload, tag)?,
+                Content::Placeholder(layout) => {
+                    while self.submitted > 0 {
+                        self.hand_on()?;
+                    }
+                    self.send_placeholders(layout, tag)?;
                 }
             }
-            select_biased! {
-                recv(self.shared.halt) -> _ => return Ok(()),
-                recv(self.work.captured) -> first => match first {
-                    Ok(Captured(Ok(payload), tag)) => self.decode(payload, tag)?,
-                    Ok(Captured(Err(layout), tag)) => {
-                        self.drain()?;
-                        self.stand_by(layout, tag)?;
-                    }
-                    Err(_) => break,
-                },
+        }
+    }
+
+    /// Returns when the queue is empty, or when a further frame is waiting and the engine has room for it.
+    /// No result is ever held back for a frame that has not arrived, so the slots add no delay.
+    fn work_off_queue(&mut self) -> Result<()> {
+        while !self.work.queue.is_empty() {
+            let has_room = self.engine.has_room();
+            if has_room && self.submitted < self.work.queue.len() {
+                self.submit();
+            } else if has_room && !self.work.captured.is_empty() {
+                break;
+            } else {
+                self.hand_on()?;
             }
         }
+        Ok(())
+    }
+
+    /// Runs when the capture thread has closed its channel.
+    fn finish(&mut self) -> Result<()> {
         // An input with no frames still gives its outputs a header.
-        if let Some((Some(layout), rate)) = self
-            .shared
-            .stream
-            .get()
-            .map(|stream| (stream.layout, stream.rate))
-            && self.shared.shapes.get().is_none()
+        if self.shared.first_layouts.get().is_none()
+            && let Some(stream) = self.shared.stream.get()
+            && let Some(layout) = stream.layout
         {
-            self.course(layout, rate)?;
+            self.plan_for(layout, stream.rate)?;
         }
         if !self.shared.is_stopped() {
-            self.shared.mark_complete(super::Stage::Filter);
+            self.shared.mark_filter_complete();
         }
         if self.shared.holds_last_frame() {
             self.hold_last_frame()?;
@@ -151,130 +205,130 @@ impl<'a> Stage<'a> {
         };
         let window = self.work.held_window;
         for (index, outlet) in self.work.outlets.iter_mut().enumerate() {
-            outlet.take_if(|_| Some(index) != window);
+            if Some(index) != window {
+                *outlet = None;
+            }
         }
         loop {
             select_biased! {
-            recv(self.shared.halt) -> _ => return Ok(()),
-            recv(self.planner.changes) -> _ => {}
+                recv(self.shared.halt) -> _ => return Ok(()),
+                recv(self.planner.changes) -> _ => {}
             }
-            let course = self.course(frame.layout(), tag.rate)?;
-            self.work.jobs.push_back(Job {
-                course,
+            let routed = self.plan_for(frame.layout(), tag.rate)?;
+            self.work.queue.push_back(Decoded {
+                routed,
                 frame: frame.clone(),
-                tag: Tag {
-                    sequence: None,
-                    ..tag
-                },
+                tag: tag.uncounted(),
             });
             self.submit();
             self.hand_on()?;
         }
     }
 
-    fn course(&self, input: Layout, rate: Rate) -> Result<Arc<Course>> {
-        let course = self.planner.course(input, rate)?;
-        self.shared.shapes.get_or_init(|| (course.layouts(), rate));
-        Ok(course)
+    fn plan_for(&self, input: Layout, rate: Rate) -> Result<Arc<RoutedPlan>> {
+        let routed = self.planner.plan_for(input, rate)?;
+        self.shared.first_layouts.get_or_init(|| FirstLayouts {
+            layouts: routed.layouts(),
+            rate,
+        });
+        Ok(routed)
     }
 
-    /// Makes a job of a frame. If it is compressed, the frames that wait behind it are decoded beside it.
-    fn decode(&mut self, payload: Payload, tag: Tag) -> Result<()> {
-        let (threads, captured) = (rayon::current_num_threads(), self.work.captured.clone());
-        let is_queue = captured.capacity() > Some(1);
-        let more = if is_queue && matches!(payload, Payload::Jpeg(..)) {
-            threads - 1
+    /// Plans and decodes a frame. If it is compressed, the frames that wait behind it are decoded beside it.
+    fn enqueue(&mut self, payload: Payload, tag: Tag) -> Result<()> {
+        let can_frames_wait = self.work.captured.capacity() > Some(1);
+        let batch_frames = if can_frames_wait && matches!(payload, Payload::Jpeg(..)) {
+            rayon::current_num_threads()
         } else {
-            0
+            1
         };
-        // Only live input has placeholders, and it has no queue.
-        let waiting = captured
-            .try_iter()
-            .take(more)
-            .filter_map(|Captured(payload, tag)| Some((payload.ok()?, tag)));
         let mut batch = Vec::new();
-        for (payload, mut tag) in [(payload, tag)].into_iter().chain(waiting) {
+        let mut next = Some((payload, tag));
+        while let Some((payload, mut tag)) = next.take() {
             tag.times.taken_at = Instant::now();
-            match self.course(payload.layout(), tag.rate) {
-                Ok(course) => batch.push((course, payload, tag)),
+            match self.plan_for(payload.layout(), tag.rate) {
+                Ok(routed) => batch.push(Planned {
+                    routed,
+                    payload,
+                    tag,
+                }),
                 Err(error) => return self.fail(error, payload.layout(), tag),
+            }
+            if batch.len() < batch_frames {
+                next = self.take_waiting_frame();
             }
         }
 
-        let (threads_each, pool, ledger) =
-            (threads / batch.len(), &self.work.pool, &self.shared.ledger);
-        // A frame that is held may be filtered again, by a chain that needs its colour.
-        let may_be_held = self.work.held_window.is_some();
-        let decode = |(course, payload, mut tag): (Arc<Course>, Payload, Tag)| {
-            let (frame, decoded_at) = match payload {
-                Payload::Raw(frame) => (frame, tag.times.taken_at),
-                Payload::Jpeg(packet, layout) => {
-                    let mut frame = pool.take(layout);
-                    let needs_chroma = may_be_held || course.plan.needs_chroma();
-                    let decoded = jpeg::decode(&packet, &mut frame, needs_chroma, threads_each);
-                    decoded
-                        .map_err(|cause| tag.settle(ledger, None, Fate::Damaged(cause)))
-                        .ok()?;
-                    (frame, Instant::now())
-                }
-            };
-            tag.times.decoded_at = decoded_at;
-            Some(Job {
-                course,
-                frame: Arc::new(frame),
-                tag,
-            })
+        let decoder = Decoder {
+            pool: &self.work.pool,
+            ledger: &self.shared.ledger,
+            // A frame that is held may be filtered again, by a chain that needs its colour.
+            keeps_chroma: self.work.held_window.is_some(),
         };
-        let jobs: Vec<Job> = batch.into_par_iter().filter_map(decode).collect();
-        self.work.jobs.extend(jobs);
+        let decoded = decoder.decode_all(batch);
+        self.work.queue.extend(decoded);
         Ok(())
     }
 
+    fn take_waiting_frame(&self) -> Option<(Payload, Tag)> {
+        let captured = self.work.captured.try_recv().ok()?;
+        match captured.content {
+            Content::Frame(payload) => Some((payload, captured.tag)),
+            // Only live input has placeholders, and its frames are never taken in batches.
+            Content::Placeholder(_) => None,
+        }
+    }
+
+    /// Gives the engine the oldest frame that it does not have yet.
     fn submit(&mut self) {
-        let job = &self.work.jobs[self.submitted];
-        let course = job.course.clone();
-        let frame = job.frame.clone();
-        self.work.call(&mut self.engine, &course.plan, |engine| {
-            engine.submit(&course.plan, &course.values, frame)
+        let next = &self.work.queue[self.submitted];
+        let routed = next.routed.clone();
+        let frame = next.frame.clone();
+        self.work.call(&mut self.engine, &routed.plan, |engine| {
+            engine.submit(&routed.plan, &routed.values, frame)
         });
         self.submitted += 1;
     }
 
-    fn drain(&mut self) -> Result<()> {
-        (0..self.submitted).try_for_each(|_| self.hand_on())
-    }
-
     /// Waits for the oldest frame in flight, and sends each output its result.
     fn hand_on(&mut self) -> Result<()> {
-        let plan = self.work.jobs[0].course.plan.clone();
+        // The frame stays in the queue during the call, so that a successor can redo it.
+        let plan = self.work.queue[0].routed.plan.clone();
         let finished = self.work.call(&mut self.engine, &plan, Engine::finish);
         self.work.trust(&self.engine, &plan);
-        let Job {
-            course,
+        let Decoded {
+            routed,
             frame,
             mut tag,
-        } = self.work.jobs.pop_front().expect("the engine had a frame");
-        self.work.last_input = self.work.held_window.map(|_| (frame, tag));
-        (self.submitted, self.work.finished) = (self.submitted - 1, self.engine.frame_index);
-        let Finished {
-            frames,
-            backend,
-            device,
-            spans,
-        } = match finished {
+        } = self.work.queue.pop_front().expect("the engine had a frame");
+        self.submitted -= 1;
+        self.work.frame_index = self.engine.frame_index;
+        if self.work.held_window.is_some() {
+            self.work.last_input = Some((frame, tag));
+        } else {
+            // Sending may block, and the capture thread can use the memory meanwhile.
+            drop(frame);
+        }
+
+        let finished = match finished {
             Ok(finished) => finished,
             Err(error) => return self.fail(error, plan.input, tag),
         };
         tag.times.filtered_at = Instant::now();
         if let Some(sequence) = tag.sequence {
-            self.shared
-                .ledger
-                .count_filtered(sequence, backend, device, spans);
+            self.shared.ledger.count_filtered(
+                sequence,
+                finished.backend,
+                finished.device,
+                finished.spans,
+            );
         }
-        if let Some((waiting, frame)) = course.snapshot.as_ref().zip(frames.last()) {
-            let _ = waiting.try_send(frame.clone());
+        if let Some(to_snapshot) = &routed.snapshot
+            && let Some(picture) = finished.frames.last()
+        {
+            let _ = to_snapshot.try_send(picture.clone());
         }
-        self.send(&course.outputs, frames, tag);
+        self.send(&routed.outputs, finished.frames, tag);
         Ok(())
     }
 
@@ -286,23 +340,28 @@ impl<'a> Stage<'a> {
                 continue;
             };
             let is_read = || !self.shared.demand.is_gone(Viewer::Output(index));
-            if let Some(Filtered(_, lost)) =
-                outlet.send_while(Filtered(frame, tag), &self.shared.halt, is_read)
-            {
-                lost.settle(ledger, Some(index), Fate::Dropped("the output was busy"));
+            let lost = outlet.send_while(Filtered { frame, tag }, &self.shared.halt, is_read);
+            if let Some(lost) = lost {
+                lost.tag
+                    .settle(ledger, Some(index), Fate::Dropped("the output was busy"));
             }
         }
-        for ended in (0..self.work.outlets.len()).filter(|index| !outputs.contains(index)) {
-            tag.settle(ledger, Some(ended), Fate::Dropped("the output closed"));
+        for index in 0..self.work.outlets.len() {
+            if !outputs.contains(&index) {
+                tag.settle(ledger, Some(index), Fate::Dropped("the output closed"));
+            }
         }
     }
 
-    /// A call goes on, with no picture, until its chain is mended.
+    /// Ends the run, or lets a video call go on with no picture until its chain is mended.
     fn fail(&mut self, error: Error, input: Layout, tag: Tag) -> Result<()> {
-        match self.work.endurance {
-            Endurance::Always => {}
-            Endurance::OnceStarted if self.shared.shapes.get().is_some() => {}
-            _ => return Err(error),
+        let goes_on = match self.work.error_policy {
+            ErrorPolicy::EndRun => false,
+            ErrorPolicy::PlaceholderOnceStarted => self.shared.first_layouts.get().is_some(),
+            ErrorPolicy::Placeholder => true,
+        };
+        if !goes_on {
+            return Err(error);
         }
         log::error!("{error}");
         tag.settle(
@@ -310,31 +369,21 @@ impl<'a> Stage<'a> {
             None,
             Fate::Dropped("the filter failed"),
         );
-        self.stand_by(
-            input,
-            Tag {
-                sequence: None,
-                ..tag
-            },
-        )
+        self.send_placeholders(input, tag.uncounted())
     }
 
-    fn stand_by(&mut self, input: Layout, tag: Tag) -> Result<()> {
-        let shapes = self.planner.layouts(input, tag.rate)?;
-        let (outputs, layouts): (Vec<usize>, Vec<Layout>) = shapes.iter().copied().unzip();
-        if !self
-            .work
-            .placeholders
-            .iter()
-            .map(|frame| frame.layout())
-            .eq(layouts.iter().copied())
-        {
-            self.work.placeholders = layouts
-                .iter()
-                .map(|&layout| Arc::new(sink::placeholder(layout)))
-                .collect();
+    fn send_placeholders(&mut self, input: Layout, tag: Tag) -> Result<()> {
+        let layouts = self.planner.placeholder_layouts(input, tag.rate)?;
+        let outputs: Vec<usize> = layouts.iter().map(|output| output.index).collect();
+        let needed = layouts.iter().map(|output| output.layout);
+        let at_hand = self.work.placeholders.iter().map(|frame| frame.layout());
+        if !at_hand.eq(needed.clone()) {
+            self.work.placeholders = needed.map(sink::placeholder).map(Arc::new).collect();
         }
-        self.shared.shapes.get_or_init(|| (shapes, tag.rate));
+        self.shared.first_layouts.get_or_init(|| FirstLayouts {
+            layouts,
+            rate: tag.rate,
+        });
         self.send(&outputs, self.work.placeholders.clone(), tag);
         Ok(())
     }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::capture::Tag;
+use super::message::Tag;
 use crate::frame::Rate;
 
 /// This much of a frame's period keeps a camera's jitter from passing for a gap.
-const LEEWAY: f64 = 0.25;
+const LEEWAY_PERIODS: f64 = 0.25;
 
 /// Where a frame goes in a recording.
 #[derive(Debug, PartialEq)]
@@ -65,11 +65,11 @@ impl EvenFrames {
             .start
             .get_or_insert(tag.time.saturating_sub(lost_before));
 
-        let by_time =
-            (tag.time.saturating_sub(start).as_secs_f64() * self.rate.per_second() + LEEWAY) as u64;
-        let index = by_time
-            .min(counted_sequence.unwrap_or(u64::MAX))
-            .max(self.written);
+        let periods = tag.time.saturating_sub(start).as_secs_f64() * self.rate.per_second();
+        let index_by_time = (periods + LEEWAY_PERIODS) as u64;
+        // A counted recording may not run ahead of its frames' numbers, and no recording goes back.
+        let highest_index = counted_sequence.unwrap_or(u64::MAX);
+        let index = index_by_time.min(highest_index).max(self.written);
         let time_of = |index| start + self.rate.time_of(index);
         let placement = Placement {
             repeats: (self.written..index).map(time_of).collect(),
@@ -88,12 +88,15 @@ impl TimedFrames {
                 time: tag.time,
             };
         };
-        let repeats = match self.last.replace((sequence, tag.time)) {
+        let previous = self.last.replace((sequence, tag.time));
+        let repeats = match previous {
+            // The lost frames are spread evenly over the gap.
             Some((last_sequence, last_time)) => {
                 let steps = (sequence - last_sequence) as u32;
                 let step = tag.time.saturating_sub(last_time) / steps;
                 (1..steps).map(|count| last_time + count * step).collect()
             }
+            // Frames lost before the first are counted back from it, one period each.
             None => (1..=sequence)
                 .rev()
                 .map(|before| tag.time.saturating_sub(tag.rate.time_of(before)))

@@ -2,148 +2,177 @@
 //!
 //! ```text
 //! capture thread ──Captured──▶ filter thread ──Filtered──▶ a thread for each output
-//!                                    ▲
-//!                                 Planner
+//!                               ▲         ▲
+//!                           Planner    watchdog thread (replaces a filter thread that hangs)
 //! ```
 
 mod capture;
 mod channel;
+mod decode;
 mod demand;
+mod feed;
 mod filter;
 mod gaps;
+mod message;
 mod output;
+mod plan_request;
 mod planner;
 mod shared;
 mod watchdog;
 
 use std::sync::Arc;
 
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Sender, bounded};
 
-pub use capture::{Feed, Timing};
 pub use demand::{Demand, Viewer};
+pub use feed::{Feed, Timing};
 pub use planner::Planner;
-pub use shared::{Ended, Shared, Stage, State};
+pub use shared::{Ended, InputState, Shared, Stage, Task};
 
-use crate::backend::{Accelerator, Choice, Engine};
-use crate::filter::Chain;
+use crate::backend::{Accelerator, Choice};
 use crate::frame::{Memory, Pool};
 use crate::sink::{Output, Role};
-use crate::source::Input;
-use filter::Endurance;
-
-/// Work that must run on the process's main thread.
-pub type Task = Box<dyn FnOnce() + Send>;
+use channel::Outlet;
+use filter::{FilterThread, Work};
+use message::Filtered;
+use shared::spawn;
 
 /// Frames that wait between two threads when every frame must get through.
-const FILE_QUEUE: usize = 2;
+const FILE_QUEUE_FRAMES: usize = 2;
+/// The most frames that wait for the filter, so that compressed ones can be decoded side by side.
+const DECODE_QUEUE_FRAMES: usize = 4;
 /// Frames that wait for a recording of live input, which rides out a slow moment of the disk.
-const RECORDING_QUEUE: usize = 16;
+const RECORDING_QUEUE_FRAMES: usize = 16;
 
-/// Everything that a run needs.
-pub struct Job {
+/// What a pipeline is put together from.
+pub struct Parts {
     pub feed: Feed,
-    pub chain: Chain,
-    /// The chain of the flags and the config file, which may be another. It need not be loaded.
-    pub configured: Chain,
+    pub planner: Arc<Planner>,
     pub backend: Choice,
     pub accelerator: Accelerator,
     pub outputs: Vec<Output>,
 }
 
-/// Starts the threads. Each reports through `shared` when it ends. The planner changes the picture.
-pub fn start(job: Job, shared: &Arc<Shared>, main_thread: &Sender<Task>) -> Arc<Planner> {
-    let Job {
-        feed,
-        chain,
-        configured,
-        backend,
-        accelerator,
-        outputs,
-    } = job;
-    let live = feed.timing.is_live();
+/// Starts the threads. Capture, the filter and each output report through `shared` when they end.
+pub fn start(parts: Parts, shared: &Arc<Shared>, main_thread: &Sender<Task>) {
+    let feed = parts.feed;
+    let memory = Memory::default();
+    let held_window = held_window(&parts.outputs, &feed);
+    let depth = capture_queue_frames(&feed, &parts.backend);
+    let (to_filter, captured) = channel::new(depth, feed.when_full());
+    let (report_ready, backend_ready) = bounded(1);
 
-    let (mut outlets, mut needs) = (Vec::new(), Vec::new());
-    let window = outputs
-        .iter()
-        .position(|output| output.role == Role::Display);
-    let held_window = window.filter(|_| feed.input.can_end() && !feed.looping);
-    for (
-        index,
-        Output {
-            name,
-            role,
-            fifo,
-            fit,
-            open,
-        },
-    ) in outputs.into_iter().enumerate()
-    {
-        let depth = match role {
-            _ if !live => FILE_QUEUE,
-            Role::Recording => RECORDING_QUEUE,
-            _ => 1,
-        };
-        let (to_output, filtered) = channel::new(depth, live);
-        let awaited_fifo = fifo.filter(|_| feed.follows_demand());
-        let is_watched = role != Role::VirtualCamera && awaited_fifo.is_none();
-        shared
-            .demand
-            .set_watching(Viewer::Output(index), is_watched);
-        let writer = output::Writer {
+    let mut to_outputs = Vec::new();
+    for (index, output) in parts.outputs.into_iter().enumerate() {
+        to_outputs.push(start_output(
             index,
-            role,
-            live,
-            frame_limit: feed.limit,
-            awaited_fifo,
-            filtered,
-        };
-        outlets.push(Some(to_output));
-        needs.push(planner::Needs::new(index, name, role, fit));
-        let task = shared.task(Stage::Output(index), move |shared| writer.run(open, shared));
-        if role == Role::Display {
-            drop(main_thread.send(task))
-        } else {
-            shared::spawn("output", task)
-        }
+            output,
+            &feed,
+            &parts.planner,
+            shared,
+            main_thread,
+        ));
     }
+    let work = Work::new(
+        captured,
+        to_outputs,
+        Pool::new(&memory),
+        feed.error_policy(),
+        held_window,
+    );
+    let filter = FilterThread::new(work, parts.planner, shared.clone());
 
-    let planner = Arc::new(Planner::new(chain, configured, needs));
-    let its_planner = planner.clone();
-    let filtering = move |shared: &Arc<Shared>| {
-        // The back end comes first, so that the first frame is already read into its memory.
-        let memory = Memory::default();
-        let engine = Engine::new(&backend, &accelerator, &memory)?;
-        let (kind, device) = engine.current();
-        log::info!("{} on {kind} ({device})", its_planner.wishes().chain);
+    let pool = Pool::new(&memory);
+    spawn(
+        "capture",
+        shared.task(Stage::Capture, move |shared| {
+            // The back end comes first, so that the first frame is already read into its memory.
+            match backend_ready.recv() {
+                Ok(()) => capture::run(&feed, &pool, &to_filter, shared),
+                Err(_) => Ok(()),
+            }
+        }),
+    );
 
-        let depth = if live {
-            1
-        } else {
-            FILE_QUEUE.max(backend.thread_count().min(4))
-        };
-        let (to_filter, captured) = channel::new(depth, live);
-        let endurance = match feed.input {
-            _ if live && feed.wanted.patient => Endurance::Always,
-            Input::Camera(_) => Endurance::OnceStarted,
-            _ => Endurance::Never,
-        };
-        let work = filter::Work::new(
-            captured,
-            outlets,
-            Pool::new(&memory),
-            endurance,
-            held_window,
-        );
-        let pool = Pool::new(&memory);
-        shared::spawn(
-            "capture",
-            shared.task(Stage::Capture, move |shared| {
-                feed.run(&pool, &to_filter, shared)
-            }),
-        );
-        watchdog::run(engine, work, &its_planner, shared)
+    let watched = filter.clone();
+    spawn(
+        "watchdog",
+        Box::new(move || {
+            watchdog::run(&watched.work, |successor| {
+                spawn("filter", watched.takeover_task(successor))
+            });
+        }),
+    );
+
+    spawn(
+        "filter",
+        filter.first_task(parts.backend, parts.accelerator, memory, report_ready),
+    );
+}
+
+/// Starts an output's thread, and gives the channel that leads to it.
+fn start_output(
+    index: usize,
+    output: Output,
+    feed: &Feed,
+    planner: &Planner,
+    shared: &Arc<Shared>,
+    main_thread: &Sender<Task>,
+) -> Outlet<Filtered> {
+    let role = output.role;
+    let (to_output, filtered) = channel::new(output_queue_frames(feed, role), feed.when_full());
+    planner.add_output(index, output.name, role, output.fit);
+
+    let awaited_fifo = output.fifo.filter(|_| feed.follows_demand());
+    let is_watched = role != Role::VirtualCamera && awaited_fifo.is_none();
+    shared
+        .demand
+        .set_watching(Viewer::Output(index), is_watched);
+
+    let writer = output::Writer {
+        index,
+        role,
+        live: feed.timing.is_live(),
+        frame_limit: feed.limit,
+        awaited_fifo,
+        filtered,
     };
-    shared::spawn("filter", shared.task(Stage::Filter, filtering));
-    planner
+    let task = shared.task(Stage::Output(index), move |shared| {
+        writer.run(output.open, shared)
+    });
+    if role == Role::Display {
+        let _ = main_thread.send(task);
+    } else {
+        spawn("output", task);
+    }
+    to_output
+}
+
+fn capture_queue_frames(feed: &Feed, backend: &Choice) -> usize {
+    if feed.timing.is_live() {
+        return 1;
+    }
+    backend
+        .thread_count()
+        .clamp(FILE_QUEUE_FRAMES, DECODE_QUEUE_FRAMES)
+}
+
+fn output_queue_frames(feed: &Feed, role: Role) -> usize {
+    if !feed.timing.is_live() {
+        FILE_QUEUE_FRAMES
+    } else if role == Role::Recording {
+        RECORDING_QUEUE_FRAMES
+    } else {
+        1
+    }
+}
+
+/// The index of the window, if it is to go on showing the input's last frame.
+fn held_window(outputs: &[Output], feed: &Feed) -> Option<usize> {
+    if !feed.input.can_end() || feed.looping {
+        return None;
+    }
+    outputs
+        .iter()
+        .position(|output| output.role == Role::Display)
 }

@@ -8,13 +8,15 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, select_biased};
 
-use super::capture::Tag;
+use super::demand::Viewer;
 use super::gaps::{GapFiller, TimedFrames};
-use super::{Shared, Viewer};
+use super::message::{Filtered, Tag};
+use super::shared::Shared;
 use crate::error::Result;
 use crate::frame::{Frame, Rate};
 use crate::latency::{Delivery, Fate};
-use crate::sink::{self, Flow, Opener, Opening, Role, Sink};
+use crate::os::pipes;
+use crate::sink::{Flow, Opener, Opening, Role, Sink};
 
 /// How often a pipe's reader is checked on while it is behind.
 const CATCH_UP_PERIOD: Duration = Duration::from_millis(1);
@@ -22,9 +24,8 @@ const CATCH_UP_PERIOD: Duration = Duration::from_millis(1);
 const READER_PERIOD: Duration = Duration::from_millis(50);
 /// After a stop, the frames that are already queued still come for this long.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
+/// The wait for a sink that has nothing to do between frames. Any long time would serve.
 const NO_IDLE_PERIOD: Duration = Duration::from_secs(3600);
-
-pub struct Filtered(pub Arc<Frame>, pub Tag);
 
 pub struct Writer {
     pub index: usize,
@@ -55,18 +56,26 @@ enum End {
 impl Writer {
     pub fn run(self, open: Opener, shared: &Arc<Shared>) -> Result<()> {
         // The FIFO is held open, or its reader would see an end before the sink has opened it.
-        let _fifo = self
-            .awaited_fifo
-            .as_deref()
-            .and_then(|fifo| self.wait_for_reader(fifo, shared));
+        let _fifo = match &self.awaited_fifo {
+            Some(fifo) => self.wait_for_reader(fifo, shared),
+            None => None,
+        };
         let mut first = Event::Idle;
         while matches!(first, Event::Idle) {
             first = self.next(None, shared);
         }
-        let Some(((layouts, rate), stream)) = shared.shapes.get().zip(shared.stream.get()) else {
+        // These are missing if the run ended before anything was planned, and then there is nothing to write.
+        let Some(stream) = shared.stream.get() else {
             return Ok(());
         };
-        let Some(&(_, layout)) = layouts.iter().find(|(index, _)| *index == self.index) else {
+        let Some(planned) = shared.first_layouts.get() else {
+            return Ok(());
+        };
+        let Some(own) = planned
+            .layouts
+            .iter()
+            .find(|output| output.index == self.index)
+        else {
             return Ok(());
         };
 
@@ -75,16 +84,18 @@ impl Writer {
         let report_readers =
             Box::new(move |is_read| for_readers.demand.set_watching(viewer, is_read));
         let mut sink = open(Opening {
-            layout,
-            rate: *rate,
+            layout: own.layout,
+            rate: planned.rate,
             origin: stream.origin.clone(),
             report_readers,
         })?;
         shared.opened.fetch_add(1, SeqCst);
 
-        let recordings = usize::from(self.role == Role::Recording);
-        shared.open_recordings.fetch_add(recordings, SeqCst);
-        let gaps = self.gap_filler(&*sink, *rate);
+        let is_recording = self.role == Role::Recording;
+        if is_recording {
+            shared.open_recordings.fetch_add(1, SeqCst);
+        }
+        let gaps = self.gap_filler(&*sink, planned.rate);
         let fed = self.feed(&mut *sink, first, gaps, shared);
         let is_whole = match fed {
             Ok(End::Drained) => shared.is_complete() || shared.has_stopped_cleanly(),
@@ -92,19 +103,22 @@ impl Writer {
             Ok(End::Closed) | Err(_) => false,
         };
         let finished = sink.finish(is_whole);
-        shared.open_recordings.fetch_sub(recordings, SeqCst);
+        if is_recording {
+            shared.open_recordings.fetch_sub(1, SeqCst);
+        }
         fed.and(finished)
     }
 
+    /// Drops frames until the FIFO has a reader, and gives its writing end.
     fn wait_for_reader(&self, fifo: &Path, shared: &Shared) -> Option<File> {
         loop {
-            if let Some(opened) = sink::open_fifo_if_read(fifo).transpose() {
+            if let Some(opened) = pipes::open_fifo_if_read(fifo).transpose() {
                 shared.demand.set_watching(Viewer::Output(self.index), true);
                 // The sink reports any error when it opens the FIFO.
                 return opened.ok();
             }
             match self.next(Some(READER_PERIOD), shared) {
-                Event::Frame(Filtered(_, tag)) => {
+                Event::Frame(Filtered { tag, .. }) => {
                     tag.settle(
                         &shared.ledger,
                         Some(self.index),
@@ -142,6 +156,7 @@ impl Writer {
         }
     }
 
+    /// Writes frames, from `first` on, until there is a reason to end.
     fn feed(
         &self,
         sink: &mut dyn Sink,
@@ -157,13 +172,16 @@ impl Writer {
             let flow = match event {
                 Event::End(end) => return Ok(end),
                 Event::Idle => sink.idle(last.as_ref())?,
-                Event::Frame(Filtered(_, tag)) if tag.sequence.is_none() && skips_placeholders => {
+                Event::Frame(Filtered { tag, .. })
+                    if tag.sequence.is_none() && skips_placeholders =>
+                {
                     Flow::Open
                 }
-                Event::Frame(Filtered(frame, tag)) => {
+                Event::Frame(Filtered { frame, tag }) => {
                     let time = match &mut gaps {
                         Some(gaps) => {
-                            fill_gap(sink, last.as_ref().unwrap_or(&frame), &tag, gaps, shared)?
+                            let repeated = last.as_ref().unwrap_or(&frame);
+                            fill_gap(sink, repeated, &tag, gaps, shared)?
                         }
                         None => tag.time,
                     };
@@ -171,7 +189,7 @@ impl Writer {
                         Some(_) => sink.write(&frame, time)?,
                         None => sink.stand_by(&frame, time)?,
                     };
-                    self.account(&tag, flow, shared);
+                    self.record_fate(&tag, flow, shared);
                     let is_needed_again = gaps.is_some() || sink.idle_period().is_some();
                     last = is_needed_again.then_some(frame);
                     flow
@@ -189,7 +207,7 @@ impl Writer {
         }
     }
 
-    fn account(&self, tag: &Tag, flow: Flow, shared: &Shared) {
+    fn record_fate(&self, tag: &Tag, flow: Flow, shared: &Shared) {
         let fate = match flow {
             Flow::Open => Fate::Delivered(Delivery {
                 times: tag.times,

@@ -9,41 +9,18 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use log::warn;
 use parking_lot::Mutex;
 
+use super::plan_request::PlanRequest;
 use crate::error::Result;
 use crate::filter::Chain;
 use crate::frame::{Frame, Layout, Rate};
 use crate::plan::{Graph, Plan, Values};
-use crate::sink::{Fit, Role, png};
+use crate::sink::{Fit, Role, ViewChange, png};
 
-/// What the user wants of the picture.
-#[derive(Clone)]
-pub struct Wishes {
-    pub chain: Chain,
-    /// The chain of the flags and the config file, which gives a virtual camera its size. It is not loaded.
-    pub configured: Chain,
-    pub blur_steps: i32,
-    pub shows_original: bool,
-    /// Who waits for a picture in a PNG's layout.
-    pub snapshot: Option<Sender<Arc<Frame>>>,
-}
-
-impl Wishes {
-    /// Keys at the window may strengthen what the other outputs get, but never weaken it.
-    fn chain_for_outputs(&self) -> Chain {
-        self.chain.stepped(self.blur_steps.max(0))
-    }
-
-    fn chain_for_window(&self) -> Chain {
-        if self.shows_original {
-            Chain::default()
-        } else {
-            self.chain.stepped(self.blur_steps)
-        }
-    }
-
-    fn window_differs(&self) -> bool {
-        self.shows_original || self.blur_steps < 0
-    }
+/// The layout in which one output gets its frames.
+#[derive(Clone, Copy)]
+pub struct OutputLayout {
+    pub index: usize,
+    pub layout: Layout,
 }
 
 /// The chains as the outputs get them now, with the effect of the window's keys.
@@ -54,7 +31,7 @@ pub struct ChainsInUse {
 }
 
 /// A plan, and who gets its deliveries.
-pub struct Course {
+pub struct RoutedPlan {
     pub plan: Arc<Plan>,
     /// They may be newer than the plan's own.
     pub values: Values,
@@ -65,7 +42,7 @@ pub struct Course {
 }
 
 /// What one output needs.
-pub(super) struct Needs {
+struct Needs {
     index: usize,
     name: String,
     role: Role,
@@ -75,16 +52,6 @@ pub(super) struct Needs {
 }
 
 impl Needs {
-    pub(super) fn new(index: usize, name: String, role: Role, fit: Fit) -> Self {
-        Self {
-            index,
-            name,
-            role,
-            fit,
-            fixed: None,
-        }
-    }
-
     fn layout(&mut self, picture: Layout, rate: Rate) -> Result<Layout> {
         if let Some(fixed) = self.fixed {
             return Ok(fixed);
@@ -100,99 +67,111 @@ impl Needs {
     }
 }
 
-struct Desk {
-    wishes: Wishes,
+/// What the next plan is made from.
+struct Planning {
+    request: PlanRequest,
     /// Those that have not ended.
     outputs: Vec<Needs>,
     /// Of the latest frame.
     input: Option<(Layout, Rate)>,
     /// The one that was made last. It is kept while only values change, and so is all that the back end built for it.
-    plan: Option<Arc<Plan>>,
+    last_plan: Option<Arc<Plan>>,
 }
 
-impl Desk {
-    fn draw_up(&mut self, wishes: &Wishes, (input, rate): (Layout, Rate)) -> Result<Arc<Course>> {
+impl Planning {
+    fn make_plan(
+        &mut self,
+        request: &PlanRequest,
+        input: Layout,
+        rate: Rate,
+    ) -> Result<Arc<RoutedPlan>> {
         let mut graph = Graph::new(input);
-        let filtered = wishes.chain_for_outputs().lower(&mut graph)?;
+        let filtered = request.chain_for_outputs().lower(&mut graph)?;
         let mut products = Vec::new();
         for output in &mut self.outputs {
-            let picture = match output.role {
-                Role::Display if wishes.window_differs() => {
-                    wishes.chain_for_window().lower(&mut graph)?
-                }
-                _ => filtered.clone(),
+            let picture = if output.role == Role::Display && request.window_differs() {
+                request.chain_for_window().lower(&mut graph)?
+            } else {
+                filtered.clone()
             };
-            let shape = match output.role {
-                Role::VirtualCamera => wishes.configured.result_layout(input).unwrap_or(input),
+            let offered = match output.role {
+                Role::VirtualCamera => request.configured_layout(input),
                 _ => picture.layout,
             };
-            products.push(graph.deliver(&picture, output.layout(shape, rate)?));
+            let layout = output.layout(offered, rate)?;
+            products.push(graph.deliver(&picture, layout));
         }
-        if wishes.snapshot.is_some() {
+        if request.snapshot.is_some() {
             products.push(graph.deliver(&filtered, png::layout(filtered.layout, None)));
         }
         let new_plan = graph.finish(&products);
         let values = new_plan.values.clone();
-        let same_shape = self.plan.take().filter(|plan| plan.has_shape_of(&new_plan));
-        let plan = same_shape.unwrap_or_else(|| Arc::new(new_plan));
-        self.plan = Some(plan.clone());
-        Ok(Arc::new(Course {
+        let plan = match self.last_plan.take() {
+            Some(last_plan) if last_plan.has_shape_of(&new_plan) => last_plan,
+            _ => Arc::new(new_plan),
+        };
+        self.last_plan = Some(plan.clone());
+        Ok(Arc::new(RoutedPlan {
             plan,
             values,
             outputs: self.outputs.iter().map(|output| output.index).collect(),
-            snapshot: wishes.snapshot.clone(),
+            snapshot: request.snapshot.clone(),
         }))
     }
 }
 
 pub struct Planner {
-    desk: Mutex<Desk>,
-    current: Mutex<Option<Arc<Course>>>,
+    /// Locked for as long as it takes to make a plan.
+    planning: Mutex<Planning>,
+    /// Locked only for a moment, because the filter thread reads it for every frame.
+    current: Mutex<Option<Arc<RoutedPlan>>>,
     announce_change: Sender<()>,
     /// Has an item after a change, for a filter thread that has no further frame to wake it.
     pub(super) changes: Receiver<()>,
 }
 
 impl Planner {
-    pub(super) fn new(chain: Chain, configured: Chain, outputs: Vec<Needs>) -> Self {
-        let wishes = Wishes {
+    /// `configured` is the chain of the flags and the config file. It need not be loaded.
+    pub fn new(chain: Chain, configured: Chain) -> Self {
+        let request = PlanRequest {
             chain,
             configured,
             blur_steps: 0,
             shows_original: false,
             snapshot: None,
         };
-        let (announce_change, changes) = bounded(1);
-        let desk = Mutex::new(Desk {
-            wishes,
-            outputs,
+        let planning = Planning {
+            request,
+            outputs: Vec::new(),
             input: None,
-            plan: None,
-        });
+            last_plan: None,
+        };
+        let (announce_change, changes) = bounded(1);
         Self {
-            desk,
+            planning: Mutex::new(planning),
             current: Mutex::new(None),
             announce_change,
             changes,
         }
     }
 
-    pub fn wishes(&self) -> Wishes {
-        self.desk.lock().wishes.clone()
+    pub fn request(&self) -> PlanRequest {
+        let planning = self.planning.lock();
+        planning.request.clone()
     }
 
     pub fn chains_in_use(&self) -> ChainsInUse {
-        let desk = self.desk.lock();
+        let planning = self.planning.lock();
         let is_window = |output: &Needs| output.role == Role::Display;
-        let outputs = desk.wishes.chain_for_outputs().to_string();
-        if !desk.wishes.window_differs() || !desk.outputs.iter().any(is_window) {
+        let outputs = planning.request.chain_for_outputs().to_string();
+        if !planning.request.window_differs() || !planning.outputs.iter().any(is_window) {
             return ChainsInUse {
                 outputs,
                 window: None,
             };
         }
-        let window = desk.wishes.chain_for_window().to_string();
-        if desk.outputs.iter().all(is_window) {
+        let window = planning.request.chain_for_window().to_string();
+        if planning.outputs.iter().all(is_window) {
             return ChainsInUse {
                 outputs: window,
                 window: None,
@@ -206,71 +185,108 @@ impl Planner {
 
     /// `None` before the first frame.
     pub fn input(&self) -> Option<Layout> {
-        self.desk.lock().input.map(|(layout, _)| layout)
+        let planning = self.planning.lock();
+        planning.input.map(|(layout, _)| layout)
     }
 
     /// Every frame that starts after this call has the change. If it fails, nothing changes.
-    pub fn change(&self, edit: impl FnOnce(&mut Wishes)) -> Result<()> {
-        let mut desk = self.desk.lock();
-        let mut wishes = desk.wishes.clone();
-        edit(&mut wishes);
-        let course = desk
-            .input
-            .map(|input| desk.draw_up(&wishes, input))
-            .transpose()?;
-        desk.wishes = wishes;
-        // The old plan is dropped outside the lock that the filter thread takes for every frame.
-        let _old = std::mem::replace(&mut *self.current.lock(), course);
+    pub fn change(&self, edit: impl FnOnce(&mut PlanRequest)) -> Result<()> {
+        let mut planning = self.planning.lock();
+        let mut request = planning.request.clone();
+        edit(&mut request);
+        let routed = match planning.input {
+            Some((input, rate)) => Some(planning.make_plan(&request, input, rate)?),
+            None => None,
+        };
+        planning.request = request;
+        self.publish(routed);
         let _ = self.announce_change.try_send(());
         Ok(())
     }
 
+    /// Carries out what an output asks for, on that output's thread. A failure is logged.
+    pub fn change_view(&self, change: ViewChange) {
+        let changed = self.change(|request| match change {
+            ViewChange::ToggleOriginal => request.shows_original = !request.shows_original,
+            ViewChange::StepBlur(step) => request.step_blur(step),
+            // Making a plan asks every output for its layout again.
+            ViewChange::Refit => {}
+        });
+        if let Err(error) = changed {
+            warn!("{error}");
+        }
+    }
+
+    /// Outputs are added before the first frame.
+    pub(super) fn add_output(&self, index: usize, name: String, role: Role, fit: Fit) {
+        let mut planning = self.planning.lock();
+        planning.outputs.push(Needs {
+            index,
+            name,
+            role,
+            fit,
+            fixed: None,
+        });
+    }
+
     /// Stops making pictures for an output that has ended.
     pub fn remove_output(&self, index: usize) {
-        let mut desk = self.desk.lock();
-        desk.outputs.retain(|output| output.index != index);
-        *self.current.lock() = None;
+        let mut planning = self.planning.lock();
+        planning.outputs.retain(|output| output.index != index);
+        self.publish(None);
     }
 
-    pub(super) fn course(&self, input: Layout, rate: Rate) -> Result<Arc<Course>> {
-        if let Some(course) = self
-            .current
-            .lock()
-            .as_ref()
-            .filter(|course| course.plan.input == input)
-        {
-            return Ok(course.clone());
+    /// The plan in force, or a new one if there is none for this layout.
+    pub(super) fn plan_for(&self, input: Layout, rate: Rate) -> Result<Arc<RoutedPlan>> {
+        let current = self.current.lock().clone();
+        if let Some(routed) = current.filter(|routed| routed.plan.input == input) {
+            return Ok(routed);
         }
-        let mut desk = self.desk.lock();
-        desk.input = Some((input, rate));
-        *self.current.lock() = None;
-        let wishes = desk.wishes.clone();
-        let course = desk.draw_up(&wishes, (input, rate))?;
-        *self.current.lock() = Some(course.clone());
-        Ok(course)
+        let mut planning = self.planning.lock();
+        planning.input = Some((input, rate));
+        self.publish(None);
+        let request = planning.request.clone();
+        let routed = planning.make_plan(&request, input, rate)?;
+        self.publish(Some(routed.clone()));
+        Ok(routed)
     }
 
-    /// Each output's index and layout while there is no picture. The chain need not fit a layout that is a guess.
-    pub(super) fn layouts(&self, input: Layout, rate: Rate) -> Result<Vec<(usize, Layout)>> {
-        if let Ok(course) = self.course(input, rate) {
-            return Ok(course.layouts());
+    /// The outputs' layouts while there is no picture. `input` may be a guess, so the chain need not fit it.
+    pub(super) fn placeholder_layouts(
+        &self,
+        input: Layout,
+        rate: Rate,
+    ) -> Result<Vec<OutputLayout>> {
+        if let Ok(routed) = self.plan_for(input, rate) {
+            return Ok(routed.layouts());
         }
-        let mut desk = self.desk.lock();
-        let configured = desk.wishes.configured.result_layout(input).unwrap_or(input);
-        desk.outputs
-            .iter_mut()
-            .map(|output| Ok((output.index, output.layout(configured, rate)?)))
-            .collect()
+        let mut planning = self.planning.lock();
+        let configured = planning.request.configured_layout(input);
+        let mut layouts = Vec::new();
+        for output in &mut planning.outputs {
+            let layout = output.layout(configured, rate)?;
+            layouts.push(OutputLayout {
+                index: output.index,
+                layout,
+            });
+        }
+        Ok(layouts)
+    }
+
+    fn publish(&self, routed: Option<Arc<RoutedPlan>>) {
+        let mut current = self.current.lock();
+        let old = std::mem::replace(&mut *current, routed);
+        // Freeing a plan takes time, for which the filter thread should not wait.
+        drop(current);
+        drop(old);
     }
 }
 
-impl Course {
-    /// Each output's index and layout.
-    pub fn layouts(&self) -> Vec<(usize, Layout)> {
-        self.outputs
-            .iter()
-            .copied()
-            .zip(self.plan.layouts())
+impl RoutedPlan {
+    pub fn layouts(&self) -> Vec<OutputLayout> {
+        let pairs = self.outputs.iter().zip(self.plan.layouts());
+        pairs
+            .map(|(&index, layout)| OutputLayout { index, layout })
             .collect()
     }
 }
@@ -286,39 +302,36 @@ mod tests {
     };
 
     fn planner(chain: &str, configured: &str, roles: &[Role]) -> Planner {
-        let needs = |(index, &role): (usize, &Role)| {
+        let planner = Planner::new(chain.parse().unwrap(), configured.parse().unwrap());
+        for (index, &role) in roles.iter().enumerate() {
             let format = if role == Role::Display {
                 PixelFormat::Bgra
             } else {
                 PixelFormat::Yuv420p
             };
             let fit = Box::new(move |picture: Layout, _| Ok(picture.with_format(format)));
-            Needs::new(index, String::new(), role, fit)
-        };
-        Planner::new(
-            chain.parse().unwrap(),
-            configured.parse().unwrap(),
-            roles.iter().enumerate().map(needs).collect(),
-        )
+            planner.add_output(index, String::new(), role, fit);
+        }
+        planner
     }
 
-    fn course(planner: &Planner) -> Arc<Course> {
+    fn routed(planner: &Planner) -> Arc<RoutedPlan> {
         planner
-            .course(Layout::untagged(INPUT, PixelFormat::Yuv420p), Rate::DEFAULT)
+            .plan_for(Layout::untagged(INPUT, PixelFormat::Yuv420p), Rate::DEFAULT)
             .unwrap()
     }
 
     #[test]
     fn a_closed_windows_picture_is_no_longer_computed() {
         let with_window = planner("blur=3", "blur=3", &[Role::Display, Role::Recording]);
-        let nodes_alone = course(&planner("blur=3", "blur=3", &[Role::Recording]))
+        let nodes_alone = routed(&planner("blur=3", "blur=3", &[Role::Recording]))
             .plan
             .nodes
             .len();
-        assert!(course(&with_window).plan.nodes.len() > nodes_alone);
+        assert!(routed(&with_window).plan.nodes.len() > nodes_alone);
         with_window.remove_output(0);
-        assert_eq!(course(&with_window).plan.nodes.len(), nodes_alone);
-        assert_eq!(course(&with_window).outputs, [1]);
+        assert_eq!(routed(&with_window).plan.nodes.len(), nodes_alone);
+        assert_eq!(routed(&with_window).outputs, [1]);
     }
 
     #[test]
@@ -330,11 +343,11 @@ mod tests {
         );
         let set = |chain: &str| {
             planner
-                .change(|wishes| wishes.chain = chain.parse().unwrap())
+                .change(|request| request.chain = chain.parse().unwrap())
                 .unwrap();
-            course(&planner)
+            routed(&planner)
         };
-        let first = course(&planner);
+        let first = routed(&planner);
         let second = set("adjust=warmth=1,zoom=3:x=0,blur=3");
         assert_eq!(second.plan.id, first.plan.id);
         assert_ne!(second.values, first.values);
@@ -349,7 +362,7 @@ mod tests {
             &[Role::VirtualCamera],
         );
         assert_eq!(
-            course(&planner).plan.layouts()[0].size,
+            routed(&planner).plan.layouts()[0].size,
             Size {
                 width: INPUT.height,
                 height: INPUT.width

@@ -1,19 +1,24 @@
-//! What the threads of a run have in common: the account, and how the run ends.
+//! What the threads of a run have in common: the frame counts, and how the run ends.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use parking_lot::Mutex;
 
-use super::{Demand, Task};
+use super::demand::Demand;
+use super::planner::OutputLayout;
 use crate::error::{Error, Result};
-use crate::frame::{Layout, Rate};
+use crate::frame::Rate;
 use crate::latency::Ledger;
 use crate::source::Stream;
 
+/// The body of a thread, or work that must run on the process's main thread.
+pub type Task = Box<dyn FnOnce() + Send>;
+
+/// A part of the pipeline that has a thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Capture,
@@ -24,7 +29,7 @@ pub enum Stage {
 /// What the input is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum InputState {
     Starting,
     Running,
     /// The camera is off, because nobody wants frames.
@@ -34,29 +39,39 @@ pub enum State {
 }
 
 /// A thread has ended.
-pub struct Ended(pub Stage, pub Result<()>);
+pub struct Ended {
+    pub stage: Stage,
+    pub result: Result<()>,
+}
+
+/// What the outputs are opened with.
+pub(super) struct FirstLayouts {
+    pub layouts: Vec<OutputLayout>,
+    pub rate: Rate,
+}
 
 pub struct Shared {
     pub ledger: Ledger,
     pub demand: Demand,
-    pub(super) state: Mutex<State>,
+    input_state: Mutex<InputState>,
     /// The outputs that have been opened.
     pub(super) opened: AtomicUsize,
     /// Set once the input is open.
     pub stream: OnceLock<Stream>,
-    /// Each output's index and first layout, and the rate.
-    pub(super) shapes: OnceLock<(Vec<(usize, Layout)>, Rate)>,
+    /// Set before the first frame or placeholder is sent to the outputs.
+    pub(super) first_layouts: OnceLock<FirstLayouts>,
     /// A file or pipe has been read to its end, and not just up to a number of frames.
     pub(super) input_has_ended: AtomicBool,
     /// Disconnects when the run is to stop.
     pub(super) halt: Receiver<()>,
     /// Since when the capture thread has been waiting for a frame.
-    pub(super) waiting_since: Mutex<Option<Instant>>,
+    waiting_since: Mutex<Option<Instant>>,
     pub(super) stopped_at: OnceLock<Instant>,
     /// The recordings that have been opened, and are not closed yet.
     pub(super) open_recordings: AtomicUsize,
+    /// The other end of `halt`. Dropping it wakes every thread that waits.
     keep_running: Mutex<Option<Sender<()>>>,
-    input_complete: AtomicBool,
+    capture_complete: AtomicBool,
     filter_complete: AtomicBool,
     stopped_cleanly: AtomicBool,
     ended: Box<dyn Fn(Ended) + Send + Sync>,
@@ -68,17 +83,17 @@ impl Shared {
         Arc::new(Self {
             ledger,
             demand: Demand::new(),
-            state: Mutex::new(State::Starting),
+            input_state: Mutex::new(InputState::Starting),
             opened: AtomicUsize::new(0),
             stream: OnceLock::new(),
-            shapes: OnceLock::new(),
+            first_layouts: OnceLock::new(),
             input_has_ended: AtomicBool::new(false),
             halt,
             waiting_since: Mutex::new(None),
             stopped_at: OnceLock::new(),
             open_recordings: AtomicUsize::new(0),
             keep_running: Mutex::new(Some(keep_running)),
-            input_complete: AtomicBool::new(false),
+            capture_complete: AtomicBool::new(false),
             filter_complete: AtomicBool::new(false),
             stopped_cleanly: AtomicBool::new(false),
             ended: Box::new(ended),
@@ -89,12 +104,30 @@ impl Shared {
     pub fn stop(&self, clean: bool) {
         if self.stopped_at.set(Instant::now()).is_ok() {
             self.stopped_cleanly.store(clean, SeqCst);
-            *self.keep_running.lock() = None;
+            let mut keep_running = self.keep_running.lock();
+            *keep_running = None;
         }
     }
 
-    pub fn state(&self) -> State {
-        *self.state.lock()
+    pub fn input_state(&self) -> InputState {
+        *self.input_state.lock()
+    }
+
+    pub(super) fn set_input_state(&self, state: InputState) {
+        *self.input_state.lock() = state;
+    }
+
+    pub(super) fn start_waiting_for_input(&self) {
+        *self.waiting_since.lock() = Some(Instant::now());
+    }
+
+    pub(super) fn stop_waiting_for_input(&self) {
+        *self.waiting_since.lock() = None;
+    }
+
+    /// Gives false if the run is stopped first.
+    pub(super) fn sleep_until(&self, deadline: Instant) -> bool {
+        self.halt.recv_deadline(deadline) != Err(RecvTimeoutError::Disconnected)
     }
 
     pub fn opened_outputs(&self) -> usize {
@@ -109,19 +142,19 @@ impl Shared {
         self.stopped_at.get().is_some()
     }
 
-    /// A stage says that it has passed on every frame. It does so before it closes its channels.
-    pub(super) fn mark_complete(&self, stage: Stage) {
-        if stage == Stage::Capture {
-            &self.input_complete
-        } else {
-            &self.filter_complete
-        }
-        .store(true, SeqCst);
+    /// Capture has passed on every frame. It says so before it closes its channel.
+    pub(super) fn mark_capture_complete(&self) {
+        self.capture_complete.store(true, SeqCst);
+    }
+
+    /// The filter has passed on every frame. It says so before it closes its channels.
+    pub(super) fn mark_filter_complete(&self) {
+        self.filter_complete.store(true, SeqCst);
     }
 
     /// Whether every frame of the job has been sent to the outputs.
     pub fn is_complete(&self) -> bool {
-        self.input_complete.load(SeqCst) && self.filter_complete.load(SeqCst)
+        self.capture_complete.load(SeqCst) && self.filter_complete.load(SeqCst)
     }
 
     /// Whether the window is to go on showing the last frame.
@@ -136,9 +169,8 @@ impl Shared {
 
     /// For how long the input has sent nothing.
     pub fn input_silence(&self) -> Duration {
-        self.waiting_since
-            .lock()
-            .map_or(Duration::ZERO, |since| since.elapsed())
+        let waiting_since = *self.waiting_since.lock();
+        waiting_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// `work` as a task that reports its end, even if that is a panic.
@@ -149,11 +181,11 @@ impl Shared {
     ) -> Task {
         let shared = self.clone();
         Box::new(move || {
-            let result = catch_unwind(AssertUnwindSafe(|| work(&shared)));
-            (shared.ended)(Ended(
-                stage,
-                result.unwrap_or_else(|_| Err(Error::new(format!("{stage:?} failed with a bug")))),
-            ));
+            let result = match catch_unwind(AssertUnwindSafe(|| work(&shared))) {
+                Ok(result) => result,
+                Err(_) => Err(Error::new(format!("{stage:?} failed with a bug"))),
+            };
+            (shared.ended)(Ended { stage, result });
         })
     }
 }

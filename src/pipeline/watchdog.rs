@@ -1,18 +1,14 @@
-//! Notices an OpenCL call that never returns, and has a new thread take the frames on.
+//! Notices an OpenCL call that never returns, and has a new thread take the work over.
 //!
 //! The filter thread holds the lock on its work at all times but during such a call. A driver's call
 //! cannot be interrupted, so a thread that hangs in one is left there.
 
 use std::ops::{Deref, DerefMut};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::bounded;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::filter::{Stage, Work};
-use super::{Planner, Shared};
 use crate::backend::Engine;
 use crate::backend::opencl::{CALL_TIMEOUT, SETUP_TIMEOUT, TIMEOUT_STEP};
 use crate::error::Result;
@@ -21,37 +17,109 @@ use crate::plan::Plan;
 /// A call may take this many times as long as the slowest of late, on top of the usual timeout.
 const SLOWDOWN_ALLOWED: u32 = 10;
 
-struct Cell {
-    work: Work,
-    /// The number of the thread that the work belongs to.
-    owner: usize,
-    /// What the call in progress has left. It is counted down, so that a stopped process is not late.
-    allowance: Duration,
+/// Makes the engine that takes over. It must be called on the thread that will run that engine.
+pub type Successor = Box<dyn FnOnce() -> Result<Engine> + Send>;
+
+enum Activity {
+    /// No call to a driver is in progress.
+    Working,
+    /// The time is counted down and not read from a clock, so that a suspended process is not late.
+    InDriver {
+        time_left: Duration,
+    },
+    Ended,
+}
+
+struct Record<W> {
+    work: W,
+    activity: Activity,
+    /// How many threads have been given up. A thread that sees this change has lost the work.
+    takeovers: usize,
+    successor: Option<Successor>,
+}
+
+/// Work that the watchdog can take from one thread and give to another.
+pub struct Watched<W>(Mutex<Record<W>>);
+
+impl<W> Watched<W> {
+    pub fn new(work: W) -> Self {
+        Self(Mutex::new(Record {
+            work,
+            activity: Activity::Working,
+            takeovers: 0,
+            successor: None,
+        }))
+    }
+
+    /// Makes the work the calling thread's. The watch ends when the result is dropped.
+    pub fn hold(&self) -> Held<'_, W> {
+        Held {
+            record: self.0.lock(),
+            proven: None,
+            slowest_call: Duration::ZERO,
+        }
+    }
+}
+
+/// The watchdog thread. It calls `start_successor` after each hang, and returns when the work has ended.
+pub fn run<W>(watched: &Watched<W>, start_successor: impl Fn(Successor)) {
+    loop {
+        thread::sleep(TIMEOUT_STEP);
+        let Some(mut record) = watched.0.try_lock() else {
+            continue;
+        };
+        let time_left = match record.activity {
+            Activity::Working => continue,
+            Activity::Ended => return,
+            Activity::InDriver { time_left } => time_left.saturating_sub(TIMEOUT_STEP),
+        };
+        if !time_left.is_zero() {
+            record.activity = Activity::InDriver { time_left };
+            continue;
+        }
+        record.activity = Activity::Working;
+        record.takeovers += 1;
+        let successor = record
+            .successor
+            .take()
+            .expect("a thread names its successor before its first call");
+        drop(record);
+        log::warn!("the OpenCL device has hung; moving to the CPU");
+        start_successor(successor);
+    }
+}
+
+/// A plan on a back end.
+#[derive(PartialEq)]
+struct Pairing {
+    plan_id: u64,
+    backend: &'static str,
+}
+
+impl Pairing {
+    fn new(engine: &Engine, plan: &Plan) -> Self {
+        let (backend, _device) = engine.current();
+        Self {
+            plan_id: plan.id,
+            backend,
+        }
+    }
 }
 
 /// The filter thread's hold on its work.
-pub struct Watched<'a> {
-    cell: MutexGuard<'a, Cell>,
-    /// The plan and the back end that gave the latest frame.
-    proven: Option<(u64, &'static str)>,
-    slowest: Duration,
+pub struct Held<'a, W> {
+    record: MutexGuard<'a, Record<W>>,
+    /// What gave the latest frame.
+    proven: Option<Pairing>,
+    slowest_call: Duration,
 }
 
-impl Deref for Watched<'_> {
-    type Target = Work;
-
-    fn deref(&self) -> &Work {
-        &self.cell.work
+impl<W> Held<'_, W> {
+    /// Says how to go on, should `engine` hang. This comes before the first `call`.
+    pub fn name_successor_of(&mut self, engine: &Engine) {
+        self.record.successor = Some(Box::new(engine.successor()));
     }
-}
 
-impl DerefMut for Watched<'_> {
-    fn deref_mut(&mut self) -> &mut Work {
-        &mut self.cell.work
-    }
-}
-
-impl Watched<'_> {
     /// Calls the engine about a frame of `plan`. If that takes too long, it never returns.
     pub fn call<T>(
         &mut self,
@@ -64,86 +132,57 @@ impl Watched<'_> {
         if !engine.needs_watchdog(plan) {
             return call(engine);
         }
-        let owner = self.cell.owner;
-        let start = Instant::now();
-        // During a plan's first frames the driver may compile.
-        let is_proven = self.proven == Some((plan.id, engine.current().0));
-        self.cell.allowance = if is_proven {
-            CALL_TIMEOUT + SLOWDOWN_ALLOWED * self.slowest
+        let time_left = if self.proven == Some(Pairing::new(engine, plan)) {
+            CALL_TIMEOUT + SLOWDOWN_ALLOWED * self.slowest_call
         } else {
+            // During a plan's first frames the driver may compile.
             SETUP_TIMEOUT
         };
-        let result = MutexGuard::unlocked(&mut self.cell, || call(engine));
-        if self.cell.owner != owner {
-            MutexGuard::unlocked(&mut self.cell, || {
-                loop {
-                    std::thread::park()
-                }
-            });
+        let takeovers_before = self.record.takeovers;
+        let started_at = Instant::now();
+
+        self.record.activity = Activity::InDriver { time_left };
+        let result = MutexGuard::unlocked(&mut self.record, || call(engine));
+        if self.record.takeovers != takeovers_before {
+            MutexGuard::unlocked(&mut self.record, sleep_for_ever);
         }
+        self.record.activity = Activity::Working;
+
         // Old calls count for less and less, so that a slow start does not set the limit for good.
-        self.slowest = (self.slowest * 3 / 4).max(start.elapsed());
+        let faded = self.slowest_call * 3 / 4;
+        self.slowest_call = faded.max(started_at.elapsed());
         result
     }
 
-    /// `plan` has given a frame.
+    /// Notes that `plan` has given a frame, so that its next calls get the short time limit.
     pub fn trust(&mut self, engine: &Engine, plan: &Plan) {
-        self.proven = Some((plan.id, engine.current().0));
+        self.proven = Some(Pairing::new(engine, plan));
     }
 }
 
-/// Runs the filter stage in the engine's threads, and watches it from this one.
-pub fn run(
-    mut engine: Engine,
-    work: Work,
-    planner: &Arc<Planner>,
-    shared: &Arc<Shared>,
-) -> Result<()> {
-    let cell = Arc::new(Mutex::new(Cell {
-        work,
-        owner: 0,
-        allowance: SETUP_TIMEOUT,
-    }));
-    let (report, ended) = bounded(1);
-    let outcome = 'run: loop {
-        let successor = engine.successor();
-        let (its_cell, planner, shared, report) = (
-            cell.clone(),
-            planner.clone(),
-            shared.clone(),
-            report.clone(),
-        );
-        engine.threads().spawn(move || {
-            let work = Watched {
-                cell: its_cell.lock(),
-                proven: None,
-                slowest: Duration::ZERO,
-            };
-            let _ = report.send(catch_unwind(AssertUnwindSafe(|| {
-                Stage::new(engine, work, &planner, &shared).run()
-            })));
-        });
-        loop {
-            if let Ok(outcome) = ended.recv_timeout(TIMEOUT_STEP) {
-                break 'run outcome;
-            }
-            let Some(mut cell) = cell.try_lock() else {
-                continue;
-            };
-            cell.allowance = cell.allowance.saturating_sub(TIMEOUT_STEP);
-            if cell.allowance.is_zero() {
-                cell.owner += 1;
-                cell.allowance = SETUP_TIMEOUT;
-                break;
-            }
-        }
-        log::warn!("the OpenCL device has hung; moving to the CPU");
-        match successor() {
-            Ok(next) => engine = next,
-            Err(error) => break Ok(Err(error)),
-        }
-    };
-    // A thread that hangs keeps the cell alive, and the outputs wait for their channels to close.
-    cell.lock().work.outlets.clear();
-    outcome.unwrap_or_else(|panic| resume_unwind(panic))
+fn sleep_for_ever() {
+    loop {
+        thread::park();
+    }
+}
+
+impl<W> Deref for Held<'_, W> {
+    type Target = W;
+
+    fn deref(&self) -> &W {
+        &self.record.work
+    }
+}
+
+impl<W> DerefMut for Held<'_, W> {
+    fn deref_mut(&mut self) -> &mut W {
+        &mut self.record.work
+    }
+}
+
+impl<W> Drop for Held<'_, W> {
+    fn drop(&mut self) {
+        self.record.activity = Activity::Ended;
+        self.record.successor = None;
+    }
 }

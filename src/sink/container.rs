@@ -19,7 +19,7 @@ use crate::ffmpeg::{
 use crate::frame::{Frame, Layout, Model, PixelFormat, Rate};
 
 /// The ffmpeg that encodes.
-struct Encoding {
+struct RunningEncoder {
     ffmpeg: Child,
     frames: FrameWriter,
     first_time: Duration,
@@ -40,7 +40,7 @@ struct Container {
     /// The search for an encoder, until the first frame.
     search: Option<JoinHandle<Result<VideoEncoder>>>,
     /// It starts at the first frame, whose time it needs.
-    encoding: Option<Encoding>,
+    encoding: Option<RunningEncoder>,
 }
 
 /// Every decoder plays 4:2:0, and many play nothing else. But H.264 cannot hold half a chroma sample.
@@ -60,8 +60,8 @@ pub fn output(
     setup: &Setup,
 ) -> Result<Output> {
     let format = setup.format;
-    if let Some(format) =
-        format.filter(|format| format.model() != Model::Yuv || *format != format.planar_twin())
+    if let Some(format) = format
+        && (format.model() != Model::Yuv || format != format.planar_twin())
     {
         return Err(Error::usage(format!("{name} cannot hold {format}"))
             .remedy("choose yuv420p, yuv422p or yuv444p"));
@@ -81,18 +81,20 @@ pub fn output(
         is_streamed: !target.is_file(),
     };
     let shown = name.clone();
-    let open = move |Opening {
-                         layout,
-                         mut rate,
-                         origin,
-                         ..
-                     }|
-          -> Result<Box<dyn Sink>> {
+    let open = move |opening: Opening| -> Result<Box<dyn Sink>> {
+        let Opening {
+            layout,
+            mut rate,
+            origin,
+            ..
+        } = opening;
         let job = Job {
             is_retimed: origin.is_retimed,
             ..job
         };
-        if let Some(recording) = origin.timed_recording().filter(|_| muxer.is_untimed()) {
+        if muxer.is_untimed()
+            && let Some(recording) = origin.timed_recording()
+        {
             // Every frame needs a place of its own.
             rate = rate.max(recording.mean_rate(rate, None));
         }
@@ -148,7 +150,11 @@ impl Container {
             "-y -itsoffset {:.6} -probesize 32 -f nut -i pipe:0",
             delay.as_secs_f64()
         ));
-        let extras = extras.map(|extras| (extras, extras.add_inputs(&mut arguments, ending, None)));
+        let mut added = None;
+        if let Some(extras) = extras {
+            let inputs = extras.add_inputs(&mut arguments, ending, None);
+            added = Some((extras, inputs));
+        }
         let video = Video {
             layout: self.layout,
             rate: self.rate,
@@ -157,19 +163,19 @@ impl Container {
             is_live: self.is_live,
         };
         encoder.add_options(&mut arguments, &video, self.muxer);
-        if let Some((extras, inputs)) = extras {
+        if let Some((extras, inputs)) = added {
             extras.add_options(&mut arguments, inputs, ending);
         }
         arguments
             .words(&format!("-f {}", self.muxer.name))
             .file(self.target.path());
-        if let Some((extras, inputs)) = extras {
+        if let Some((extras, inputs)) = added {
             extras.add_clock(&mut arguments, inputs);
         }
         Child::ffmpeg(&arguments, &format!("write {}", self.name))
     }
 
-    fn start(&mut self, first_time: Duration) -> Result<Encoding> {
+    fn start(&mut self, first_time: Duration) -> Result<RunningEncoder> {
         // ffmpeg takes a while to start, so the usual encoder is started while the search is still going on.
         let usual = VideoEncoder::usual(self.muxer);
         let mut ffmpeg = self.spawn(usual, first_time)?;
@@ -185,7 +191,7 @@ impl Container {
                 .map_err(|error| Error::io(format_args!("write {}", self.name), error))?;
         }
         let frames = FrameWriter::new(ffmpeg.input());
-        Ok(Encoding {
+        Ok(RunningEncoder {
             ffmpeg,
             frames,
             first_time,
@@ -203,15 +209,16 @@ impl Container {
         match &self.encoding {
             None if self.has_timed_extras() => Duration::ZERO,
             None => self.rate.time_of(place(time)),
-            Some(encoding) => self
-                .rate
-                .time_of(place(time).max(place(encoding.last_time) + 1)),
+            Some(encoding) => {
+                let first_free = place(encoding.last_time) + 1;
+                self.rate.time_of(place(time).max(first_free))
+            }
         }
     }
 
     /// Closes the video, and adds the other tracks if they are not there yet.
-    fn close(&self, encoding: Encoding) -> Result<()> {
-        let Encoding {
+    fn close(&self, encoding: RunningEncoder) -> Result<()> {
+        let RunningEncoder {
             mut ffmpeg,
             frames,
             first_time,
@@ -219,7 +226,9 @@ impl Container {
         } = encoding;
         drop(frames);
         let mut complaints = ffmpeg.finish_writing()?;
-        if let Some(extras) = self.extras.as_ref().filter(|_| self.needs_second_pass()) {
+        if self.needs_second_pass()
+            && let Some(extras) = &self.extras
+        {
             let ending = if self.job.may_end_early {
                 Ending::At(last_time + self.rate.time_of(1))
             } else {
@@ -252,7 +261,8 @@ impl Sink for Container {
         let written = encoding
             .frames
             .write(&self.nut.frame_prefix(time), Some(frame));
-        if written.map_err(|error| Error::io("write to ffmpeg", error))? == Flow::Closed {
+        let flow = written.map_err(|error| Error::io("write to ffmpeg", error))?;
+        if flow == Flow::Closed {
             let complaints = encoding.ffmpeg.finish()?;
             return Err(Error::new(format!(
                 "ffmpeg stopped before {} had all its frames:\n  {complaints}",

@@ -1,34 +1,42 @@
 //! Outputs. Each says which layout it needs, and then only writes: conversion is part of the plan.
 
 mod container;
-mod file;
 mod frames;
 mod pipe;
 pub mod png;
+mod protected;
 mod second_pass;
+mod setup;
 mod spec;
+mod stdout;
 mod target;
 mod virtual_camera;
 mod window;
+mod y4m;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use file::{Protected, private_stdout};
-pub use frames::y4m_header;
-pub use pipe::{FrameWriter, open_fifo_if_read};
-pub use spec::{Destination, Setup};
+pub use pipe::FrameWriter;
+pub use protected::Protected;
+pub use setup::Setup;
+pub use spec::Destination;
+pub use stdout::private_stdout;
 pub use target::Target;
 pub use window::{check_x11, display_is_set, prefer_x11};
+pub use y4m::y4m_header;
 
 use crate::error::{Error, Result};
 use crate::ffmpeg::Origin;
 use crate::frame::{Frame, Layout, Rate};
 
+/// A dark gray, out of 255.
+const PLACEHOLDER_LEVEL: f64 = 48.0;
+
 /// What outputs get while there is no picture.
 pub fn placeholder(layout: Layout) -> Frame {
-    Frame::filled(layout, [48.0; 3])
+    Frame::filled(layout, [PLACEHOLDER_LEVEL; 3])
 }
 
 /// The error for a kind of file that cannot be written without a frame.
@@ -96,17 +104,26 @@ pub enum Role {
     VirtualCamera,
 }
 
-/// What an output tells the run, such as a key pressed at the window.
+/// What an output tells the supervisor about the end of the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
     Quit,
+    /// The window's thread will never end.
+    DisplayLost,
+}
+
+/// What an output asks of the planner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ViewChange {
     ToggleOriginal,
     StepBlur(i32),
     /// The output needs another layout.
     Refit,
-    /// The window's thread will never end.
-    DisplayLost,
 }
+
+pub type SendRequest = Arc<dyn Fn(Request) + Send + Sync>;
+/// It makes the new plan at once, which calls every output's `Fit`. So the caller must hold no lock that its own takes.
+pub type ChangeView = Arc<dyn Fn(ViewChange) + Send + Sync>;
 
 /// From the layout of the filtered picture to the one that an output needs.
 pub type Fit = Box<dyn FnMut(Layout, Rate) -> Result<Layout> + Send>;

@@ -1,5 +1,7 @@
 //! PNG pictures: the last frame, or with `%d` in the name every frame.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -100,28 +102,30 @@ impl Series {
         ))
     }
 
+    /// The number in a file's name, if the name is of this series.
+    fn number_of(&self, name: &OsStr) -> Option<u64> {
+        let digits = name
+            .to_str()?
+            .strip_prefix(&self.before)?
+            .strip_suffix(&self.after)?;
+        digits.parse().ok()
+    }
+
     /// The first file, and every one that exists already.
-    fn numbers_to_check(&self) -> Vec<u64> {
-        let number = |entry: std::fs::DirEntry| {
-            entry
-                .file_name()
-                .to_str()?
-                .strip_prefix(&self.before)?
-                .strip_suffix(&self.after)?
-                .parse()
-                .ok()
+    fn numbers_to_check(&self) -> BTreeSet<u64> {
+        let mut numbers = BTreeSet::from([1]);
+        // The folder is empty for a bare name.
+        let Ok(entries) = std::fs::read_dir(Path::new(".").join(&self.folder)) else {
+            return numbers;
         };
-        let existing = std::fs::read_dir(Path::new(".").join(&self.folder))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(number);
-        existing
-            .filter(|&number| number > 0)
-            .chain([1])
-            .collect::<std::collections::BTreeSet<u64>>()
-            .into_iter()
-            .collect()
+        for entry in entries.flatten() {
+            if let Some(number) = self.number_of(&entry.file_name())
+                && number > 0
+            {
+                numbers.insert(number);
+            }
+        }
+        numbers
     }
 }
 
@@ -132,12 +136,9 @@ impl Sink for Series {
 
     fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
         self.written += 1;
-        save(
-            frame,
-            &Target::at(&self.path(self.written), self.overwrite)?,
-            true,
-        )
-        .map(|()| Flow::Open)
+        let target = Target::at(&self.path(self.written), self.overwrite)?;
+        save(frame, &target, true)?;
+        Ok(Flow::Open)
     }
 
     fn finish(self: Box<Self>, complete: bool) -> Result<()> {
@@ -148,12 +149,13 @@ impl Sink for Series {
     }
 }
 
-struct Last {
+/// Keeps the latest frame, and saves it at the end.
+struct LastFrame {
     target: Target,
     frame: Option<Arc<Frame>>,
 }
 
-impl Sink for Last {
+impl Sink for LastFrame {
     fn stand_by(&mut self, _: &Arc<Frame>, _: Duration) -> Result<Flow> {
         Ok(Flow::Open)
     }
@@ -174,24 +176,24 @@ impl Sink for Last {
 
 pub fn output(name: String, path: &Path, setup: &mut Setup) -> Result<Output> {
     let format = setup.format;
-    if let Some(format) = format.filter(|format| {
-        ![PixelFormat::Gray, PixelFormat::Rgb24, PixelFormat::Rgba].contains(format)
-    }) {
+    if let Some(format) = format
+        && !matches!(
+            format,
+            PixelFormat::Gray | PixelFormat::Rgb24 | PixelFormat::Rgba
+        )
+    {
         return Err(
             Error::usage(format!("PNG cannot hold {format}")).remedy("choose gray, rgb24 or rgba")
         );
     }
     let sink: Box<dyn Sink + Send> = match Series::parse(path, setup.overwrite) {
         Some(series) => {
-            series
-                .numbers_to_check()
-                .into_iter()
-                .try_for_each(|number| {
-                    Target::check(Some(&series.path(number)), setup).map(drop)
-                })?;
+            for number in series.numbers_to_check() {
+                Target::check(Some(&series.path(number)), setup)?;
+            }
             Box::new(series)
         }
-        None => Box::new(Last {
+        None => Box::new(LastFrame {
             target: Target::check(Some(path), setup)?,
             frame: None,
         }),

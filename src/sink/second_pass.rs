@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use crate::error::{Error, Result};
 use crate::ffmpeg::{Arguments, Child, Ending, Extras, Muxer, Probe};
+use crate::os::files;
 
 /// A loop's list for ffmpeg, in a folder with a link to the recording.
 struct Playlist {
@@ -21,9 +22,9 @@ impl Playlist {
     /// The system's temporary folder comes first, because the output's disk may have no links.
     fn write(text: &str, recording: &Path, other_folder: &Path) -> io::Result<Self> {
         let folder = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(other_folder))?;
-        std::os::unix::fs::symlink(
-            std::path::absolute(recording)?,
-            folder.path().join(Self::LINK_NAME),
+        files::make_link(
+            &std::path::absolute(recording)?,
+            &folder.path().join(Self::LINK_NAME),
         )?;
         let path = folder.path().join("playlist");
         fs::write(&path, text)?;
@@ -55,21 +56,24 @@ pub fn add_extras(
         .tempdir_in(beside)
         .map_err(failure)?;
     let result = folder.path().join("result");
-    let playlist = extras
-        .playlist(ending, Playlist::LINK_NAME)
-        .map(|text| Playlist::write(&text, extras.path(), folder.path()));
-    let playlist = playlist.transpose().map_err(failure)?;
+    let playlist = match extras.playlist(ending, Playlist::LINK_NAME) {
+        Some(text) => Some(Playlist::write(&text, extras.path(), folder.path()).map_err(failure)?),
+        None => None,
+    };
 
-    let mut offset = start.as_secs_f64();
+    let mut offset_seconds = start.as_secs_f64();
     if playlist.is_some() {
-        offset -= Probe::of_file(video, name)?
+        offset_seconds -= Probe::of_file(video, name)?
             .format
             .start_time
             .unwrap_or(0.0);
     }
     let mut arguments = Arguments::default();
     arguments
-        .words(&format!("-y -itsoffset {offset:.6} -f {}", muxer.name))
+        .words(&format!(
+            "-y -itsoffset {offset_seconds:.6} -f {}",
+            muxer.name
+        ))
         .input(Some(video));
     let inputs = extras.add_inputs(
         &mut arguments,
@@ -82,8 +86,7 @@ pub fn add_extras(
     extras.add_clock(&mut arguments, inputs);
 
     let complaints = Child::ffmpeg(&arguments, &action)?.finish_writing()?;
-    // Some file systems have no permissions to set.
-    let _ = fs::metadata(video).and_then(|video| fs::set_permissions(&result, video.permissions()));
+    files::copy_permissions(video, &result);
     fs::rename(&result, video).map_err(failure)?;
     Ok(complaints)
 }

@@ -1,60 +1,28 @@
 //! What `-o` names, and which writer serves it.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, fs, sync::Arc};
 
-use super::frames::{self, Container};
-use super::{Flow, Output, Request, Role, Sink, container, png, virtual_camera, window};
-use super::{Protected, Target};
+use super::frames::{self, Framing};
+use super::{Flow, Output, Role, Sink, container, png, virtual_camera, window};
+use super::{Setup, Target};
 use crate::error::{Error, Result};
 use crate::ffmpeg::Muxer;
 use crate::frame::{Frame, Layout, PixelFormat};
+use crate::os::{files, pipes};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Destination {
     Window,
     Null,
     /// No path means standard output.
-    Frames(Container, Option<PathBuf>),
+    Frames(Framing, Option<PathBuf>),
     Png(PathBuf),
     /// No path means the first free one.
     Virtual(Option<PathBuf>),
     Encoded(&'static Muxer, PathBuf),
-}
-
-/// What every output of a run is given.
-pub struct Setup {
-    pub format: Option<PixelFormat>,
-    pub overwrite: bool,
-    pub live: bool,
-    pub looping: bool,
-    pub frame_limit: Option<u64>,
-    /// Whether the chain hides, or may come to hide, something that the input's other pictures would show.
-    pub may_hide: bool,
-    pub protected: Protected,
-    /// The /dev/videoN that is named as the input.
-    pub camera: Option<PathBuf>,
-    pub requests: Arc<dyn Fn(Request) + Send + Sync>,
-}
-
-impl Setup {
-    pub fn new(requests: Arc<dyn Fn(Request) + Send + Sync>) -> Self {
-        Self {
-            format: None,
-            overwrite: false,
-            live: false,
-            looping: false,
-            frame_limit: None,
-            may_hide: false,
-            protected: Protected::default(),
-            camera: None,
-            requests,
-        }
-    }
 }
 
 struct Null;
@@ -70,48 +38,64 @@ fn null_output(name: String, format: Option<PixelFormat>) -> Output {
     Output::new(name, Role::Stream, fit, |_| Ok(Box::new(Null)))
 }
 
+/// `None` for the names of standard output.
+fn path_of(name: &OsStr) -> Option<PathBuf> {
+    if name == "-" || name == pipes::STDOUT_PATH {
+        None
+    } else {
+        Some(name.into())
+    }
+}
+
+/// Whether it names standard output, a FIFO or a device.
+fn names_a_stream(name: &OsStr) -> bool {
+    match path_of(name) {
+        Some(path) => fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir()),
+        None => true,
+    }
+}
+
+fn unknown_kind(name: &OsStr) -> Error {
+    let extensions = ["y4m", "yuv", "png"].into_iter().chain(Muxer::extensions());
+    let files: Vec<String> = extensions
+        .map(|extension| format!("FILE.{extension}"))
+        .collect();
+    let mut known = vec!["window", "virtual", "null", "-", "raw:-"];
+    known.extend(files.iter().map(String::as_str));
+    Error::unknown("kind of output", &name.to_string_lossy(), &known)
+}
+
 impl Destination {
     pub fn parse(text: &OsStr) -> Result<Self> {
-        let path = |bytes: &[u8]| {
-            (bytes != b"-" && bytes != b"/dev/stdout").then(|| OsStr::from_bytes(bytes).into())
-        };
-        let (bytes, lower) = (text.as_bytes(), text.to_string_lossy().to_lowercase());
+        let lower = text.to_string_lossy().to_lowercase();
         let extension = Path::new(&lower)
             .extension()
             .and_then(OsStr::to_str)
             .unwrap_or_default();
-        let is_pipe = || {
-            path(bytes).is_none_or(|path: PathBuf| {
-                fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
-            })
-        };
         if let Some(muxer) = Muxer::for_extension(extension) {
             return Ok(Self::Encoded(muxer, text.into()));
         }
-        Ok(match (lower.trim(), extension) {
-            ("window", _) => Self::Window,
-            ("null", _) => Self::Null,
-            ("virtual", _) => Self::Virtual(None),
-            _ if crate::v4l2::names_a_node(text.as_ref()) => Self::Virtual(Some(text.into())),
-            _ if lower.starts_with("raw:") => Self::Frames(Container::Raw, path(&bytes[4..])),
-            _ if lower.starts_with("y4m:") => Self::Frames(Container::Y4m, path(&bytes[4..])),
-            (_, "png") => Self::Png(text.into()),
-            (_, "yuv" | "raw") => Self::Frames(Container::Raw, path(bytes)),
-            _ if extension == "y4m" || is_pipe() => Self::Frames(Container::Y4m, path(bytes)),
-            _ => {
-                let mut known = ["window", "virtual", "null", "-", "raw:-"]
-                    .map(String::from)
-                    .to_vec();
-                let extensions = ["y4m", "yuv", "png"].into_iter().chain(Muxer::extensions());
-                known.extend(extensions.map(|extension| format!("FILE.{extension}")));
-                let known: Vec<&str> = known.iter().map(String::as_str).collect();
-                return Err(Error::unknown(
-                    "kind of output",
-                    &text.to_string_lossy(),
-                    &known,
-                ));
+        match lower.trim() {
+            "window" => return Ok(Self::Window),
+            "null" => return Ok(Self::Null),
+            "virtual" => return Ok(Self::Virtual(None)),
+            _ => {}
+        }
+        if crate::v4l2::names_a_node(text.as_ref()) {
+            return Ok(Self::Virtual(Some(text.into())));
+        }
+        for (prefix, framing) in [("raw:", Framing::Raw), ("y4m:", Framing::Y4m)] {
+            if let Some(name) = files::strip_name_prefix(text, prefix) {
+                return Ok(Self::Frames(framing, path_of(name)));
             }
-        })
+        }
+        match extension {
+            "png" => Ok(Self::Png(text.into())),
+            "yuv" | "raw" => Ok(Self::Frames(Framing::Raw, path_of(text))),
+            "y4m" => Ok(Self::Frames(Framing::Y4m, path_of(text))),
+            _ if names_a_stream(text) => Ok(Self::Frames(Framing::Y4m, path_of(text))),
+            _ => Err(unknown_kind(text)),
+        }
     }
 
     /// Whether people watch it as it comes, so that a file must be played at its own speed.
@@ -130,7 +114,7 @@ impl Destination {
             return None;
         };
         fs::metadata(path)
-            .is_ok_and(|file| file.file_type().is_fifo())
+            .is_ok_and(|file| pipes::is_pipe(&file))
             .then_some(path)
     }
 
@@ -143,14 +127,13 @@ impl Destination {
             Self::Png(path) => png::output(name, path, setup)?,
             Self::Virtual(path) => virtual_camera::output(path.as_deref(), setup)?,
             Self::Encoded(muxer, path) => {
-                container::output(name, muxer, Target::check(Some(path), setup)?, setup)?
+                let target = Target::check(Some(path), setup)?;
+                container::output(name, muxer, target, setup)?
             }
-            Self::Frames(container, path) => frames::output(
-                name,
-                *container,
-                Target::check(path.as_deref(), setup)?,
-                setup,
-            )?,
+            Self::Frames(framing, path) => {
+                let target = Target::check(path.as_deref(), setup)?;
+                frames::output(name, *framing, target, setup)?
+            }
         };
         Ok(Output {
             fifo: self.fifo().map(PathBuf::from),

@@ -1,19 +1,14 @@
 //! A place that may be written. No file is replaced unasked, and an old one only by a complete new one.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use log::warn;
 
-use super::Setup;
-use super::file::private_stdout;
+use super::{Setup, private_stdout};
 use crate::error::{Error, Result};
-
-/// The sticky bit, which has no meaning on a plain file. It marks a partial file as ours, so that a later job
-/// may replace it. On a file system that has no such bit, every partial file is left alone.
-const OUR_MARK: u32 = 0o1000;
+use crate::os::{files, pipes};
 
 pub enum Target {
     Stdout(File),
@@ -29,21 +24,28 @@ pub enum Target {
 
 /// `NAME.partial`, or the first of `NAME.2.partial` and so on that is not somebody else's file.
 fn partial_path(old: &Path) -> PathBuf {
-    let with_ending = |ending: String| {
-        let mut name = old.as_os_str().to_owned();
-        name.push(ending);
-        PathBuf::from(name)
-    };
-    let is_free = |path: &PathBuf| match fs::symlink_metadata(path) {
-        Ok(file) => file.is_file() && file.permissions().mode() & OUR_MARK != 0,
+    let mut path = with_ending(old, ".partial");
+    let mut number = 1;
+    while !is_free_for_partial(&path) {
+        number += 1;
+        path = with_ending(old, &format!(".{number}.partial"));
+    }
+    path
+}
+
+fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
+}
+
+/// Our partial files are marked, so that a later job may replace them. On a file system that keeps no
+/// mark, every partial file is left alone.
+fn is_free_for_partial(path: &Path) -> bool {
+    match fs::symlink_metadata(path) {
+        Ok(file) => file.is_file() && files::is_marked(&file),
         Err(_) => true,
-    };
-    let numbered = (2..).map(|number| format!(".{number}.partial"));
-    let mut paths = [".partial".to_owned()]
-        .into_iter()
-        .chain(numbered)
-        .map(with_ending);
-    paths.find(is_free).expect("the numbers do not end")
+    }
 }
 
 impl Target {
@@ -93,7 +95,7 @@ impl Target {
     /// The path that is written.
     pub fn path(&self) -> &Path {
         match self {
-            Self::Stdout(_) => Path::new("/dev/stdout"),
+            Self::Stdout(_) => Path::new(pipes::STDOUT_PATH),
             Self::Special(path) | Self::New(path) | Self::Replacement { partial: path, .. } => path,
         }
     }
@@ -116,7 +118,7 @@ impl Target {
                 let _ = fs::remove_file(partial);
                 let file = File::create_new(partial)?;
                 // A private recording stays private.
-                copy_mode(old, partial, OUR_MARK);
+                files::copy_permissions_and_mark(old, partial);
                 Ok(file)
             }
         }
@@ -126,7 +128,7 @@ impl Target {
     pub fn commit(&self, is_complete: bool) -> Result<()> {
         match self {
             Self::Replacement { old, partial } if is_complete => {
-                copy_mode(old, partial, 0);
+                files::copy_permissions(old, partial);
                 fs::rename(partial, old)
                     .map_err(|error| Error::io(format_args!("replace {}", old.display()), error))?;
             }
@@ -160,15 +162,5 @@ impl Target {
             return Err(failure(error));
         }
         Ok(())
-    }
-}
-
-/// Gives `to` the permissions of `from`, and the `extra` bits. Some file systems have none to set.
-fn copy_mode(from: &Path, to: &Path, extra: u32) {
-    if let Ok(model) = fs::metadata(from) {
-        let _ = fs::set_permissions(
-            to,
-            Permissions::from_mode(model.permissions().mode() | extra),
-        );
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use log::{info, warn};
 use parking_lot::Mutex;
 
-use super::{Flow, Opening, Output, Request, Role, Setup, Sink};
+use super::{ChangeView, Flow, Opening, Output, Role, Setup, Sink, ViewChange};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat, Rate, Size};
 use crate::v4l2::{self, LOAD_MODULE, Loopback, Node};
@@ -20,10 +20,23 @@ const RESIZE_PERIOD: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy)]
 struct Sizing {
     /// What the camera and the configured chain give.
-    wanted: (Size, Rate),
-    /// What the driver was last asked for, and its answer.
+    wanted_size: Size,
+    rate: Rate,
+    setting: Setting,
+}
+
+/// What the driver was last asked for, and its answer.
+#[derive(Clone, Copy)]
+struct Setting {
     asked: Size,
     layout: Layout,
+}
+
+impl Setting {
+    fn apply(device: &Loopback, asked: Size, format: PixelFormat, rate: Rate) -> Result<Self> {
+        let layout = device.set_format(asked, format, rate)?;
+        Ok(Self { asked, layout })
+    }
 }
 
 struct VirtualCamera {
@@ -34,7 +47,7 @@ struct VirtualCamera {
     resize_tried_at: Instant,
     is_read: Arc<AtomicBool>,
     report_readers: Arc<dyn Fn(bool) + Send + Sync>,
-    requests: Arc<dyn Fn(Request) + Send + Sync>,
+    change_view: ChangeView,
     /// Whether the driver may still hold a picture, which it would give to the next reader.
     holds_picture: bool,
     /// For frames whose samples do not lie end to end.
@@ -57,7 +70,10 @@ fn first_free(setup: &Setup) -> Result<Loopback> {
     for path in v4l2::node_paths().iter().filter(|path| is_candidate(path)) {
         match Loopback::claim(path) {
             Ok(device) => return Ok(device),
-            Err(error) => failure = failure.or(Some(error.about("no virtual camera is free"))),
+            Err(error) if failure.is_none() => {
+                failure = Some(error.about("no virtual camera is free"))
+            }
+            Err(_) => {}
         }
     }
     Err(failure.unwrap_or_else(|| {
@@ -69,8 +85,12 @@ fn first_free(setup: &Setup) -> Result<Loopback> {
 
 /// No path means the first free device.
 pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
-    let device = path.map_or_else(|| first_free(setup), Loopback::claim)?;
-    let (node, format) = (device.node(), setup.format.unwrap_or(PixelFormat::Yuyv422));
+    let device = match path {
+        Some(path) => Loopback::claim(path)?,
+        None => first_free(setup)?,
+    };
+    let node = device.node();
+    let format = setup.format.unwrap_or(PixelFormat::Yuyv422);
     let name = node.path.display().to_string();
     if setup.camera.as_ref() == Some(&node.path) {
         return Err(
@@ -88,61 +108,42 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
         move |picture: Layout, rate| {
             let size = size_for(picture);
             let mut sizing = sizing.lock();
-            let (asked, layout) = match *sizing {
-                Some(known) => (known.asked, known.layout),
+            let setting = match *sizing {
+                Some(known) => known.setting,
                 None => {
                     let unopened = unopened.lock();
                     let device = unopened
                         .as_ref()
                         .expect("an output is fitted before it is opened");
-                    (size, device.set_format(size, format, rate)?)
+                    Setting::apply(device, size, format, rate)?
                 }
             };
             *sizing = Some(Sizing {
-                wanted: (size, rate),
-                asked,
-                layout,
+                wanted_size: size,
+                rate,
+                setting,
             });
-            Ok(layout)
+            Ok(setting.layout)
         }
     };
-    let requests = setup.requests.clone();
-    let open = move |Opening {
-                         layout,
-                         report_readers,
-                         ..
-                     }|
-          -> Result<Box<dyn Sink>> {
+    let change_view = setup.change_view.clone();
+    let open = move |opening: Opening| -> Result<Box<dyn Sink>> {
         let device = unopened.lock().take().expect("an output is opened once");
         device.start()?;
         let mut camera = VirtualCamera {
             device,
             format,
             sizing,
-            layout,
+            layout: opening.layout,
             resize_tried_at: Instant::now(),
             is_read: Arc::default(),
-            report_readers: report_readers.into(),
-            requests,
+            report_readers: opening.report_readers.into(),
+            change_view,
             holds_picture: true,
             packed: Vec::new(),
         };
         camera.wipe()?;
-        let node = camera.device.node();
-        if Node::open(&node.path)
-            .is_ok_and(|now| matches!(now.role, v4l2::Role::Loopback { writable: true, .. }))
-        {
-            warn!(
-                "browsers will not list {}\n  {}",
-                node.path.display(),
-                v4l2::reload_module()
-            );
-        }
-        info!(
-            "virtual camera {} ({}): {layout}",
-            node.path.display(),
-            node.identity.name
-        );
+        camera.announce();
         camera.watch_readers()?;
         Ok(Box::new(camera))
     };
@@ -150,6 +151,21 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
 }
 
 impl VirtualCamera {
+    fn announce(&self) {
+        let node = self.device.node();
+        let path = node.path.display();
+        // Browsers skip a device that still offers itself for writing while it has a writer.
+        let is_still_writable = Node::open(&node.path)
+            .is_ok_and(|now| matches!(now.role, v4l2::Role::Loopback { writable: true, .. }));
+        if is_still_writable {
+            warn!("browsers will not list {path}\n  {}", v4l2::reload_module());
+        }
+        info!(
+            "virtual camera {path} ({}): {}",
+            node.identity.name, self.layout
+        );
+    }
+
     fn watch_readers(&mut self) -> Result<()> {
         let is_read = self.is_read.clone();
         let report_readers = self.report_readers.clone();
@@ -161,15 +177,11 @@ impl VirtualCamera {
 
     /// Gives the device the size that is wanted, if it has another and is free.
     fn resize_if_free(&mut self) -> Result<()> {
-        let Some(Sizing {
-            wanted: (size, rate),
-            asked,
-            ..
-        }) = *self.sizing.lock()
-        else {
+        let sizing = *self.sizing.lock();
+        let Some(sizing) = sizing else {
             return Ok(());
         };
-        if size == asked
+        if sizing.wanted_size == sizing.setting.asked
             || self.is_read.load(SeqCst)
             || self.resize_tried_at.elapsed() < RESIZE_PERIOD
         {
@@ -186,22 +198,17 @@ impl VirtualCamera {
             (self.report_readers)(false);
         }
         // An application may open the device at this very moment, and then the old size has to stay.
-        let set = |size| {
-            self.device
-                .set_format(size, self.format, rate)
-                .map(|layout| (size, layout))
-        };
-        let (asked, layout) = set(size).or_else(|_| set(asked))?;
+        let apply = |size| Setting::apply(&self.device, size, self.format, sizing.rate);
+        let setting = apply(sizing.wanted_size).or_else(|_| apply(sizing.setting.asked))?;
         self.device.start()?;
         if let Some(sizing) = &mut *self.sizing.lock() {
-            sizing.asked = asked;
-            sizing.layout = layout;
+            sizing.setting = setting;
         }
-        if layout != self.layout {
-            info!("the virtual camera is now {layout}");
+        if setting.layout != self.layout {
+            info!("the virtual camera is now {}", setting.layout);
         }
-        self.layout = layout;
-        (self.requests)(Request::Refit);
+        self.layout = setting.layout;
+        (self.change_view)(ViewChange::Refit);
         self.holds_picture = true;
         self.wipe()?;
         self.watch_readers()
@@ -212,26 +219,28 @@ impl VirtualCamera {
             // It was made before the device was resized.
             return Ok(Flow::Open);
         }
-        let first = frame
-            .pieces()
-            .next()
-            .filter(|piece| piece.len() == self.layout.frame_bytes());
-        if first.is_none() {
-            self.packed.clear();
-            frame
-                .pieces()
-                .for_each(|piece| self.packed.extend_from_slice(&piece));
+        match frame.pieces().next() {
+            Some(whole) if whole.len() == self.layout.frame_bytes() => self.device.write(&whole)?,
+            _ => {
+                self.packed.clear();
+                for piece in frame.pieces() {
+                    self.packed.extend_from_slice(&piece);
+                }
+                self.device.write(&self.packed)?;
+            }
         }
-        self.device
-            .write(first.as_deref().unwrap_or(&self.packed))
-            .map(|()| Flow::Open)
+        Ok(Flow::Open)
     }
 
     /// Overwrites every frame that the driver keeps.
     fn wipe(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.holds_picture) {
-            let blank = super::placeholder(self.layout);
-            (0..self.device.buffers()).try_for_each(|_| self.put(&blank).map(drop))?;
+        if !self.holds_picture {
+            return Ok(());
+        }
+        self.holds_picture = false;
+        let blank = super::placeholder(self.layout);
+        for _ in 0..self.device.buffers() {
+            self.put(&blank)?;
         }
         Ok(())
     }

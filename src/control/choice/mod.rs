@@ -45,7 +45,7 @@ pub struct Choice {
     /// The chain that the settings name, or the default.
     configured: Recipe,
     /// The text of the chain that the settings named last. It stays while they name none, so that a config
-    /// file which is lost and comes back is not taken for a new wish.
+    /// file which is lost and comes back is not taken for a new choice.
     last_named: String,
     set: Option<Override>,
 }
@@ -98,11 +98,8 @@ impl Choice {
 
     /// After the config file was read again. An error means that the state stays as it is.
     pub fn after_reload(&self, settings: ChainSettings) -> Result<Self> {
-        if let Some(file) = self
-            .settings
-            .named_in
-            .as_ref()
-            .filter(|_| settings.file_is_blank)
+        if settings.file_is_blank
+            && let Some(file) = &self.settings.named_in
         {
             // Editors and shells leave a file so for a moment.
             return Err(Error::usage(format!(
@@ -123,23 +120,21 @@ impl Choice {
         }
 
         let is_named = settings.names_a_chain();
-        let is_new_wish = is_named && configured.text != self.last_named;
+        let is_new_choice = is_named && configured.text != self.last_named;
         let is_unchanged =
             is_named == self.settings.names_a_chain() && configured.text == self.configured.text;
-        let set = self
-            .set
-            .clone()
-            .filter(|_| !is_new_wish)
-            .map(|set| Override {
-                recipe: follow_preset(set.recipe, &settings),
+        let set = match &self.set {
+            Some(set) if !is_new_choice => Some(Override {
+                recipe: follow_preset(set.recipe.clone(), &settings),
                 may_uncover: set.may_uncover && is_unchanged,
-            });
+            }),
+            _ => None,
+        };
         let last_named = if is_named {
-            &configured.text
+            configured.text.clone()
         } else {
-            &self.last_named
-        }
-        .clone();
+            self.last_named.clone()
+        };
         Ok(Self {
             audience: self.audience,
             settings,
@@ -162,7 +157,8 @@ impl Choice {
     /// The chain that `ctl` chose, if it is the one in force.
     pub fn set_in_force(&self) -> Option<&Recipe> {
         let set = self.set.as_ref()?;
-        (set.may_uncover || !self.configured.is_safer_than(&set.recipe)).then_some(&set.recipe)
+        let is_allowed = set.may_uncover || !self.configured.is_safer_than(&set.recipe);
+        is_allowed.then_some(&set.recipe)
     }
 
     pub fn in_force(&self) -> &Recipe {

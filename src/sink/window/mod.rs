@@ -1,18 +1,22 @@
 //! The window. The plan scales frames to it, because minifb's own scaling is slow and aliases.
 
 mod identity;
+mod keys;
 mod x11;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
-use minifb::{InputCallback, Key, ScaleMode, WindowOptions};
+use crossbeam_channel::Receiver;
+use minifb::{ScaleMode, WindowOptions};
 use parking_lot::Mutex;
 
-use super::{Flow, Opening, Output, Request, Role, Setup, Sink};
+use super::{
+    ChangeView, Flow, Opening, Output, Request, Role, SendRequest, Setup, Sink, ViewChange,
+};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat, Size};
+use keys::{KeyAction, Keys};
 
 pub use x11::check as check_x11;
 
@@ -20,6 +24,8 @@ const LARGEST_AT_START: Size = Size {
     width: 1920,
     height: 1080,
 };
+/// How often keys are read and the picture is drawn again while no frames come.
+const REDRAW_PERIOD: Duration = Duration::from_millis(100);
 const TITLE_PERIOD: Duration = Duration::from_millis(500);
 
 pub fn display_is_set() -> bool {
@@ -45,34 +51,14 @@ fn failure(error: impl std::fmt::Display) -> Error {
         .remedy("check DISPLAY, or write to a file, as in -o out.y4m")
 }
 
-/// Turns key presses into requests. Characters are used for all but Esc, so any keyboard layout works.
-struct Keys(Sender<Request>);
-
-impl InputCallback for Keys {
-    fn add_char(&mut self, code: u32) {
-        let request = match char::from_u32(code) {
-            Some('q' | 'Q') => Request::Quit,
-            Some(' ') => Request::ToggleOriginal,
-            Some('+' | '=') => Request::StepBlur(1),
-            Some('-') => Request::StepBlur(-1),
-            _ => return,
-        };
-        let _ = self.0.send(request);
-    }
-
-    fn set_key_state(&mut self, key: Key, down: bool) {
-        if key == Key::Escape && down {
-            let _ = self.0.send(Request::Quit);
-        }
-    }
-}
-
 struct Window {
     window: minifb::Window,
     canvas: Option<x11::Canvas>,
+    /// Shared with the fit, which the planner calls. It is `None` until the window is open.
     size: Arc<Mutex<Option<Size>>>,
-    keys: Receiver<Request>,
-    requests: Arc<dyn Fn(Request) + Send + Sync>,
+    keys: Receiver<KeyAction>,
+    requests: SendRequest,
+    change_view: ChangeView,
     shows_original: bool,
     titled_at: Instant,
 }
@@ -82,14 +68,17 @@ pub fn output(setup: &Setup) -> Result<Output> {
         return Err(failure("there is no display"));
     }
     let size = Arc::new(Mutex::new(None));
-    let (window_size, requests) = (size.clone(), setup.requests.clone());
+    let size_for_fit = size.clone();
+    let requests = setup.requests.clone();
+    let change_view = setup.change_view.clone();
     let fit = move |picture: Layout, _| {
         let at_start = Size {
             width: picture.display_width().min(LARGEST_AT_START.width),
             height: picture.size.height.min(LARGEST_AT_START.height),
         };
+        let window_size = *size_for_fit.lock();
         // minifb takes 0RGB words, which are BGRA bytes on a little-endian machine.
-        let room = Layout::untagged(window_size.lock().unwrap_or(at_start), PixelFormat::Bgra);
+        let room = Layout::untagged(window_size.unwrap_or(at_start), PixelFormat::Bgra);
         Ok(Layout {
             size: picture.fitted_into(room),
             ..room
@@ -126,6 +115,7 @@ pub fn output(setup: &Setup) -> Result<Output> {
             size,
             keys,
             requests,
+            change_view,
             shows_original: false,
             titled_at: Instant::now(),
         }))
@@ -135,17 +125,25 @@ pub fn output(setup: &Setup) -> Result<Output> {
 
 impl Window {
     fn handle_events(&mut self) -> Flow {
-        for request in self.keys.try_iter() {
-            self.shows_original ^= request == Request::ToggleOriginal;
-            (self.requests)(request);
+        for action in self.keys.try_iter() {
+            match action {
+                KeyAction::Quit => (self.requests)(Request::Quit),
+                KeyAction::Change(change) => {
+                    if change == ViewChange::ToggleOriginal {
+                        self.shows_original = !self.shows_original;
+                    }
+                    (self.change_view)(change);
+                }
+            }
         }
         let (width, height) = self.window.get_size();
         let size = Size {
             width: width.clamp(1, Size::MAX_SIDE),
             height: height.clamp(1, Size::MAX_SIDE),
         };
-        if self.size.lock().replace(size) != Some(size) {
-            (self.requests)(Request::Refit);
+        let old_size = self.size.lock().replace(size);
+        if old_size != Some(size) {
+            (self.change_view)(ViewChange::Refit);
         }
         if self.window.is_open() {
             Flow::Open
@@ -158,7 +156,7 @@ impl Window {
 impl Sink for Window {
     fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
         let size = frame.layout().size;
-        let pixels = &frame.plane(0).1[..4 * size.pixels()];
+        let pixels = &frame.plane(0).1[..x11::PIXEL_BYTES * size.pixels()];
         if let Some(canvas) = &mut self.canvas {
             let room = self.size.lock().unwrap_or(size);
             if let Err(error) = canvas.draw(pixels, size, room) {
@@ -175,26 +173,27 @@ impl Sink for Window {
     }
 
     fn idle_period(&self) -> Option<Duration> {
-        Some(Duration::from_millis(100))
+        Some(REDRAW_PERIOD)
     }
 
     fn idle(&mut self, last: Option<&Arc<Frame>>) -> Result<Flow> {
         // Drawing again repairs what another window uncovered.
-        last.map_or(Ok(Flow::Open), |frame| self.write(frame, Duration::ZERO))
+        match last {
+            Some(frame) => self.write(frame, Duration::ZERO),
+            None => Ok(Flow::Open),
+        }
     }
 
     fn show_status(&mut self, status: &dyn Fn() -> String) {
         if self.titled_at.elapsed() >= TITLE_PERIOD {
             self.titled_at = Instant::now();
-            self.window.set_title(&format!(
-                "softlens{}: {}",
-                if self.shows_original {
-                    " (original)"
-                } else {
-                    ""
-                },
-                status()
-            ));
+            let note = if self.shows_original {
+                " (original)"
+            } else {
+                ""
+            };
+            self.window
+                .set_title(&format!("softlens{note}: {}", status()));
         }
     }
 }

@@ -4,12 +4,10 @@
 
 use std::error::Error;
 use std::ffi::c_int;
-use std::fs::File;
 use std::sync::OnceLock;
 
 use memmap2::MmapMut;
 use raw_window_handle::{HasWindowHandle, RawWindowHandle};
-use rustix::fs::{MemfdFlags, memfd_create};
 use x11_dl::xlib::{Display, XErrorEvent, Xlib};
 use x11rb::connection::Connection;
 use x11rb::protocol::shm::ConnectionExt as _;
@@ -17,6 +15,10 @@ use x11rb::protocol::xproto::{ConnectionExt as _, CreateGCAux, ImageFormat};
 use x11rb::rust_connection::RustConnection;
 
 use crate::frame::Size;
+use crate::os::{files, sockets};
+
+/// Of a BGRA pixel.
+pub const PIXEL_BYTES: usize = 4;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -47,12 +49,15 @@ pub fn survive_errors(lost: impl Fn() + Send + Sync + 'static) {
         0
     }
     extern "C" fn sleep_for_good(_: *mut Display) -> c_int {
-        LOST.get().into_iter().for_each(|lost| lost());
+        if let Some(lost) = LOST.get() {
+            lost();
+        }
         loop {
             std::thread::park();
         }
     }
-    if let (Ok(()), Ok(xlib)) = (LOST.set(Box::new(lost)), Xlib::open()) {
+    let is_first_call = LOST.set(Box::new(lost)).is_ok();
+    if is_first_call && let Ok(xlib) = Xlib::open() {
         // SAFETY: the handlers have the signatures that Xlib calls, and x11-dl never unloads it.
         unsafe {
             (xlib.XSetErrorHandler)(Some(ignore));
@@ -61,14 +66,19 @@ pub fn survive_errors(lost: impl Fn() + Send + Sync + 'static) {
     }
 }
 
+/// Memory that the server shares with us.
+struct Segment {
+    id: u32,
+    memory: MmapMut,
+}
+
 /// Draws on a minifb window over a connection of its own.
 pub struct Canvas {
     connection: RustConnection,
     window: u32,
     context: u32,
     depth: u8,
-    /// The shared segment, and our mapping of it.
-    segment: Option<(u32, MmapMut)>,
+    segment: Option<Segment>,
     /// The sizes of the last picture and of the window then.
     drawn: Option<(Size, Size)>,
 }
@@ -79,9 +89,13 @@ impl Canvas {
         let window = window_id(window)?;
         let (connection, _) = x11rb::connect(None).ok()?;
         // Only a local socket can pass the memory's descriptor.
-        let address = rustix::net::getsockname(connection.stream()).ok()?;
-        (address.address_family() == rustix::net::AddressFamily::UNIX).then_some(())?;
+        if !sockets::is_local(connection.stream()) {
+            return None;
+        }
         let depth = connection.get_geometry(window).ok()?.reply().ok()?.depth;
+        if !matches!(depth, 24 | 32) {
+            return None;
+        }
         let context = connection.generate_id().ok()?;
         connection
             .create_gc(context, window, &CreateGCAux::new())
@@ -94,50 +108,61 @@ impl Canvas {
             segment: None,
             drawn: None,
         };
-        (matches!(depth, 24 | 32) && canvas.reserve(4).is_ok()).then_some(canvas)
+        // Sharing one pixel shows whether the server can share at all.
+        canvas.reserve(PIXEL_BYTES).ok()?;
+        Some(canvas)
     }
 
-    fn reserve(&mut self, bytes: usize) -> Result<&mut (u32, MmapMut)> {
-        if let Some((small, _)) = self.segment.take_if(|(_, memory)| memory.len() < bytes) {
-            self.connection.shm_detach(small)?;
+    /// A segment of at least this size.
+    fn reserve(&mut self, bytes: usize) -> Result<&mut Segment> {
+        let too_small = self.segment.take_if(|segment| segment.memory.len() < bytes);
+        if let Some(segment) = too_small {
+            self.connection.shm_detach(segment.id)?;
         }
         if self.segment.is_none() {
-            let file = File::from(memfd_create("softlens-window", MemfdFlags::CLOEXEC)?);
+            let file = files::memory_file("softlens-window")?;
             file.set_len(bytes as u64)?;
             // SAFETY: only the server shares the file, and it attaches read-only.
-            let (memory, id) = (
-                unsafe { MmapMut::map_mut(&file) }?,
-                self.connection.generate_id()?,
-            );
+            let memory = unsafe { MmapMut::map_mut(&file) }?;
+            let id = self.connection.generate_id()?;
             self.connection.shm_attach_fd(id, file, true)?.check()?;
-            self.segment = Some((id, memory));
+            self.segment = Some(Segment { id, memory });
         }
         Ok(self.segment.as_mut().expect("it was just made"))
     }
 
     /// Draws BGRA pixels in the middle of a window of size `room`, and waits until the server has them.
     pub fn draw(&mut self, pixels: &[u8], size: Size, room: Size) -> Result<()> {
-        let (segment, memory) = self.reserve(pixels.len())?;
-        memory[..pixels.len()].copy_from_slice(pixels);
-        let segment = *segment;
-        if self.drawn.replace((size, room)) != Some((size, room)) {
+        let segment = self.reserve(pixels.len())?;
+        segment.memory[..pixels.len()].copy_from_slice(pixels);
+        let segment_id = segment.id;
+        if self.drawn != Some((size, room)) {
+            self.drawn = Some((size, room));
+            // An area with no size means the whole window, whose margins may hold the old picture.
             self.connection.clear_area(false, self.window, 0, 0, 0, 0)?;
         }
-        let (width, height) = (size.width as u16, size.height as u16);
-        let [left, top] = [(room.width, width), (room.height, height)]
-            .map(|(outer, inner)| (outer as i16 - inner as i16) / 2);
-        let (window, context, depth, format) = (
+        let width = size.width as u16;
+        let height = size.height as u16;
+        let left = (room.width as i16 - width as i16) / 2;
+        let top = (room.height as i16 - height as i16) / 2;
+        let request = self.connection.shm_put_image(
             self.window,
             self.context,
+            width,
+            height,
+            0,
+            0,
+            width,
+            height,
+            left,
+            top,
             self.depth,
             ImageFormat::Z_PIXMAP.into(),
-        );
-        Ok(self
-            .connection
-            .shm_put_image(
-                window, context, width, height, 0, 0, width, height, left, top, depth, format,
-                false, segment, 0,
-            )?
-            .check()?)
+            false,
+            segment_id,
+            0,
+        )?;
+        request.check()?;
+        Ok(())
     }
 }

@@ -1,0 +1,73 @@
+//! The commands and their help.
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use super::compare;
+use crate::config::Options;
+use crate::sink::Destination;
+use crate::{bench, control, filter, ruler};
+
+const EXAMPLES: &str = "Examples:
+  softlens                                         the camera, gray and blurred, in a window
+  softlens --preset call -o virtual                a blurred room in any call
+  softlens -i clip.y4m -f gray,blur=4 -o out.y4m   a recording
+  softlens -i pattern --frames 300 -o null         latency, with no camera or display";
+
+/// A fast, exact webcam and video filter for any GPU or none.
+#[derive(Parser)]
+#[command(name = "softlens", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+#[command(after_long_help = format!("{}\n{EXAMPLES}", filter::help()))]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Cli {
+    pub fn may_show_window(&self) -> bool {
+        let is_window = |output: &OsString| Destination::parse(output) == Ok(Destination::Window);
+        match &self.command {
+            None => self.options.output.is_empty() || self.options.output.iter().any(is_window),
+            Some(Command::Latency(options)) => options.glass,
+            Some(Command::Doctor) => true,
+            Some(_) => false,
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List cameras and OpenCL devices, and test each device
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Try each part of the set-up, and print the command that mends each fault
+    Doctor,
+    /// Talk to the running instance
+    Ctl(control::client::Options),
+    /// Manage the model that `background` needs
+    #[command(subcommand)]
+    Model(ModelCommand),
+    /// Time filters on this machine's back ends, beside the copy or transfer floor
+    Bench(bench::Options),
+    /// Measure the per-frame latency of any program, or from the screen into a camera
+    Latency(ruler::Options),
+    /// Compare two videos or pictures; exit with status 1 if they differ
+    Compare(compare::Options),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Man { folder: std::path::PathBuf },
+}
+
+#[derive(Subcommand)]
+pub enum ModelCommand {
+    /// Download it, if it is not cached yet, and print where it is
+    Fetch,
+}
