@@ -169,6 +169,8 @@ impl Settings {
             patient: options.daemon,
             on_demand: !options.always_on && matches!(input, Input::Camera(_)) && starts_unwatched,
             keeps_hdr: outputs.iter().all(Destination::holds_hdr),
+            keeps_alpha: options.output_format.is_some_and(|format| format.has_alpha())
+                || outputs.iter().any(|output| matches!(output, Destination::Png(_))),
             size: options.size,
             rate: options.fps,
             encoding: options.input_format,

@@ -55,10 +55,12 @@ impl Decoding {
         passthrough: Passthrough::Vsync,
     };
 
-    /// With `needs_ten_bits` the samples are limited-range 4:2:0, with two bytes each.
-    pub fn of(video: &Track, probe: &Probe, needs_ten_bits: bool) -> Self {
+    /// With `needs_ten_bits` the samples are limited-range 4:2:0, with two bytes each. With `keeps_alpha`,
+    /// YUV that has alpha becomes RGBA. Otherwise it stays YUV.
+    pub fn of(video: &Track, probe: &Probe, needs_ten_bits: bool, keeps_alpha: bool) -> Self {
         // WebM keeps alpha beside the frames, where only libvpx looks for it.
         let library = match (video.codec_name.as_str(), video.tags.get("alpha_mode")) {
+            _ if !keeps_alpha => None,
             ("vp8", Some("1")) => Some("libvpx"),
             ("vp9", Some("1")) => Some("libvpx-vp9"),
             _ => None,
@@ -68,7 +70,7 @@ impl Decoding {
         let samples = match pixels {
             _ if needs_ten_bits => Samples::TenBits,
             _ if library.is_some() => Samples::Converted(PixelFormat::Rgba),
-            Some(pixels) if !is_plain => Samples::Converted(nearest_format(pixels)),
+            Some(pixels) if !is_plain => Samples::Converted(nearest_format(pixels, keeps_alpha)),
             _ => Samples::Plain,
         };
         let is_yuv = pixels.is_none_or(|pixels| pixels.flags.rgb == 0 && pixels.nb_components > 2);
@@ -106,6 +108,8 @@ impl Decoding {
             "-map [width] -map [aspect] -map [picture] -noautoscale -map_metadata -1 -map_chapters -1",
         );
         arguments.words(self.passthrough.words());
+        // After a pause of 10 s, ffmpeg would otherwise send a picture ahead of its two tiny frames.
+        arguments.words("-max_interleave_delta 0");
         arguments.words("-enc_time_base 1:720000 -c:v rawvideo -write_index 0 -f nut pipe:1");
         if let Some(track) = self.clock_track {
             probe::read_clock_track(&mut arguments, track, 0..1);
@@ -115,11 +119,11 @@ impl Decoding {
 }
 
 /// Our format that loses least of `pixels`.
-fn nearest_format(pixels: &Pixels) -> PixelFormat {
+fn nearest_format(pixels: &Pixels, keeps_alpha: bool) -> PixelFormat {
     match (pixels.log2_chroma_w, pixels.log2_chroma_h) {
-        _ if pixels.flags.alpha != 0 => PixelFormat::Rgba,
+        _ if pixels.flags.alpha != 0 && keeps_alpha => PixelFormat::Rgba,
         _ if pixels.flags.rgb != 0 => PixelFormat::Rgb24,
-        _ if pixels.nb_components == 1 => PixelFormat::Gray,
+        _ if pixels.nb_components <= 2 => PixelFormat::Gray,
         (0, _) => PixelFormat::Yuv444p,
         (_, 0) => PixelFormat::Yuv422p,
         _ => PixelFormat::Yuv420p,

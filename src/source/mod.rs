@@ -38,6 +38,8 @@ pub struct Wanted {
     pub on_demand: bool,
     /// HDR is left as it is, because every output can be tagged. Otherwise it is tone-mapped.
     pub keeps_hdr: bool,
+    /// An output can hold alpha. Browsers give opaque video an alpha channel, so YUV is not made RGBA without need.
+    pub keeps_alpha: bool,
 }
 
 /// A frame as it came from the input.

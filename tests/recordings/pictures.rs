@@ -212,6 +212,9 @@ fn alpha_is_kept_in_a_picture_and_named_as_lost_elsewhere() {
         let result = Y4m::parse(&folder.read("out.y4m"));
         assert!(result.frames.len() == 5 && result.tags.contains("F10:1"), "{name}: {}", result.tags);
     }
+    // With no output for the alpha, YUV takes no trip through RGB.
+    job(&folder, "-i in.webm -f none -o out.yuv").exits(0, "its alpha channel is left out");
+    assert!(folder.read("out.yuv") == folder.decode("in.webm", "yuv420p"));
 }
 
 #[test]

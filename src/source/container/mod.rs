@@ -60,7 +60,8 @@ pub fn open(input: Bytes, start: &[u8], path: Option<&Path>, wanted: &Wanted) ->
     let recording = Arc::new(Recording::new(name.clone(), path.map(Into::into), probe, probed)?);
 
     let picture = Picture::new(&recording, wanted);
-    let decoding = Decoding::of(&recording.video, &recording.probe, picture.tone_map.is_some());
+    let decoding =
+        Decoding::of(&recording.video, &recording.probe, picture.tone_map.is_some(), wanted.keeps_alpha);
     let mut decoder = match early_decoder.filter(|_| decoding == Decoding::USUAL) {
         Some(decoder) => decoder,
         None => Decoder::start(decoding, path, &name)?,

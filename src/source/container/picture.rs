@@ -99,6 +99,12 @@ impl Picture {
         if self.video.side_data_list.iter().any(|data| data.dv_profile == Some(DOLBY_VISION_ONLY_PROFILE)) {
             losses.push("its colours will be wrong, because only a Dolby Vision player can read them".into());
         }
+        let has_alpha = self.video.tags.get("alpha_mode") == Some("1")
+            || recording.probe.pixels_of(&self.video).is_some_and(|pixels| pixels.flags.alpha != 0);
+        // RGBA is passed on as it is, and each output that cannot hold it says so.
+        if has_alpha && !self.wanted.keeps_alpha && self.video.pix_fmt != "rgba" {
+            losses.push("its alpha channel is left out".into());
+        }
         if self.video.closed_captions != 0 {
             losses.push("the closed captions inside its video are left out".into());
         }
