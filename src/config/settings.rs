@@ -154,6 +154,12 @@ impl Settings {
                 && matches!(input, Input::Camera(_))
                 && starts_unwatched(&outputs),
             keeps_hdr: outputs.iter().all(Destination::holds_hdr),
+            keeps_alpha: options
+                .output_format
+                .is_some_and(|format| format.has_alpha())
+                || outputs
+                    .iter()
+                    .any(|output| matches!(output, Destination::Png(_))),
             size: options.size,
             rate: options.fps,
             encoding: options.input_format,

@@ -316,6 +316,9 @@ fn alpha_is_kept_in_a_picture_and_named_as_lost_elsewhere() {
             result.tags
         );
     }
+    // With no output for the alpha, YUV takes no trip through RGB.
+    job(&folder, "-i in.webm -f none -o out.yuv").exits(0, "its alpha channel is left out");
+    assert!(folder.read("out.yuv") == folder.decode("in.webm", "yuv420p"));
 }
 
 #[test]

@@ -74,6 +74,7 @@ pub fn open(
         &recording.video,
         &recording.probe,
         picture.tone_map.is_some(),
+        wanted.keeps_alpha,
     );
     let mut decoder = match early_decoder.filter(|_| decoding == Decoding::USUAL) {
         Some(decoder) => decoder,
