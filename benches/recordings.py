@@ -1,4 +1,4 @@
-"""The other inputs, outputs and filters beside ffmpeg, and per-frame latency by the ruler."""
+"""The other inputs, outputs and filters beside ffmpeg, and per-frame latency by the probe."""
 
 import json
 import shlex
@@ -62,8 +62,8 @@ def features() -> None:
     table("Other inputs, outputs and filters: 60 frames of 1080p", FILE_HEAD, rows())
 
 
-def ruler() -> None:
-    report = SCRATCH / "ruler.json"
+def probe() -> None:
+    report = SCRATCH / "probe.json"
     ffmpeg = (
         f"{shlex.join(FFMPEG)} -fflags nobuffer -flags low_delay -probesize 32 -analyzeduration 0 "
         f"-f yuv4mpegpipe -i - -vf {GRAY_BLUR[0]} -threads 1 -flush_packets 1"
@@ -75,7 +75,7 @@ def ruler() -> None:
     )
     ours = f"{SOFTLENS} -i - --realtime -o -"
     commands = {
-        "cat, the ruler's own floor": "cat",
+        "cat, the probe's own floor": "cat",
         "softlens": ours,
         **{f"ffmpeg, {n} filter thread(s)": f"{ffmpeg} -filter_threads {n} {TO_Y4M}" for n in (1, 2)},
         "GStreamer": gstreamer,

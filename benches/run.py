@@ -22,7 +22,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "features": recordings.features,
     "background": effects.background,
     "kernels": effects.kernels,
-    "ruler": recordings.ruler,
+    "probe": recordings.probe,
     "recording": recordings.recording_cost,
 }
 

@@ -60,7 +60,7 @@ mod model;
 mod os;
 mod pipeline;
 mod plan;
-mod ruler;
+mod probe;
 mod scene;
 mod sink;
 mod source;

@@ -1,4 +1,4 @@
-"""Passes Y4M on with a known fault, to prove the latency ruler.
+"""Passes Y4M on with a known fault, to prove the latency probe.
 
 relay.py hold MS    each frame leaves MS after it came
 relay.py drop N     every Nth frame is left out

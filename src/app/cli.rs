@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use super::compare;
 use crate::config::Options;
 use crate::sink::Destination;
-use crate::{bench, control, filter, ruler};
+use crate::{bench, control, filter, probe};
 
 const EXAMPLES: &str = "Examples:
   softlens                                         the camera, gray and blurred, in a window
@@ -56,7 +56,7 @@ pub enum Command {
     /// Time filters on this machine's back ends, beside the copy or transfer floor
     Bench(bench::Options),
     /// Measure the per-frame latency of any program, or from the screen into a camera
-    Latency(ruler::Options),
+    Latency(probe::Options),
     /// Compare two videos or pictures; exit with status 1 if they differ
     Compare(compare::Options),
     /// Print the completions for a shell

@@ -24,7 +24,7 @@ use crate::latency::Figures;
 use crate::os::signals;
 use crate::pipeline::Task;
 use crate::sink::Protected;
-use crate::{bench, control, ruler};
+use crate::{bench, control, probe};
 use cli::{Cli, Command, ModelCommand};
 
 const SUCCESS: u8 = 0;
@@ -44,12 +44,12 @@ fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).expect("our types have only string keys")
 }
 
-fn measure_latency(options: &ruler::Options, main_thread: &Sender<Task>) -> Result<u8> {
+fn measure_latency(options: &probe::Options, main_thread: &Sender<Task>) -> Result<u8> {
     if let Some(path) = &options.report {
         Protected::default().claim(path)?;
         Figures::Report.check_replaceable(path, false)?;
     }
-    let reading = ruler::run(options, main_thread)?;
+    let reading = probe::run(options, main_thread)?;
     log::info!("{reading}");
     summary::save_report(options.report.as_deref(), &reading)?;
     let p99_ms = (reading.frames.counts.delivered > 0).then_some(reading.latency_ms.total.p99);

@@ -15,7 +15,7 @@ use crate::config::Settings;
 use crate::control::Controller;
 use crate::error::{Error, Result};
 use crate::os::signals;
-use crate::pipeline::{Planner, Shared, Stage, Timing, Viewer};
+use crate::pipeline::{Planner, Shared, Thread, Timing, Viewer};
 use crate::sink::Destination;
 
 const TICK_PERIOD: Duration = Duration::from_millis(250);
@@ -36,7 +36,7 @@ pub struct Supervisor<'a> {
     service: Service,
     progress: Progress,
     /// The threads that the run is waiting for.
-    running: Vec<Stage>,
+    running: Vec<Thread>,
     /// When to stop waiting for them. It is set when the run is stopped.
     deadline: Option<Instant>,
     /// The exit status so far. The first failure decides it.
@@ -50,8 +50,8 @@ impl<'a> Supervisor<'a> {
         controller: Arc<Controller>,
         planner: Arc<Planner>,
     ) -> Self {
-        let mut running = vec![Stage::Capture, Stage::Filter];
-        running.extend((0..settings.outputs.len()).map(Stage::Output));
+        let mut running = vec![Thread::Capture, Thread::Filter];
+        running.extend((0..settings.outputs.len()).map(Thread::Output));
         Self {
             service: Service::new(settings.daemon),
             progress: Progress::new(settings, shared.clone()),
@@ -115,7 +115,7 @@ impl<'a> Supervisor<'a> {
     /// Gives the time of the next tick.
     fn tick(&mut self) -> Instant {
         self.progress
-            .update(self.is_running(Stage::Capture), STALL_TIME);
+            .update(self.is_running(Thread::Capture), STALL_TIME);
         let are_outputs_open = self.shared.opened_outputs() == self.settings.outputs.len();
         self.service.tick(are_outputs_open);
         let period = if self.service.is_starting() {
@@ -126,24 +126,24 @@ impl<'a> Supervisor<'a> {
         Instant::now() + period
     }
 
-    fn is_running(&self, stage: Stage) -> bool {
+    fn is_running(&self, stage: Thread) -> bool {
         self.running.contains(&stage)
     }
 
-    fn running_outputs(&self) -> impl Iterator<Item = Stage> {
+    fn running_outputs(&self) -> impl Iterator<Item = Thread> {
         self.running
             .iter()
             .copied()
-            .filter(|stage| matches!(stage, Stage::Output(_)))
+            .filter(|stage| matches!(stage, Thread::Output(_)))
     }
 
-    fn window(&self) -> Option<Stage> {
+    fn window(&self) -> Option<Thread> {
         let index = self
             .settings
             .outputs
             .iter()
             .position(|output| *output == Destination::Window)?;
-        Some(Stage::Output(index))
+        Some(Thread::Output(index))
     }
 
     /// `is_clean` says that this is the run's natural end, as for live input.
@@ -158,7 +158,7 @@ impl<'a> Supervisor<'a> {
     fn interrupt(&mut self, status: u8) {
         // The user may be giving up on a silent input, so even a short stall is named.
         self.progress
-            .update(self.is_running(Stage::Capture), TICK_PERIOD);
+            .update(self.is_running(Thread::Capture), TICK_PERIOD);
         let is_file_job = self.settings.feed.timing == Timing::Batch;
         if is_file_job && self.status == SUCCESS && !self.only_the_window_is_left() {
             self.status = status;
@@ -179,15 +179,15 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    fn note_end(&mut self, stage: Stage, result: Result<()>) {
+    fn note_end(&mut self, stage: Thread, result: Result<()>) {
         self.running.retain(|&other| other != stage);
-        if let Stage::Output(index) = stage {
+        if let Thread::Output(index) = stage {
             self.shared.demand.remove(Viewer::Output(index));
             self.planner.remove_output(index);
         }
         if let Err(error) = result {
             // Ctrl-C reaches the program that feeds the pipe too, so input that breaks off then is no news.
-            let is_expected = stage == Stage::Capture && signals::is_signal_status(self.status);
+            let is_expected = stage == Thread::Capture && signals::is_signal_status(self.status);
             if !is_expected {
                 self.fail(&error);
             }
@@ -197,7 +197,7 @@ impl<'a> Supervisor<'a> {
         }
         self.stop(false);
         // Nothing more can be written, and the capture thread may be blocked in a read.
-        if !self.is_running(Stage::Filter) {
+        if !self.is_running(Thread::Filter) {
             let soon = Instant::now() + CAPTURE_GRACE;
             self.deadline = self.deadline.map(|deadline| deadline.min(soon));
         }

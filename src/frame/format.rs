@@ -210,7 +210,7 @@ impl PixelFormat {
     }
 
     /// The planar format that holds the same samples; 4:4:4 for RGB.
-    pub(crate) fn planar_twin(self) -> Self {
+    pub(crate) fn as_planar(self) -> Self {
         match (self.model(), self.subsampling(1)) {
             (Model::Gray, _) => Self::Gray,
             (_, (2, 2)) => Self::Yuv420p,

@@ -73,7 +73,7 @@ impl Layout {
         let format = if self.format.model() == Model::Rgb {
             self.format
         } else {
-            self.format.planar_twin()
+            self.format.as_planar()
         };
         Self { format, ..self }
     }

@@ -13,7 +13,7 @@ use super::demand::Viewer;
 use super::feed::ErrorPolicy;
 use super::message::{Captured, Content, Filtered, Tag};
 use super::planner::{Planner, RoutedPlan};
-use super::shared::{FirstLayouts, Shared, Stage, Task};
+use super::shared::{FirstLayouts, Shared, Task, Thread};
 use super::watchdog::{Held, Successor, Watched};
 use crate::backend::{Accelerator, Choice, Engine};
 use crate::error::{Error, Result};
@@ -107,7 +107,7 @@ impl FilterThread {
     fn task(&self, make_engine: impl FnOnce() -> Result<Engine> + Send + 'static) -> Task {
         let thread = self.clone();
         self.shared
-            .task(Stage::Filter, move |_| thread.run(make_engine))
+            .task(Thread::Filter, move |_| thread.run(make_engine))
     }
 
     fn run(&self, make_engine: impl FnOnce() -> Result<Engine>) -> Result<()> {

@@ -27,7 +27,7 @@ use crossbeam_channel::{Sender, bounded};
 pub use demand::{Demand, Viewer};
 pub use feed::{Feed, Timing};
 pub use planner::Planner;
-pub use shared::{Ended, InputState, Shared, Stage, Task};
+pub use shared::{Ended, InputState, Shared, Task, Thread};
 
 use crate::backend::{Accelerator, Choice};
 use crate::frame::{Memory, Pool};
@@ -85,7 +85,7 @@ pub fn start(parts: Parts, shared: &Arc<Shared>, main_thread: &Sender<Task>) {
     let pool = Pool::new(&memory);
     spawn(
         "capture",
-        shared.task(Stage::Capture, move |shared| {
+        shared.task(Thread::Capture, move |shared| {
             // The back end comes first, so that the first frame is already read into its memory.
             match backend_ready.recv() {
                 Ok(()) => capture::run(&feed, &pool, &to_filter, shared),
@@ -137,7 +137,7 @@ fn start_output(
         awaited_fifo,
         filtered,
     };
-    let task = shared.task(Stage::Output(index), move |shared| {
+    let task = shared.task(Thread::Output(index), move |shared| {
         writer.run(output.open, shared)
     });
     if role == Role::Display {

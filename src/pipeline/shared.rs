@@ -20,7 +20,7 @@ pub type Task = Box<dyn FnOnce() + Send>;
 
 /// A part of the pipeline that has a thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum Thread {
     Capture,
     Filter,
     Output(usize),
@@ -40,7 +40,7 @@ pub enum InputState {
 
 /// A thread has ended.
 pub struct Ended {
-    pub stage: Stage,
+    pub stage: Thread,
     pub result: Result<()>,
 }
 
@@ -176,7 +176,7 @@ impl Shared {
     /// `work` as a task that reports its end, even if that is a panic.
     pub(super) fn task(
         self: &Arc<Self>,
-        stage: Stage,
+        stage: Thread,
         work: impl FnOnce(&Arc<Self>) -> Result<()> + Send + 'static,
     ) -> Task {
         let shared = self.clone();

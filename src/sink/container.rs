@@ -61,7 +61,7 @@ pub fn output(
 ) -> Result<Output> {
     let format = setup.format;
     if let Some(format) = format
-        && (format.model() != Model::Yuv || format != format.planar_twin())
+        && (format.model() != Model::Yuv || format != format.as_planar())
     {
         return Err(Error::usage(format!("{name} cannot hold {format}"))
             .remedy("choose yuv420p, yuv422p or yuv444p"));

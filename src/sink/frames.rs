@@ -34,7 +34,7 @@ pub fn output(name: String, framing: Framing, target: Target, setup: &Setup) -> 
     let format = setup.format;
     if framing == Framing::Y4m
         && let Some(format) = format
-        && format != format.planar_twin()
+        && format != format.as_planar()
     {
         return Err(Error::usage(format!("Y4M cannot hold {format}")).remedy(
             "choose gray, yuv420p, yuv422p or yuv444p, or write raw frames to a .raw file",
@@ -42,7 +42,7 @@ pub fn output(name: String, framing: Framing, target: Target, setup: &Setup) -> 
     }
     let fit = move |layout: Layout, _| {
         let natural = if framing == Framing::Y4m {
-            layout.format.planar_twin()
+            layout.format.as_planar()
         } else {
             layout.format
         };

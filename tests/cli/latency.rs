@@ -1,4 +1,4 @@
-//! The frame log, the trace, the plot and the ruler.
+//! The frame log, the trace, the plot and the probe.
 
 use serde_json::Value;
 
@@ -161,7 +161,7 @@ fn the_ruler_counts_drops_and_repeats_exactly() {
         .exits(1, "readable number");
 }
 
-/// A busy machine can only add delay, so the best of a few readings is the ruler's own.
+/// A busy machine can only add delay, so the best of a few readings is the probe's own.
 #[test]
 fn the_ruler_measures_a_known_delay() {
     let folder = Folder::new();
