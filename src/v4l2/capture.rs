@@ -10,7 +10,7 @@ use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
 use super::Node;
-use super::ioctl::{Plain, ioctl, ioctl_with_pointer};
+use super::ioctl::{Plain, ioctl};
 use crate::source::camera::described::{Delivery, Failure, Field};
 
 /// How many frames the driver may fill ahead.
@@ -38,8 +38,32 @@ struct Entry {
 }
 
 impl Entry {
-    /// `request` is one of QUERYBUF, QBUF and DQBUF.
-    fn exchange(node: &Node, request: _IOC_TYPE, index: u32) -> io::Result<Self> {
+    fn query(node: &Node, index: u32) -> io::Result<Self> {
+        // SAFETY: the request is QUERYBUF.
+        unsafe { Self::exchange(node, VIDIOC_QUERYBUF, index) }
+    }
+
+    /// Takes the oldest filled place back from the driver.
+    fn dequeue(node: &Node) -> io::Result<Self> {
+        // SAFETY: the request is DQBUF, which ignores the index.
+        unsafe { Self::exchange(node, VIDIOC_DQBUF, 0) }
+    }
+
+    /// Hands a place to the driver, to be filled.
+    ///
+    /// # Safety
+    ///
+    /// Its mapped buffers must not be read until it has been dequeued.
+    unsafe fn enqueue(node: &Node, index: u32) -> io::Result<()> {
+        // SAFETY: the request is QBUF, and the caller leaves the buffers alone.
+        unsafe { Self::exchange(node, VIDIOC_QBUF, index) }?;
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `request` must be QUERYBUF, DQBUF or QBUF. For QBUF the rule of `enqueue` applies.
+    unsafe fn exchange(node: &Node, request: _IOC_TYPE, index: u32) -> io::Result<Self> {
         let mut planes = [v4l2_plane::zeroed(); MAX_PLANES];
         let mut header = v4l2_buffer {
             index,
@@ -50,15 +74,17 @@ impl Entry {
         if node.is_multi_planar() {
             header.m.planes = planes.as_mut_ptr();
             header.length = MAX_PLANES as u32;
-            // SAFETY: the pointer is to as many planes as `length` says, and they outlive the call.
-            let header = unsafe { ioctl_with_pointer(&node.file, request, header) }?;
+            // SAFETY: the caller's request takes a `v4l2_buffer`. The pointer is to as many planes as `length`
+            // says, and they outlive the call.
+            let header = unsafe { ioctl(&node.file, request, header) }?;
             return Ok(Self {
                 header,
                 planes,
                 plane_count: header.length as usize,
             });
         }
-        let header = ioctl(&node.file, request, header)?;
+        // SAFETY: the caller's request takes a `v4l2_buffer`, and a mapped single-planar one has no pointer.
+        let header = unsafe { ioctl(&node.file, request, header) }?;
         planes[0].length = header.length;
         planes[0].bytesused = header.bytesused;
         // SAFETY: `offset` is the member for mapped buffers, and a plain number.
@@ -107,12 +133,15 @@ impl Entry {
         if flags & V4L2_BUF_FLAG_TIMESTAMP_MASK != V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC {
             return None;
         }
-        let stamp = Duration::from_secs(timestamp.tv_sec.try_into().ok()?)
-            .checked_add(Duration::from_micros(timestamp.tv_usec.try_into().ok()?))?;
-        let age = Duration::try_from(clock_gettime(ClockId::Monotonic))
-            .ok()?
-            .checked_sub(stamp)?;
-        Instant::now().checked_sub(age).filter(|_| age < MAX_AGE)
+        let seconds = Duration::from_secs(timestamp.tv_sec.try_into().ok()?);
+        let fraction = Duration::from_micros(timestamp.tv_usec.try_into().ok()?);
+        let stamp = seconds.checked_add(fraction)?;
+        let clock = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
+        let age = clock.checked_sub(stamp)?;
+        if age >= MAX_AGE {
+            return None;
+        }
+        Instant::now().checked_sub(age)
     }
 }
 
@@ -132,13 +161,17 @@ fn start_streaming(node: &Node) -> io::Result<Vec<Vec<Mmap>>> {
         memory: MMAP,
         ..Plain::zeroed()
     };
-    let granted = ioctl(&node.file, VIDIOC_REQBUFS, request)?;
+    // SAFETY: REQBUFS takes this struct, which has no pointer.
+    let granted = unsafe { ioctl(&node.file, VIDIOC_REQBUFS, request) }?;
     let mut queue = Vec::new();
     for index in 0..granted.count {
-        queue.push(Entry::exchange(node, VIDIOC_QUERYBUF, index)?.map(node)?);
-        Entry::exchange(node, VIDIOC_QBUF, index)?;
+        let buffers = Entry::query(node, index)?.map(node)?;
+        queue.push(buffers);
+        // SAFETY: only `Capture::next` reads the buffers, after it has dequeued them.
+        unsafe { Entry::enqueue(node, index) }?;
     }
-    ioctl(&node.file, VIDIOC_STREAMON, type_ as i32)?;
+    // SAFETY: STREAMON takes a buffer type as an `int`, and no buffer is borrowed yet.
+    unsafe { ioctl(&node.file, VIDIOC_STREAMON, type_ as i32) }?;
     Ok(queue)
 }
 
@@ -159,17 +192,10 @@ impl Capture {
         timeout: Duration,
         take: impl FnOnce(Delivery) -> T,
     ) -> Result<Option<T>, Failure> {
-        let timeout = Timespec::try_from(timeout).ok();
-        if !matches!(
-            poll(
-                &mut [PollFd::new(&self.node.file, PollFlags::IN)],
-                timeout.as_ref()
-            ),
-            Ok(1..)
-        ) {
+        if !self.wait_until_ready(timeout) {
             return Ok(None);
         }
-        let filled = match Entry::exchange(&self.node, VIDIOC_DQBUF, 0) {
+        let filled = match Entry::dequeue(&self.node) {
             Ok(filled) => filled,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
             Err(error) => return Err(self.node.failure("read from", error)),
@@ -190,9 +216,17 @@ impl Capture {
             missed,
             captured_at: filled.captured_at(),
         });
-        Entry::exchange(&self.node, VIDIOC_QBUF, filled.header.index)
-            .map_err(|error| self.node.failure("read from", error))?;
+        // SAFETY: `take` has returned, and its result cannot borrow from the buffers.
+        let queued = unsafe { Entry::enqueue(&self.node, filled.header.index) };
+        queued.map_err(|error| self.node.failure("read from", error))?;
         Ok(Some(taken))
+    }
+
+    /// Whether the driver had a frame or an error to give within `timeout`.
+    fn wait_until_ready(&self, timeout: Duration) -> bool {
+        let timeout = Timespec::try_from(timeout).ok();
+        let mut watched = [PollFd::new(&self.node.file, PollFlags::IN)];
+        poll(&mut watched, timeout.as_ref()).is_ok_and(|ready_count| ready_count > 0)
     }
 
     /// The two fields of a frame share a number, so a repeated one is no gap.

@@ -8,7 +8,9 @@ use v4l::v4l_sys::*;
 
 use crate::frame::{Layout, Matrix, Model, PixelFormat, Range};
 
-/// A zero in `weights` or `quantization` means the colour space's default, as videodev2.h's `V4L2_MAP_*`
+const DEFAULT: u32 = 0;
+
+/// `DEFAULT` in `weights` or `quantization` means the colour space's default, as videodev2.h's `V4L2_MAP_*`
 /// macros define it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ColourTags {
@@ -38,11 +40,11 @@ impl ColourTags {
                 _,
             )
             | (
-                0,
+                DEFAULT,
                 v4l2_colorspace_V4L2_COLORSPACE_REC709 | v4l2_colorspace_V4L2_COLORSPACE_DCI_P3,
             ) => Matrix::Bt709,
             (v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_BT2020, _)
-            | (0, v4l2_colorspace_V4L2_COLORSPACE_BT2020) => Matrix::Bt2020,
+            | (DEFAULT, v4l2_colorspace_V4L2_COLORSPACE_BT2020) => Matrix::Bt2020,
             _ => Matrix::Bt601,
         }
     }
@@ -50,9 +52,9 @@ impl ColourTags {
     fn range(self, format: PixelFormat) -> Range {
         match (self.quantization, self.space) {
             (v4l2_quantization_V4L2_QUANTIZATION_FULL_RANGE, _)
-            | (0, v4l2_colorspace_V4L2_COLORSPACE_JPEG) => Range::Full,
+            | (DEFAULT, v4l2_colorspace_V4L2_COLORSPACE_JPEG) => Range::Full,
             // The kernel's own pattern generator maps gray as it does RGB.
-            (0, _) if format == PixelFormat::Gray => Range::Full,
+            (DEFAULT, _) if format == PixelFormat::Gray => Range::Full,
             _ => Range::Limited,
         }
     }

@@ -81,13 +81,10 @@ impl DriverFormat {
 
     pub fn from_kernel(format: v4l2_format) -> Self {
         if format.type_ == CAPTURE_MULTI_PLANAR {
-            // SAFETY: `pix_mp` is the member for this buffer type, and both unions hold plain numbers.
-            let (pix, weights) = unsafe {
-                (
-                    format.fmt.pix_mp,
-                    format.fmt.pix_mp.__bindgen_anon_1.ycbcr_enc,
-                )
-            };
+            // SAFETY: `pix_mp` is the member for this buffer type, and holds plain numbers.
+            let pix = unsafe { format.fmt.pix_mp };
+            // SAFETY: both members of this union are plain numbers.
+            let weights = unsafe { pix.__bindgen_anon_1.ycbcr_enc };
             let buffers = pix.plane_fmt.into_iter().take(pix.num_planes.into());
             return Self {
                 code: pix.pixelformat,
@@ -102,8 +99,10 @@ impl DriverFormat {
                 strides_bytes: buffers.map(|buffer| buffer.bytesperline as usize).collect(),
             };
         }
-        // SAFETY: `pix` is the member for single-planar video, and both unions hold plain numbers.
-        let (pix, weights) = unsafe { (format.fmt.pix, format.fmt.pix.__bindgen_anon_1.ycbcr_enc) };
+        // SAFETY: `pix` is the member for single-planar video, and holds plain numbers.
+        let pix = unsafe { format.fmt.pix };
+        // SAFETY: both members of this union are plain numbers.
+        let weights = unsafe { pix.__bindgen_anon_1.ycbcr_enc };
         Self {
             code: pix.pixelformat,
             width: pix.width,
@@ -199,25 +198,25 @@ impl Node {
         let mut format = answer
             .interpret(scan)
             .ok_or_else(|| self.unusable(&answer))?;
-        self.fill_buffers(answer.buffer_size());
+        self.use_whole_buffer(answer.buffer_size());
         if let Some(pixel_aspect) = self.pixel_aspect(answer.buffer_size(), scan) {
             format.layout.pixel_aspect = pixel_aspect;
         }
-        Ok((format, self.set_rate(self.capture_type(), mode.rate)))
+        let rate = self.set_rate(self.capture_type(), mode.rate);
+        Ok((format, rate))
     }
 
     fn request_format(&self, request: &DriverFormat) -> io::Result<DriverFormat> {
-        ioctl(
-            &self.file,
-            VIDIOC_S_FMT,
-            request.to_kernel(self.capture_type()),
-        )
-        .map(DriverFormat::from_kernel)
+        let request = request.to_kernel(self.capture_type());
+        // SAFETY: S_FMT takes this struct, and follows no pointer in a capture format.
+        let answer = unsafe { ioctl(&self.file, VIDIOC_S_FMT, request) }?;
+        Ok(DriverFormat::from_kernel(answer))
     }
 
     pub(super) fn unusable(&self, format: &DriverFormat) -> Error {
         let code = String::from_utf8_lossy(&format.code.to_le_bytes()).into_owned();
-        let (path, size) = (self.path.display(), format.buffer_size());
+        let path = self.path.display();
+        let size = format.buffer_size();
         Error::new(format!(
             "{path} is fixed at {size} {code}, which softlens cannot use"
         ))
@@ -226,23 +225,26 @@ impl Node {
 
     /// The rate that the driver answers; the one asked for if it has no say.
     pub(super) fn set_rate(&self, buffer_type: u32, rate: Rate) -> Rate {
-        let (denominator, numerator) = rate.fraction();
+        let (frames, seconds) = rate.fraction();
         let mut parameters = v4l2_streamparm {
             type_: buffer_type,
             ..Plain::zeroed()
         };
         // The interval lies at the same place for capture and for output.
         parameters.parm.capture.timeperframe = v4l2_fract {
-            numerator,
-            denominator,
+            numerator: seconds,
+            denominator: frames,
         };
-        let answer = ioctl(&self.file, VIDIOC_S_PARM, parameters)
-            .or_else(|_| ioctl(&self.file, VIDIOC_G_PARM, parameters));
+        // SAFETY: S_PARM takes this struct, which has no pointer.
+        let mut answer = unsafe { ioctl(&self.file, VIDIOC_S_PARM, parameters) };
+        if answer.is_err() {
+            // SAFETY: G_PARM takes the same struct.
+            answer = unsafe { ioctl(&self.file, VIDIOC_G_PARM, parameters) };
+        }
+        let Ok(answer) = answer else { return rate };
         // SAFETY: the members of the union hold plain numbers.
-        answer
-            .ok()
-            .and_then(|answer| rate_of(unsafe { answer.parm.capture.timeperframe }))
-            .unwrap_or(rate)
+        let interval = unsafe { answer.parm.capture.timeperframe };
+        rate_of(interval).unwrap_or(rate)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::sysfs::{self, entries_of};
+
 /// A descriptor of a /dev/videoN. Several may share one open file, after `dup` or `fork`.
 pub struct Descriptor {
     pub pid: u32,
@@ -18,17 +20,13 @@ impl Descriptor {
 /// The descriptors of one process lie side by side in the result.
 pub fn descriptors() -> Vec<Descriptor> {
     let mut found = Vec::new();
-    for process in fs::read_dir("/proc").into_iter().flatten().flatten() {
+    for process in entries_of(Path::new("/proc")) {
         let Ok(pid) = process.file_name().to_string_lossy().parse() else {
             continue;
         };
-        for entry in fs::read_dir(process.path().join("fd"))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for entry in entries_of(&process.path().join("fd")) {
             if let Ok(node) = fs::read_link(entry.path())
-                && super::sysfs::number(&node).is_some()
+                && sysfs::number(&node).is_some()
             {
                 found.push(Descriptor { pid, node });
             }

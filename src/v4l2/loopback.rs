@@ -14,28 +14,23 @@ use super::colour::ColourTags;
 use super::format::DriverFormat;
 use super::ioctl::{Plain, ioctl};
 use super::sysfs::attribute;
-use super::{Node, Role, failure, holders, readers};
+use super::{LOAD_MODULE, Node, Role, failure, holders, readers, reload_module};
 use crate::error::{Error, Result};
 use crate::frame::{Encoding, Layout, Model, PixelFormat, Rate, Size};
 use crate::source::camera::described::Scan;
 
 const OUTPUT: u32 = v4l2_buf_type_V4L2_BUF_TYPE_VIDEO_OUTPUT;
 /// A writer that sends no frame for this long goes unnoticed, where the driver does not tell of it.
-const WRITER_PATIENCE: Duration = Duration::from_millis(400);
+const WRITER_DETECTION_TIME: Duration = Duration::from_millis(400);
 /// The module's limit.
 const MAX_BUFFERS: u32 = 32;
 
-pub const LOAD_MODULE: &str = "sudo modprobe v4l2loopback exclusive_caps=1 card_label=softlens";
-
-pub fn reload_module() -> String {
-    format!("load its module again: sudo modprobe -r v4l2loopback && {LOAD_MODULE}")
-}
-
-static OURS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The devices that this process writes to.
+static OUR_OUTPUTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Whether this process writes to that /dev/videoN.
 pub fn is_our_output(path: &Path) -> bool {
-    OURS.lock().iter().any(|ours| ours == path)
+    OUR_OUTPUTS.lock().iter().any(|ours| ours == path)
 }
 
 /// A device that no other program writes to.
@@ -47,13 +42,19 @@ pub struct Loopback {
 impl Node {
     /// Whether applications see it as a camera and an output at once, which browsers refuse.
     pub fn lacks_exclusive_caps(&self) -> bool {
-        // Old modules also say both while the reader of a writer that has gone is still there.
-        self.role
-            == Role::Loopback {
+        let is_both = matches!(
+            self.role,
+            Role::Loopback {
                 readable: true,
-                writable: true,
+                writable: true
             }
-            && holders::names(&self.path).is_empty()
+        );
+        // Old modules also say both while the reader of a writer that has gone is still there.
+        is_both && !self.is_held_by_others()
+    }
+
+    fn is_held_by_others(&self) -> bool {
+        !holders::names(&self.path).is_empty()
     }
 
     fn buffers(&self) -> u32 {
@@ -63,42 +64,52 @@ impl Node {
 
     /// Modules before 0.15 let a second writer in, so the first has to be looked for.
     fn has_writer(&self) -> bool {
-        let stamps = || {
-            let stamp = |index| {
-                let query = v4l2_buffer {
-                    index,
-                    type_: OUTPUT,
-                    ..Plain::zeroed()
-                };
-                ioctl(&self.file, VIDIOC_QUERYBUF, query)
-                    .ok()
-                    .map(|buffer| buffer.sequence)
-            };
-            (0..self.buffers()).map(stamp).collect::<Vec<_>>()
-        };
-        match (self.role, holders::names(&self.path).is_empty()) {
-            (
-                Role::Loopback {
-                    readable: false, ..
-                },
-                _,
-            )
-            | (Role::Loopback { writable: true, .. }, true) => false,
-            (
-                Role::Loopback {
-                    writable: false, ..
-                },
-                false,
-            ) => true,
-            _ => {
-                let before = stamps();
-                std::thread::sleep(WRITER_PATIENCE);
-                stamps() != before
-            }
+        let is_held = self.is_held_by_others();
+        match self.role {
+            Role::Loopback {
+                readable: false, ..
+            } => false,
+            Role::Loopback { writable: true, .. } if !is_held => false,
+            Role::Loopback {
+                writable: false, ..
+            } if is_held => true,
+            _ => self.receives_frames(),
         }
     }
 
-    fn taken(&self) -> Error {
+    /// Watches the buffers for a while, to see whether anything is written to them.
+    fn receives_frames(&self) -> bool {
+        let before = self.sequence_numbers();
+        std::thread::sleep(WRITER_DETECTION_TIME);
+        self.sequence_numbers() != before
+    }
+
+    /// The number of the frame in each buffer, where the driver tells it.
+    fn sequence_numbers(&self) -> Vec<Option<u32>> {
+        let mut numbers = Vec::new();
+        for index in 0..self.buffers() {
+            let query = v4l2_buffer {
+                index,
+                type_: OUTPUT,
+                ..Plain::zeroed()
+            };
+            // SAFETY: QUERYBUF takes this struct, whose pointers are null.
+            let answer = unsafe { ioctl(&self.file, VIDIOC_QUERYBUF, query) };
+            numbers.push(answer.ok().map(|buffer| buffer.sequence));
+        }
+        numbers
+    }
+
+    fn has_output_format(&self) -> bool {
+        let query = v4l2_format {
+            type_: OUTPUT,
+            ..Plain::zeroed()
+        };
+        // SAFETY: G_FMT takes this struct, whose pointers are null.
+        unsafe { ioctl(&self.file, VIDIOC_G_FMT, query) }.is_ok()
+    }
+
+    fn second_writer_error(&self) -> Error {
         Error::from(failure::busy(&self.path)).remedy(
             "a virtual camera takes one writer: stop that one, or add a device to v4l2loopback",
         )
@@ -115,28 +126,19 @@ impl Loopback {
             );
         }
         // The lock ends with the process, however that ends.
-        if node.file.try_lock().is_err() || node.has_writer() {
-            return Err(node.taken());
+        let is_locked_by_us = node.file.try_lock().is_ok();
+        if !is_locked_by_us || node.has_writer() {
+            return Err(node.second_writer_error());
         }
         let is_writable = matches!(node.role, Role::Loopback { writable: true, .. });
-        if !is_writable
-            && ioctl(
-                &node.file,
-                VIDIOC_G_FMT,
-                v4l2_format {
-                    type_: OUTPUT,
-                    ..Plain::zeroed()
-                },
-            )
-            .is_err()
-        {
+        if !is_writable && !node.has_output_format() {
             return Err(Error::new(format!(
                 "{} takes no writer: another user has it, or an earlier one left it stuck",
                 path.display()
             ))
             .remedy(reload_module()));
         }
-        OURS.lock().push(node.path.clone());
+        OUR_OUTPUTS.lock().push(node.path.clone());
         Ok(Self {
             node: Arc::new(node),
             watch: None,
@@ -187,10 +189,13 @@ impl Loopback {
 
     fn request_format(&self, request: &DriverFormat) -> io::Result<DriverFormat> {
         let request = request.to_kernel(OUTPUT);
-        let answer = match ioctl(&self.node.file, VIDIOC_S_FMT, request) {
+        // SAFETY: S_FMT takes this struct, and follows no pointer in an output format.
+        let answer = match unsafe { ioctl(&self.node.file, VIDIOC_S_FMT, request) } {
             // A device that is fixed at another format may refuse, and not answer with that one.
             Err(error) if error.raw_os_error() == Some(libc::EBUSY) => {
-                ioctl(&self.node.file, VIDIOC_G_FMT, request).or(Err(error))
+                // SAFETY: G_FMT takes the same struct.
+                let fixed = unsafe { ioctl(&self.node.file, VIDIOC_G_FMT, request) };
+                fixed.or(Err(error))
             }
             answer => answer,
         };
@@ -199,7 +204,8 @@ impl Loopback {
 
     /// Without this, 0.12 refuses every later writer. Newer modules start at the first write, and may refuse it.
     pub fn start(&self) -> Result<()> {
-        match ioctl(&self.node.file, VIDIOC_STREAMON, OUTPUT as i32) {
+        // SAFETY: STREAMON takes a buffer type as an `int`, and none of this device's buffers is mapped.
+        match unsafe { ioctl(&self.node.file, VIDIOC_STREAMON, OUTPUT as i32) } {
             Err(error) if error.raw_os_error() != Some(libc::EINVAL) => Err(self.failure(error)),
             _ => Ok(()),
         }
@@ -207,7 +213,7 @@ impl Loopback {
 
     /// Whether any other program has the device open.
     pub fn is_held(&self) -> bool {
-        !holders::names(&self.node.path).is_empty()
+        self.node.is_held_by_others()
     }
 
     /// Closes the device and claims it again, which also ends `watch_readers`. Modules before 0.15 keep their format
@@ -215,23 +221,24 @@ impl Loopback {
     pub fn reopen(&mut self) -> Result<()> {
         self.watch = None;
         let node = Arc::get_mut(&mut self.node).expect("only the watch shares the node");
+        // Putting another file in its place closes the device.
         node.file = File::open("/dev/null").map_err(|error| node.failure("close", error))?;
-        OURS.lock().retain(|ours| *ours != node.path);
+        OUR_OUTPUTS.lock().retain(|ours| *ours != node.path);
         *self = Self::claim(&node.path)?;
         Ok(())
     }
 
     /// The driver takes each call for a whole frame.
     pub fn write(&self, frame: &[u8]) -> Result<()> {
-        (&self.node.file)
-            .write(frame)
-            .map(drop)
-            .map_err(|error| self.failure(error))
+        match (&self.node.file).write(frame) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(self.failure(error)),
+        }
     }
 
     fn failure(&self, error: io::Error) -> Error {
         match error.raw_os_error() {
-            Some(libc::EBUSY | libc::EINVAL) => self.node.taken(),
+            Some(libc::EBUSY | libc::EINVAL) => self.node.second_writer_error(),
             _ => self.node.failure("write to", error).into(),
         }
     }

@@ -8,6 +8,7 @@ mod format;
 mod holders;
 mod ioctl;
 mod loopback;
+mod loopback_module;
 mod modes;
 mod node;
 mod readers;
@@ -19,6 +20,7 @@ pub use capture::Capture;
 pub use description::NodeDescription;
 #[cfg(test)]
 pub use description::{NodeDetails, Sysfs};
-pub use loopback::{LOAD_MODULE, Loopback, is_our_output, reload_module};
+pub use loopback::{Loopback, is_our_output};
+pub use loopback_module::{LOAD_MODULE, is_module_installed, module_version, reload_module};
 pub use node::{Node, Role};
-pub use sysfs::{is_loopback, names_a_node, node_paths};
+pub use sysfs::{is_loopback, names_a_node, node_path, node_paths};

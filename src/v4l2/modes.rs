@@ -23,6 +23,43 @@ fn nearest_step(wanted: usize, min: u32, max: u32, step: u32) -> u32 {
     min + (within - min) / step * step
 }
 
+/// The entry's one size, or the size in its range that is nearest to `near`.
+fn nearest_size(entry: &v4l2_frmsizeenum, near: Size) -> Option<Size> {
+    if entry.type_ == v4l2_frmsizetypes_V4L2_FRMSIZE_TYPE_DISCRETE {
+        // SAFETY: the member holds plain numbers, and `type_` says that it is the one in use.
+        let size = unsafe { entry.__bindgen_anon_1.discrete };
+        return Size::new(size.width as usize, size.height as usize).ok();
+    }
+    // SAFETY: the member holds plain numbers, and every other `type_` uses it.
+    let range = unsafe { entry.__bindgen_anon_1.stepwise };
+    let width = nearest_step(
+        near.width,
+        range.min_width,
+        range.max_width,
+        range.step_width,
+    );
+    let height = nearest_step(
+        near.height,
+        range.min_height,
+        range.max_height,
+        range.step_height,
+    );
+    Size::new(width as usize, height as usize).ok()
+}
+
+/// The entry's one rate, or the rate in its range that is nearest to `near`.
+fn nearest_rate(entry: &v4l2_frmivalenum, near: Rate) -> Option<Rate> {
+    if entry.type_ == v4l2_frmivaltypes_V4L2_FRMIVAL_TYPE_DISCRETE {
+        // SAFETY: the member holds plain numbers, and `type_` says that it is the one in use.
+        return rate_of(unsafe { entry.__bindgen_anon_1.discrete });
+    }
+    // SAFETY: the member holds plain numbers, and every other `type_` uses it.
+    let intervals = unsafe { entry.__bindgen_anon_1.stepwise };
+    let fastest = rate_of(intervals.min)?;
+    let slowest = rate_of(intervals.max)?;
+    Some(near.min(fastest).max(slowest))
+}
+
 impl Node {
     /// Every mode in a format that softlens reads. Of a range of sizes or rates, the one nearest to
     /// `size` and `rate` is listed. With no `size`, a capture card is left at the size of its signal.
@@ -50,11 +87,9 @@ impl Node {
             type_: self.capture_type(),
             ..Plain::zeroed()
         };
-        let codes: Vec<u32> = self
-            .list(VIDIOC_ENUM_FMT, query)
-            .iter()
-            .map(|entry| entry.pixelformat)
-            .collect();
+        // SAFETY: ENUM_FMT takes this struct, which has no pointer.
+        let listed = unsafe { self.list(VIDIOC_ENUM_FMT, query) };
+        let codes: Vec<u32> = listed.iter().map(|entry| entry.pixelformat).collect();
         let best_for = |encoding| {
             Storage::all().find(|other| other.encoding == encoding && codes.contains(&other.code))
         };
@@ -65,10 +100,20 @@ impl Node {
     }
 
     /// What a numbered request answers, until it fails.
-    fn list<T: Plain>(&self, request: _IOC_TYPE, query: impl Fn(u32) -> T) -> Vec<T> {
-        (0..MAX_LIST_ENTRIES)
-            .map_while(|index| ioctl(&self.file, request, query(index)).ok())
-            .collect()
+    ///
+    /// # Safety
+    ///
+    /// `request`, with each value that `query` gives, must meet the demands of `ioctl`.
+    unsafe fn list<T: Plain>(&self, request: _IOC_TYPE, query: impl Fn(u32) -> T) -> Vec<T> {
+        let mut entries = Vec::new();
+        for index in 0..MAX_LIST_ENTRIES {
+            // SAFETY: the caller answers for the request and its argument.
+            match unsafe { ioctl(&self.file, request, query(index)) } {
+                Ok(entry) => entries.push(entry),
+                Err(_) => break,
+            }
+        }
+        entries
     }
 
     fn sizes(&self, code: u32, near: Size) -> Vec<Size> {
@@ -77,37 +122,16 @@ impl Node {
             pixel_format: code,
             ..Plain::zeroed()
         };
-        let size = |entry: &v4l2_frmsizeenum| {
-            // SAFETY: both members of the union are plain numbers; `type_` says which one counts.
-            let (one, range) = unsafe {
-                (
-                    entry.__bindgen_anon_1.discrete,
-                    entry.__bindgen_anon_1.stepwise,
-                )
-            };
-            if entry.type_ == v4l2_frmsizetypes_V4L2_FRMSIZE_TYPE_DISCRETE {
-                return Size::new(one.width as usize, one.height as usize).ok();
-            }
-            let width = nearest_step(
-                near.width,
-                range.min_width,
-                range.max_width,
-                range.step_width,
-            );
-            let height = nearest_step(
-                near.height,
-                range.min_height,
-                range.max_height,
-                range.step_height,
-            );
-            Size::new(width as usize, height as usize).ok()
-        };
-        let listed = self.list(VIDIOC_ENUM_FRAMESIZES, query);
+        // SAFETY: ENUM_FRAMESIZES takes this struct, which has no pointer.
+        let listed = unsafe { self.list(VIDIOC_ENUM_FRAMESIZES, query) };
         // Listing is optional for drivers; setting a format then finds the nearest size.
         if listed.is_empty() {
             vec![near]
         } else {
-            listed.iter().filter_map(size).collect()
+            listed
+                .iter()
+                .filter_map(|entry| nearest_size(entry, near))
+                .collect()
         }
     }
 
@@ -119,23 +143,11 @@ impl Node {
             height: size.height as u32,
             ..Plain::zeroed()
         };
-        let rate = |entry: &v4l2_frmivalenum| {
-            // SAFETY: as in `sizes`.
-            let (one, range) = unsafe {
-                (
-                    entry.__bindgen_anon_1.discrete,
-                    entry.__bindgen_anon_1.stepwise,
-                )
-            };
-            if entry.type_ == v4l2_frmivaltypes_V4L2_FRMIVAL_TYPE_DISCRETE {
-                return rate_of(one);
-            }
-            Some(near.min(rate_of(range.min)?).max(rate_of(range.max)?))
-        };
-        let rates: Vec<Rate> = self
-            .list(VIDIOC_ENUM_FRAMEINTERVALS, query)
+        // SAFETY: ENUM_FRAMEINTERVALS takes this struct, which has no pointer.
+        let listed = unsafe { self.list(VIDIOC_ENUM_FRAMEINTERVALS, query) };
+        let rates: Vec<Rate> = listed
             .iter()
-            .filter_map(rate)
+            .filter_map(|entry| nearest_rate(entry, near))
             .collect();
         if rates.is_empty() { vec![near] } else { rates }
     }

@@ -56,7 +56,7 @@ pub struct Node {
     pub(super) file: File,
 }
 
-fn text(bytes: &[u8]) -> String {
+fn text_before_nul(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }
 
@@ -68,7 +68,9 @@ impl Node {
             .custom_flags(libc::O_NONBLOCK)
             .open(path);
         let file = opened.map_err(|error| failure::of_opening(path, error))?;
-        let about = ioctl(&file, VIDIOC_QUERYCAP, v4l2_capability::zeroed()).map_err(|_| {
+        // SAFETY: QUERYCAP takes this struct, which has no pointer.
+        let answer = unsafe { ioctl(&file, VIDIOC_QUERYCAP, v4l2_capability::zeroed()) };
+        let about = answer.map_err(|_| {
             Error::new(format!("{} is not a video device", path.display()))
                 .remedy("list them with: softlens devices")
         })?;
@@ -78,13 +80,13 @@ impl Node {
         } else {
             about.capabilities
         };
-        let driver = text(&about.driver);
+        let driver = text_before_nul(&about.driver);
         Ok(Self {
             path: fs::canonicalize(path).unwrap_or(path.into()),
             role: Role::of(&driver, capabilities),
             identity: Identity {
-                name: text(&about.card),
-                bus: text(&about.bus_info),
+                name: text_before_nul(&about.card),
+                bus: text_before_nul(&about.bus_info),
             },
             driver,
             capabilities,

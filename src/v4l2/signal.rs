@@ -95,19 +95,25 @@ fn size_of_rectangle(rectangle: v4l2_rect) -> Option<Size> {
 impl Node {
     /// Whether its current input is a television or HDMI signal, and not a sensor.
     pub(super) fn is_capture_card(&self) -> bool {
-        let Ok(index) = ioctl(&self.file, VIDIOC_G_INPUT, 0i32) else {
+        // SAFETY: G_INPUT takes an `int`.
+        let current = unsafe { ioctl(&self.file, VIDIOC_G_INPUT, 0i32) };
+        let Ok(index) = current else {
             return false;
         };
         let query = v4l2_input {
             index: index as u32,
             ..Plain::zeroed()
         };
-        ioctl(&self.file, VIDIOC_ENUMINPUT, query)
+        // SAFETY: ENUMINPUT takes this struct, which has no pointer.
+        let input = unsafe { ioctl(&self.file, VIDIOC_ENUMINPUT, query) };
+        input
             .is_ok_and(|input| input.capabilities & (V4L2_IN_CAP_STD | V4L2_IN_CAP_DV_TIMINGS) != 0)
     }
 
     pub(super) fn standard(&self) -> Option<Standard> {
-        match ioctl(&self.file, VIDIOC_G_STD, v4l2_std_id::zeroed()).ok()? {
+        // SAFETY: G_STD takes this number.
+        let standards = unsafe { ioctl(&self.file, VIDIOC_G_STD, v4l2_std_id::zeroed()) };
+        match standards.ok()? {
             0 => None,
             set if set & !STANDARDS_OF_525_LINES == 0 => Some(Standard::Lines525),
             _ => Some(Standard::Lines625),
@@ -123,7 +129,9 @@ impl Node {
             type_: self.capture_type(),
             ..Plain::zeroed()
         };
-        let Ok(answer) = ioctl(&self.file, VIDIOC_CROPCAP, query) else {
+        // SAFETY: CROPCAP takes this struct, which has no pointer.
+        let answer = unsafe { ioctl(&self.file, VIDIOC_CROPCAP, query) };
+        let Ok(answer) = answer else {
             return self.standard().map(Sampling::usual_for);
         };
         let height_to_width = (answer.pixelaspect.numerator, answer.pixelaspect.denominator);
@@ -144,12 +152,14 @@ impl Node {
             target,
             ..Plain::zeroed()
         };
-        size_of_rectangle(ioctl(&self.file, VIDIOC_G_SELECTION, query).ok()?.r)
+        // SAFETY: G_SELECTION takes this struct, which has no pointer.
+        let answer = unsafe { ioctl(&self.file, VIDIOC_G_SELECTION, query) };
+        size_of_rectangle(answer.ok()?.r)
     }
 
     /// Cards that can place their picture within a buffer keep the place that an earlier format had. This
     /// asks for the whole buffer.
-    pub(super) fn fill_buffers(&self, size: Size) {
+    pub(super) fn use_whole_buffer(&self, size: Size) {
         if self
             .selection(V4L2_SEL_TGT_COMPOSE)
             .is_none_or(|filled| filled == size)
@@ -168,7 +178,8 @@ impl Node {
             ..Plain::zeroed()
         };
         // A card that refuses still captures, and `pixel_aspect` reads back what it does.
-        let _ = ioctl(&self.file, VIDIOC_S_SELECTION, request);
+        // SAFETY: S_SELECTION takes this struct, which has no pointer.
+        let _ = unsafe { ioctl(&self.file, VIDIOC_S_SELECTION, request) };
     }
 
     /// A pixel's width to its height in the format that is set. `None` where nothing says it is not square.
@@ -190,7 +201,8 @@ mod tests {
 
     #[test]
     fn the_standard_orders_the_fields_unless_the_driver_does() {
-        let (ntsc, pal) = (Some(Standard::Lines525), Some(Standard::Lines625));
+        let ntsc = Some(Standard::Lines525);
+        let pal = Some(Standard::Lines625);
         for (field, standard, expected) in [
             (v4l2_field_V4L2_FIELD_INTERLACED, pal, Fields::TopFirst),
             (v4l2_field_V4L2_FIELD_INTERLACED, ntsc, Fields::BottomFirst),

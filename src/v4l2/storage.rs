@@ -109,16 +109,14 @@ impl Storage {
             let stated_bytes = match planes.first() {
                 // Only the first plane's stride is stated then. The others' are in proportion.
                 Some(first) if shares_one_buffer => {
-                    first.stride_bytes * components.len() / layout.format.subsampling(highest).0
+                    let (across, _) = layout.format.subsampling(highest);
+                    first.stride_bytes * components.len() / across
                 }
                 _ => strides_bytes[index],
             };
             let stride_bytes = stated_bytes.max(row_bytes);
-            let (buffer, start_bytes) = if shares_one_buffer {
-                (0, end_bytes)
-            } else {
-                (index, 0)
-            };
+            let buffer = if shares_one_buffer { 0 } else { index };
+            let start_bytes = if shares_one_buffer { end_bytes } else { 0 };
             planes.push(StoredPlane {
                 components,
                 buffer,

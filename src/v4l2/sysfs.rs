@@ -4,6 +4,18 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+const CLASS_FOLDER: &str = "/sys/class/video4linux";
+
+/// The entries of a folder that can be read. A folder that cannot be read has none.
+pub(super) fn entries_of(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// The path of /dev/videoN, whether or not it is there.
+pub fn node_path(number: u32) -> PathBuf {
+    format!("/dev/video{number}").into()
+}
+
 /// The N of /dev/videoN.
 pub(super) fn number(path: &Path) -> Option<u32> {
     path.to_str()?.strip_prefix("/dev/video")?.parse().ok()
@@ -20,7 +32,7 @@ pub fn names_a_node(path: &Path) -> bool {
 
 /// Every /dev/videoN, in the order of N.
 pub fn node_paths() -> Vec<PathBuf> {
-    let entries = fs::read_dir("/dev").into_iter().flatten().flatten();
+    let entries = entries_of(Path::new("/dev"));
     let mut paths: Vec<PathBuf> = entries
         .map(|entry| entry.path())
         .filter(|path| number(path).is_some())
@@ -36,13 +48,11 @@ pub fn is_loopback(path: &Path) -> bool {
 
 /// The number of v4l2loopback devices, also of those that this /dev does not show.
 pub(super) fn loopback_count() -> usize {
-    let folders = fs::read_dir(CLASS_FOLDER).into_iter().flatten().flatten();
+    let folders = entries_of(Path::new(CLASS_FOLDER));
     folders
         .filter(|folder| is_loopback(&Path::new("/dev").join(folder.file_name())))
         .count()
 }
-
-const CLASS_FOLDER: &str = "/sys/class/video4linux";
 
 fn folder(path: &Path) -> Option<PathBuf> {
     Some(format!("{CLASS_FOLDER}/video{}", number(path)?).into())

@@ -31,7 +31,7 @@ pub struct Watch {
 impl Drop for Watch {
     fn drop(&mut self) {
         let was_told = rustix::io::write(&self.stop, &1u64.to_ne_bytes()).is_ok();
-        if let Some(thread) = self.thread.take().filter(|_| was_told) {
+        if was_told && let Some(thread) = self.thread.take() {
             // A panic on that thread has been reported already.
             let _ = thread.join();
         }
@@ -55,7 +55,9 @@ pub fn watch(node: Arc<Node>, tell: impl Fn(bool) + Send + 'static) -> io::Resul
     let stop = Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?);
     let stop_seen_by_thread = stop.clone();
     let builder = thread::Builder::new().name("readers".into());
-    let thread = if ioctl(&node.file, VIDIOC_SUBSCRIBE_EVENT, subscription).is_ok() {
+    // SAFETY: SUBSCRIBE_EVENT takes this struct, which has no pointer.
+    let subscribed = unsafe { ioctl(&node.file, VIDIOC_SUBSCRIBE_EVENT, subscription) };
+    let thread = if subscribed.is_ok() {
         builder.spawn(move || follow_events(&node, &stop_seen_by_thread, tell_changes))?
     } else {
         let watcher = open_files::Watcher::new(&node.path, stop_seen_by_thread)?;
@@ -84,10 +86,17 @@ fn follow_events(node: &Node, stop: &OwnedFd, mut tell: impl FnMut(bool)) {
             tell(false);
             return;
         }
-        while let Ok(event) = ioctl(&node.file, VIDIOC_DQEVENT, v4l2_event::zeroed()) {
-            // SAFETY: every member of the union is plain bytes.
-            let data = unsafe { event.u.data };
-            tell(data[..size_of::<u32>()] != [0; 4]);
+        while let Some(reader_count) = next_reader_count(node) {
+            tell(reader_count > 0);
         }
     }
+}
+
+/// The number of readers in the oldest event that is waiting, if one is.
+fn next_reader_count(node: &Node) -> Option<u32> {
+    // SAFETY: DQEVENT takes this struct, which has no pointer.
+    let event = unsafe { ioctl(&node.file, VIDIOC_DQEVENT, v4l2_event::zeroed()) }.ok()?;
+    // SAFETY: every member of the union is plain bytes.
+    let data = unsafe { event.u.data };
+    data.first_chunk().copied().map(u32::from_ne_bytes)
 }

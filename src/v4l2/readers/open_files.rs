@@ -25,6 +25,8 @@ const RECHECK_PERIOD: Duration = Duration::from_secs(3);
 /// Each open file of each of the module's devices adds one, whoever holds it and however it is shared.
 const MODULE_USE_COUNT: &str = "/sys/module/v4l2loopback/refcnt";
 
+const EVENT_BUFFER_BYTES: usize = 4096;
+
 /// What can be found out at one moment.
 #[derive(Clone, Copy, Debug)]
 struct Evidence {
@@ -87,7 +89,7 @@ impl Readers {
         }
     }
 
-    fn weigh(&mut self, evidence: Evidence, now: Instant) {
+    fn update(&mut self, evidence: Evidence, now: Instant) {
         let is_held = match evidence.unexplained_files {
             _ if evidence.has_visible_holder => true,
             Some(0) => false,
@@ -143,7 +145,7 @@ impl Watcher {
         let mut readers = Readers::default();
         loop {
             let now = Instant::now();
-            readers.weigh(Evidence::gather(&self.node), now);
+            readers.update(Evidence::gather(&self.node), now);
             tell(readers.state == State::Read);
             let deadline = readers.timeout(now).map(|timeout| now + timeout);
             if self.wait_for_events(deadline, &mut readers).is_break() {
@@ -166,7 +168,8 @@ impl Watcher {
             if !waiting[0].revents().is_empty() {
                 return ControlFlow::Break(());
             }
-            if self.read_events(readers) || left == Some(Duration::ZERO) {
+            let has_news = self.read_events(readers);
+            if has_news || left == Some(Duration::ZERO) {
                 return ControlFlow::Continue(());
             }
         }
@@ -174,7 +177,7 @@ impl Watcher {
 
     /// Whether any of them concerned the node.
     fn read_events(&self, readers: &mut Readers) -> bool {
-        let mut buffer = [MaybeUninit::uninit(); 4096];
+        let mut buffer = [MaybeUninit::uninit(); EVENT_BUFFER_BYTES];
         let mut events = inotify::Reader::new(&self.events, &mut buffer);
         let mut has_news = false;
         while let Ok(event) = events.next() {
@@ -215,8 +218,8 @@ mod tests {
     /// Whether there is a reader once the evidence has stayed the same for longer than a probe.
     fn settles_as_read(readers: &mut Readers, evidence: Evidence) -> bool {
         let start = Instant::now();
-        readers.weigh(evidence, start);
-        readers.weigh(evidence, start + LONGEST_PROBE);
+        readers.update(evidence, start);
+        readers.update(evidence, start + LONGEST_PROBE);
         readers.state == State::Read
     }
 
@@ -272,7 +275,7 @@ mod tests {
         let start = Instant::now();
         for probe in 0..10 {
             readers.note_open();
-            readers.weigh(VISIBLE, start + probe * LONGEST_PROBE / 2);
+            readers.update(VISIBLE, start + probe * LONGEST_PROBE / 2);
             assert_ne!(readers.state, State::Read);
             readers.note_close();
         }
