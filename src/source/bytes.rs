@@ -2,15 +2,19 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
-use std::os::fd::AsFd;
 use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::frame::PIPE_BYTES;
+use crate::os::{pipes, streams};
+
+/// Small, since it only serves header lines.
+const BUFFER_BYTES: usize = 1024;
 
 pub struct Bytes {
     pub name: String,
-    /// Reads larger than the buffer pass it by, so frames are not copied.
+    /// It gives the bytes that `peek` has read, and then the rest of the file. Reads larger than the buffer
+    /// pass it by, so frames are not copied.
     pub reader: BufReader<Chain<Cursor<Vec<u8>>, File>>,
     /// `None` for a pipe.
     pub length: Option<u64>,
@@ -18,7 +22,7 @@ pub struct Bytes {
 
 impl Bytes {
     pub fn new(name: String, file: File) -> Self {
-        let _ = rustix::pipe::fcntl_setpipe_size(&file, PIPE_BYTES);
+        pipes::request_capacity(&file, PIPE_BYTES);
         let length = file
             .metadata()
             .ok()
@@ -26,7 +30,7 @@ impl Bytes {
             .map(|file| file.len());
         Self {
             name,
-            reader: BufReader::with_capacity(1024, Cursor::default().chain(file)),
+            reader: BufReader::with_capacity(BUFFER_BYTES, Cursor::default().chain(file)),
             length,
         }
     }
@@ -38,11 +42,9 @@ impl Bytes {
     }
 
     pub fn stdin() -> Result<Self> {
-        let copy = io::stdin()
-            .as_fd()
-            .try_clone_to_owned()
-            .map_err(|error| Error::io("read standard input", error))?;
-        Ok(Self::new("standard input".into(), copy.into()))
+        let copy =
+            streams::duplicate_stdin().map_err(|error| Error::io("read standard input", error))?;
+        Ok(Self::new("standard input".into(), copy))
     }
 
     /// The first `count` bytes, or all if there are fewer. Call it only before any read.

@@ -7,20 +7,25 @@ use crate::frame::{Frame, Memory, Pool};
 /// The input's frames, decoded. Damaged ones are left out.
 pub fn frames(mut source: Box<dyn Source>) -> impl Iterator<Item = Result<Frame>> {
     let pool = Pool::new(&Memory::default());
-    let mut next = move || loop {
-        match source.next(&pool)? {
+    std::iter::from_fn(move || next_good_frame(&mut *source, &pool).transpose())
+}
+
+/// `None` at the end of the input.
+fn next_good_frame(source: &mut dyn Source, pool: &Pool) -> Result<Option<Frame>> {
+    loop {
+        let payload = match source.next(pool)? {
+            Next::Frame(shot) => shot.payload,
+            Next::Waiting | Next::Absent(_) | Next::Damaged(_) => continue,
             Next::End => return Ok(None),
-            Next::Waiting | Next::Absent(_) | Next::Damaged(_) => {}
-            Next::Frame(shot) => match shot.payload {
-                Payload::Raw(frame) => return Ok(Some(frame)),
-                Payload::Jpeg(packet, layout) => {
-                    let mut frame = pool.take(layout);
-                    if jpeg::decode(&packet, &mut frame, true, 1).is_ok() {
-                        return Ok(Some(frame));
-                    }
+        };
+        match payload {
+            Payload::Raw(frame) => return Ok(Some(frame)),
+            Payload::Jpeg(packet, layout) => {
+                let mut frame = pool.take(layout);
+                if jpeg::decode_all_planes(&packet, &mut frame, 1).is_ok() {
+                    return Ok(Some(frame));
                 }
-            },
+            }
         }
-    };
-    std::iter::from_fn(move || next().transpose())
+    }
 }

@@ -8,7 +8,7 @@ use super::bytes::{self, Bytes};
 pub use super::jpeg::walk::START;
 use super::jpeg::walk::{self, Walk, Walker};
 use super::packet::Packets;
-use super::photo::{self, Appendices, Metadata};
+use super::photo::{self, AppendedPictures, Metadata};
 use super::{Next, Payload, Shot, Source, Stream, Wanted, jpeg};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Pool};
@@ -19,10 +19,18 @@ const READ_BYTES: usize = 128 << 10;
 /// How a JPEG in the stream ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Ending {
+    /// It has its end marker.
     Marked,
     /// It has no end marker, but may have all its blocks.
     Unmarked,
+    /// It breaks off before its first scan.
     InHeader,
+}
+
+/// How far a JPEG in the stream reaches.
+struct Extent {
+    length: usize,
+    ending: Ending,
 }
 
 struct Mjpeg {
@@ -35,7 +43,7 @@ struct Mjpeg {
     end: usize,
     has_ended: bool,
     packets: Packets,
-    appendices: Appendices,
+    appended: AppendedPictures,
     frames_read: u64,
     /// Whether the latest frame was damaged, and the input ended in it.
     is_cut_off: bool,
@@ -53,7 +61,7 @@ pub fn open(bytes: Bytes, wanted: &Wanted) -> Box<dyn Source> {
         end: 0,
         has_ended: false,
         packets: Packets::new(),
-        appendices: Appendices::default(),
+        appended: AppendedPictures::default(),
         frames_read: 0,
         is_cut_off: false,
     })
@@ -89,7 +97,8 @@ impl Mjpeg {
             let found = memchr::memmem::find(self.unused(), &START);
             // The last bytes may be the first of a marker.
             let skipped = found.unwrap_or(self.unused().len().saturating_sub(START.len() - 1));
-            self.appendices.pass(&self.buffer[self.start..][..skipped]);
+            self.appended
+                .note_stray_bytes(&self.buffer[self.start..][..skipped]);
             self.start += skipped;
             if found.is_some() {
                 return Ok(true);
@@ -100,40 +109,70 @@ impl Mjpeg {
         }
     }
 
-    /// Reads to the end of the JPEG that starts here, and gives its length.
-    fn find_end(&mut self) -> Result<(usize, Ending)> {
+    /// Reads to the end of the JPEG that starts here.
+    fn find_end(&mut self) -> Result<Extent> {
         let mut walker = Walker::default();
         loop {
-            let unmarked_length = match walker.walk(self.unused()) {
-                Walk::Whole(length) => return Ok((length, Ending::Marked)),
-                Walk::Broken(length) if !walker.in_scan => return Ok((length, Ending::InHeader)),
-                Walk::Broken(length) => length,
-                Walk::NeedsMore if self.unused().len() > MAX_FRAME_BYTES => {
-                    return Err(Error::new(format!(
-                        "{}: frame {} does not end",
-                        self.bytes.name,
-                        self.frames_read + 1
-                    ))
-                    .remedy(format!(
-                        "a JPEG frame may have up to {} MB",
-                        MAX_FRAME_BYTES >> 20
-                    )));
+            match walker.walk(self.unused()) {
+                Walk::Whole(length) => {
+                    return Ok(Extent {
+                        length,
+                        ending: Ending::Marked,
+                    });
                 }
-                Walk::NeedsMore if self.read_more()? => continue,
-                // A header that is cut off may reach over the start of another frame.
-                Walk::NeedsMore if !walker.in_scan => return Ok((2, Ending::InHeader)),
-                Walk::NeedsMore => self.unused().len(),
-            };
-            return Ok((unmarked_length, Ending::Unmarked));
+                Walk::Broken(length) => {
+                    let ending = if walker.in_scan {
+                        Ending::Unmarked
+                    } else {
+                        Ending::InHeader
+                    };
+                    return Ok(Extent { length, ending });
+                }
+                Walk::NeedsMore => {}
+            }
+            if self.unused().len() > MAX_FRAME_BYTES {
+                return Err(self.too_long_error());
+            }
+            if !self.read_more()? {
+                break;
+            }
+        }
+        if walker.in_scan {
+            Ok(Extent {
+                length: self.unused().len(),
+                ending: Ending::Unmarked,
+            })
+        } else {
+            // A header that is cut off may reach over the start of another frame, so only its marker is used up.
+            Ok(Extent {
+                length: jpeg::marker::BYTES,
+                ending: Ending::InHeader,
+            })
         }
     }
 
+    fn too_long_error(&self) -> Error {
+        let number = self.frames_read + 1;
+        let megabytes = MAX_FRAME_BYTES >> 20;
+        Error::new(format!("{}: frame {number} does not end", self.bytes.name))
+            .remedy(format!("a JPEG frame may have up to {megabytes} MB"))
+    }
+
     /// The frame for a JPEG. It stays compressed, unless it has to be turned or to prove that it is whole.
-    fn take(&self, jpeg: &[u8], ending: Ending, metadata: &Metadata, pool: &Pool) -> Result<Next> {
-        let breaks_off = || Next::Damaged("the JPEG frame breaks off".into());
-        if ending == Ending::InHeader || (ending == Ending::Unmarked && !walk::has_every_scan(jpeg))
-        {
-            return Ok(breaks_off());
+    fn make_frame(
+        &self,
+        jpeg: &[u8],
+        ending: Ending,
+        metadata: &Metadata,
+        pool: &Pool,
+    ) -> Result<Next> {
+        let breaks_off = match ending {
+            Ending::Marked => false,
+            Ending::Unmarked => !walk::has_every_scan(jpeg),
+            Ending::InHeader => true,
+        };
+        if breaks_off {
+            return Ok(Next::Damaged("the JPEG frame breaks off".into()));
         }
         let is_in_doubt = ending == Ending::Unmarked && self.has_ended;
         match jpeg::wrap(jpeg, &self.packets, &self.wanted) {
@@ -142,7 +181,7 @@ impl Mjpeg {
                 ..
             }) if is_in_doubt || metadata.turn.is_some() => {
                 let mut frame: Frame = pool.try_take(layout)?;
-                if let Err(fault) = jpeg::decode(&packet, &mut frame, true, 1) {
+                if let Err(fault) = jpeg::decode_all_planes(&packet, &mut frame, 1) {
                     return Ok(Next::Damaged(fault));
                 }
                 if let Some(turn) = metadata.turn {
@@ -175,12 +214,12 @@ impl Source for Mjpeg {
 
     fn next(&mut self, pool: &Pool) -> Result<Next> {
         while self.find_start()? {
-            let (length, ending) = self.find_end()?;
+            let Extent { length, ending } = self.find_end()?;
             let place = self.start..self.start + length;
             self.start += length;
             let jpeg = &self.buffer[place];
             let metadata = Metadata::of(jpeg);
-            if self.appendices.includes(&metadata) {
+            if self.appended.claim(&metadata) {
                 if ending == Ending::Marked {
                     info!(
                         "{}: a picture that is appended to the photo is left out",
@@ -189,8 +228,8 @@ impl Source for Mjpeg {
                 }
                 continue;
             }
-            let next = self.take(jpeg, ending, &metadata, pool)?;
-            self.appendices.begin(metadata);
+            let next = self.make_frame(jpeg, ending, &metadata, pool)?;
+            self.appended.note_picture(metadata);
             self.frames_read += 1;
             self.is_cut_off =
                 self.has_ended && ending != Ending::Marked && matches!(next, Next::Damaged(_));

@@ -22,7 +22,7 @@ pub use spec::Input;
 
 use crate::error::Result;
 use crate::ffmpeg::Origin;
-use crate::frame::{Encoding, Frame, Layout, Pool, Range, Rate, Size};
+use crate::frame::{Encoding, Frame, Layout, Model, Pool, Range, Rate, Size};
 
 /// What the user asked of the input: the camera mode wanted, or what raw input holds.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -151,9 +151,8 @@ impl Wanted {
     /// For an input that states its own size and format: a line for each option that is ignored.
     fn ignored_by(&self, name: &str, own: Option<Layout>) -> Vec<String> {
         let mut notices = Vec::new();
-        if let Some(size) = self
-            .size
-            .filter(|&size| own.is_none_or(|own| own.size != size))
+        if let Some(size) = self.size
+            && own.is_none_or(|own| own.size != size)
         {
             notices.push(format!("--size is ignored, because {name} has a size of its own\n  to resize it, use: -f scale={size}"));
         }
@@ -165,14 +164,11 @@ impl Wanted {
         notices
     }
 
-    /// The layout with the user's range in place of its own.
+    /// The layout with the user's range in place of its own. RGB keeps its range.
     fn retag(&self, layout: Layout) -> Layout {
-        let range = self
-            .range
-            .filter(|_| layout.format.model() != crate::frame::Model::Rgb);
-        Layout {
-            range: range.unwrap_or(layout.range),
-            ..layout
+        match self.range {
+            Some(range) if layout.format.model() != Model::Rgb => Layout { range, ..layout },
+            _ => layout,
         }
     }
 }

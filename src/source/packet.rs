@@ -4,10 +4,10 @@ use std::ops::Deref;
 
 use crossbeam_channel::{Receiver, Sender};
 
-/// A compressed frame. Its buffer returns to its maker when it is dropped.
+/// A compressed frame. Its buffer returns to its pool when it is dropped.
 pub struct Packet {
     bytes: Vec<u8>,
-    home: Sender<Vec<u8>>,
+    pool: Sender<Vec<u8>>,
 }
 
 impl Packet {
@@ -26,26 +26,30 @@ impl Deref for Packet {
 
 impl Drop for Packet {
     fn drop(&mut self) {
-        let _ = self.home.send(std::mem::take(&mut self.bytes));
+        let _ = self.pool.send(std::mem::take(&mut self.bytes));
     }
 }
 
+/// A pool of buffers for packets.
 #[derive(Clone)]
-pub struct Packets(Sender<Vec<u8>>, Receiver<Vec<u8>>);
+pub struct Packets {
+    returns: Sender<Vec<u8>>,
+    free: Receiver<Vec<u8>>,
+}
 
 impl Packets {
     pub fn new() -> Self {
-        let (sender, receiver) = crossbeam_channel::unbounded();
-        Self(sender, receiver)
+        let (returns, free) = crossbeam_channel::unbounded();
+        Self { returns, free }
     }
 
     pub fn copy_of(&self, content: &[u8]) -> Packet {
-        let mut bytes = self.1.try_recv().unwrap_or_default();
+        let mut bytes = self.free.try_recv().unwrap_or_default();
         bytes.clear();
         bytes.extend_from_slice(content);
         Packet {
             bytes,
-            home: self.0.clone(),
+            pool: self.returns.clone(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use memchr::memmem;
 
+use super::jpeg::marker::{self, APP1, APP2, COM, DQT, PREFIX, SOF0, SOF2, SOF15};
 use crate::backend::cpu::convert;
 use crate::error::Result;
 use crate::frame::Frame;
@@ -24,20 +25,14 @@ fn number_in(exif: &[u8], tag: exif::Tag) -> Option<u32> {
 /// How to turn a photo upright, from its Exif data. Phones store the picture as the sensor saw it.
 pub fn turn_in(exif: &[u8]) -> Option<Turn> {
     let orientation = number_in(exif, exif::Tag::Orientation)?;
-    let (transpose, flip_x, flip_y) = match orientation {
-        2 => (false, true, false),
-        3 => (false, true, true),
-        4 => (false, false, true),
-        5 => (true, false, false),
-        6 => (true, false, true),
-        7 => (true, true, true),
-        8 => (true, true, false),
-        _ => return None,
-    };
+    // Exif numbers the orientations from 1, which is upright, to 8.
+    if !(2..=8).contains(&orientation) {
+        return None;
+    }
     Some(Turn {
-        transpose,
-        flip_x,
-        flip_y,
+        transpose: matches!(orientation, 5..=8),
+        flip_x: matches!(orientation, 2 | 3 | 7 | 8),
+        flip_y: matches!(orientation, 3 | 4 | 6 | 7),
     })
 }
 
@@ -65,47 +60,64 @@ pub struct Metadata {
 impl Metadata {
     pub fn of(jpeg: &[u8]) -> Self {
         let mut metadata = Self::default();
-        let mut rest = from_marker(jpeg.get(2..).unwrap_or_default());
+        let mut rest = from_marker(jpeg.get(marker::BYTES..).unwrap_or_default());
         while let [
-            0xff,
-            marker @ (0xc0..=0xcf | 0xdb..=0xfe),
+            PREFIX,
+            code @ (SOF0..=SOF15 | DQT..=COM),
             high,
             low,
             after @ ..,
         ] = rest
         {
-            let length = usize::from(u16::from_be_bytes([*high, *low])).saturating_sub(2);
+            let length = marker::body_bytes([*high, *low]);
             let Some((body, next)) = after.split_at_checked(length) else {
                 break;
             };
-            metadata.read_segment(*marker, body);
+            metadata.read_segment(*code, body);
             rest = from_marker(next);
         }
         metadata
     }
 
-    fn read_segment(&mut self, marker: u8, body: &[u8]) {
-        const APP1: u8 = 0xe1;
-        const APP2: u8 = 0xe2;
-        if let (0xc0..=0xc2, [_, a, b, c, d, ..]) = (marker, body) {
-            self.size = Some([*a, *b, *c, *d]);
-        } else if let (APP1, Some(exif)) = (marker, body.strip_prefix(b"Exif\0\0")) {
-            self.has_exif = true;
-            self.turn = self.turn.or_else(|| turn_in(exif));
-        } else if let (APP2, Some(index)) = (marker, body.strip_prefix(b"MPF\0")) {
-            self.appended = self.appended.max(
-                number_in(index, NUMBER_OF_IMAGES)
-                    .unwrap_or(0)
-                    .saturating_sub(1),
-            );
-        } else if marker == APP1 && body.starts_with(b"http://ns.adobe.com/x") {
-            // Android's list of a file's parts has the photo itself as its first.
-            let jpegs = memmem::find_iter(body, b"Item:Mime=\"image/jpeg\"").count() as u32;
-            self.appended = self.appended.max(jpegs.saturating_sub(1));
-            self.has_trailer |= [&b"MotionPhoto"[..], b"MicroVideo"]
-                .iter()
-                .any(|word| memmem::find(body, word).is_some());
+    fn read_segment(&mut self, code: u8, body: &[u8]) {
+        match code {
+            SOF0..=SOF2 => self.read_frame_header(body),
+            APP1 => {
+                if let Some(exif) = body.strip_prefix(b"Exif\0\0") {
+                    self.has_exif = true;
+                    self.turn = self.turn.or_else(|| turn_in(exif));
+                } else if body.starts_with(b"http://ns.adobe.com/x") {
+                    self.read_xmp(body);
+                }
+            }
+            APP2 => {
+                if let Some(index) = body.strip_prefix(b"MPF\0") {
+                    self.note_listed_pictures(number_in(index, NUMBER_OF_IMAGES).unwrap_or(0));
+                }
+            }
+            _ => {}
         }
+    }
+
+    fn read_frame_header(&mut self, body: &[u8]) {
+        if let [_precision, rest @ ..] = body
+            && let Some(size) = rest.first_chunk()
+        {
+            self.size = Some(*size);
+        }
+    }
+
+    fn read_xmp(&mut self, xmp: &[u8]) {
+        // Android lists a file's parts there.
+        let jpegs = memmem::find_iter(xmp, b"Item:Mime=\"image/jpeg\"").count();
+        self.note_listed_pictures(jpegs as u32);
+        let mentions = |word: &[u8]| memmem::find(xmp, word).is_some();
+        self.has_trailer |= mentions(b"MotionPhoto") || mentions(b"MicroVideo");
+    }
+
+    /// A list of a file's pictures has the photo itself as its first.
+    fn note_listed_pictures(&mut self, count: u32) {
+        self.appended = self.appended.max(count.saturating_sub(1));
     }
 
     fn is_photo(&self) -> bool {
@@ -115,22 +127,22 @@ impl Metadata {
 
 /// Any number of 0xff may come before a marker. This leaves one.
 fn from_marker(bytes: &[u8]) -> &[u8] {
-    let fill = bytes.iter().take_while(|&&byte| byte == 0xff).count();
+    let fill = bytes.iter().take_while(|&&byte| byte == PREFIX).count();
     &bytes[fill.saturating_sub(1)..]
 }
 
 /// Tells the JPEGs that are appended to a photo from the pictures that follow it in a stream.
 #[derive(Default)]
-pub struct Appendices {
-    /// Of the latest photo. Its count goes down as its appendices pass.
+pub struct AppendedPictures {
+    /// Of the latest photo. Its count goes down as its appended pictures pass.
     photo: Option<Metadata>,
-    /// Whether other data has come since the photo and its listed appendices.
+    /// Whether other data has come since the photo and the pictures that it lists.
     is_in_trailer: bool,
 }
 
-impl Appendices {
+impl AppendedPictures {
     /// Notes bytes that belong to no JPEG. Padding does not count.
-    pub fn pass(&mut self, bytes: &[u8]) {
+    pub fn note_stray_bytes(&mut self, bytes: &[u8]) {
         if self.photo.is_some() && !self.is_in_trailer {
             self.is_in_trailer = bytes
                 .iter()
@@ -139,8 +151,13 @@ impl Appendices {
     }
 
     /// Whether the JPEG that comes now, which has that `metadata`, is part of the photo before it.
-    pub fn includes(&mut self, metadata: &Metadata) -> bool {
-        let Some(photo) = self.photo.as_mut().filter(|_| metadata.appended == 0) else {
+    /// One that the photo lists is counted off.
+    pub fn claim(&mut self, metadata: &Metadata) -> bool {
+        // A picture that lists others is a photo of its own.
+        if metadata.appended > 0 {
+            return false;
+        }
+        let Some(photo) = &mut self.photo else {
             return false;
         };
         if photo.appended > 0 {
@@ -152,7 +169,7 @@ impl Appendices {
     }
 
     /// Notes a picture of its own.
-    pub fn begin(&mut self, metadata: Metadata) {
+    pub fn note_picture(&mut self, metadata: Metadata) {
         self.photo = Some(metadata).filter(Metadata::is_photo);
         self.is_in_trailer = false;
     }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Cursor, Read};
 
-use png::{ColorType, Decoder, Limits, Transformations, Unit};
+use png::{ColorType, Decoder, Info, Limits, Transformations, Unit};
 
 use super::bytes::Bytes;
 use super::{Next, Payload, Source, Stream, Wanted, photo};
@@ -18,6 +18,10 @@ const MAX_HEADER_BYTES: usize = 16 << 20;
 /// In the header chunk, which comes first.
 const BIT_DEPTH_AT: usize = 24;
 
+/// A chunk is its length and its kind, then its data, and then a checksum.
+const CHUNK_HEADER_BYTES: usize = 8;
+const CHECKSUM_BYTES: usize = 4;
+
 struct Png {
     bytes: Bytes,
     stream: Stream,
@@ -26,15 +30,8 @@ struct Png {
     frames_read: u64,
 }
 
-/// An animated PNG is handed to `animated`.
-pub fn open_or(
-    mut bytes: Bytes,
-    wanted: &Wanted,
-    animated: impl FnOnce(Bytes) -> Result<Box<dyn Source>>,
-) -> Result<Box<dyn Source>> {
-    if is_animated(&mut bytes)? {
-        return animated(bytes);
-    }
+/// The PNG must not be animated.
+pub fn open(mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
     let mut stream = Stream::new(format!("{}: PNG", bytes.name), None, wanted.rate);
     stream.notices = wanted.ignored_by(&bytes.name, None);
     if bytes.peek(BIT_DEPTH_AT + 1)?.get(BIT_DEPTH_AT) == Some(&16) {
@@ -53,19 +50,41 @@ pub fn open_or(
 }
 
 /// Whether an animation control chunk comes before the first picture's data.
-fn is_animated(bytes: &mut Bytes) -> Result<bool> {
+pub fn is_animated(bytes: &mut Bytes) -> Result<bool> {
     let mut at = MAGIC.len();
     while at < MAX_HEADER_BYTES {
-        let Some(&[a, b, c, d, ref kind @ ..]) = bytes.peek(at + 8)?.get(at..) else {
+        let start = bytes.peek(at + CHUNK_HEADER_BYTES)?;
+        let Some((length, kind)) = start.get(at..).and_then(<[u8]>::split_first_chunk) else {
             break;
         };
         match kind {
             b"acTL" => return Ok(true),
             b"IDAT" => break,
-            _ => at += 12 + u32::from_be_bytes([a, b, c, d]) as usize,
+            _ => at += CHUNK_HEADER_BYTES + u32::from_be_bytes(*length) as usize + CHECKSUM_BYTES,
         }
     }
     Ok(false)
+}
+
+/// A pixel's width and height, if the picture says that they differ.
+fn pixel_aspect(info: &Info) -> Option<(u32, u32)> {
+    let shape = info.pixel_dims?;
+    let is_in_range = |term: u32| (1..=u32::from(u16::MAX)).contains(&term);
+    // With no unit these are the pixel's width and height, as ffmpeg and softlens write them.
+    let is_aspect = shape.unit == Unit::Unspecified
+        && shape.xppu != shape.yppu
+        && is_in_range(shape.xppu)
+        && is_in_range(shape.yppu);
+    is_aspect.then_some((shape.xppu, shape.yppu))
+}
+
+/// Turns gray and alpha into RGBA in place. It goes backwards, so that nothing is overwritten before it is read.
+fn expand_gray_alpha(bytes: &mut [u8], pixel_count: usize) {
+    for pixel in (0..pixel_count).rev() {
+        let gray = bytes[2 * pixel];
+        let alpha = bytes[2 * pixel + 1];
+        bytes[4 * pixel..][..4].copy_from_slice(&[gray, gray, gray, alpha]);
+    }
 }
 
 impl Png {
@@ -88,11 +107,12 @@ impl Png {
     /// Reads chunks up to the last, because the decoder needs input that it can seek in.
     fn read_chunks(&mut self) -> io::Result<()> {
         loop {
-            let ([length, kind], _) = self.read_more(8)?.as_chunks::<4>() else {
+            let ([length, kind], _) = self.read_more(CHUNK_HEADER_BYTES)?.as_chunks::<4>() else {
                 unreachable!("eight bytes were read")
             };
-            let (length, is_last) = (u32::from_be_bytes(*length) as usize, kind == b"IEND");
-            self.read_more(length + 4)?;
+            let length = u32::from_be_bytes(*length) as usize;
+            let is_last = kind == b"IEND";
+            self.read_more(length + CHECKSUM_BYTES)?;
             if is_last {
                 return Ok(());
             }
@@ -106,34 +126,21 @@ impl Png {
         decoder.set_transformations(Transformations::normalize_to_color8());
         let mut reader = decoder.read_info().map_err(damaged)?;
         let size = Size::new(reader.info().width as usize, reader.info().height as usize)?;
-        let colours = reader.output_color_type().0;
+        let (colours, _depth) = reader.output_color_type();
         let format = match colours {
             ColorType::Grayscale => PixelFormat::Gray,
             ColorType::Rgb | ColorType::Indexed => PixelFormat::Rgb24,
             ColorType::Rgba | ColorType::GrayscaleAlpha => PixelFormat::Rgba,
         };
         let mut layout = self.wanted.retag(Layout::untagged(size, format));
-        // With no unit these are the pixel's width and height, as ffmpeg and softlens write them.
-        if let Some(shape) = reader
-            .info()
-            .pixel_dims
-            .filter(|shape| shape.unit == Unit::Unspecified)
-            && shape.xppu != shape.yppu
-            && [shape.xppu, shape.yppu]
-                .iter()
-                .all(|term| (1..=u16::MAX.into()).contains(term))
-        {
-            layout.pixel_aspect = (shape.xppu, shape.yppu);
+        if let Some(aspect) = pixel_aspect(reader.info()) {
+            layout.pixel_aspect = aspect;
         }
         let mut frame = pool.try_take(layout)?;
         for (shape, bytes) in frame.planes_mut() {
             reader.next_frame(bytes).map_err(damaged)?;
-            for pixel in (0..size.pixels())
-                .rev()
-                .filter(|_| colours == ColorType::GrayscaleAlpha)
-            {
-                let (gray, alpha) = (bytes[2 * pixel], bytes[2 * pixel + 1]);
-                bytes[4 * pixel..][..4].copy_from_slice(&[gray, gray, gray, alpha]);
+            if colours == ColorType::GrayscaleAlpha {
+                expand_gray_alpha(bytes, size.pixels());
             }
             shape.spread_rows(bytes);
         }
@@ -158,20 +165,19 @@ impl Source for Png {
 
     fn next(&mut self, pool: &Pool) -> Result<Next> {
         self.picture.clear();
-        // Some editors leave bytes after the last picture.
-        if !self
+        let has_picture = self
             .read_more(MAGIC.len())
-            .is_ok_and(|start| start == MAGIC)
-        {
+            .is_ok_and(|start| start == MAGIC);
+        // Some editors leave bytes after the last picture.
+        if !has_picture {
             return Ok(Next::End);
         }
         self.read_chunks()
             .map_err(|error| self.bytes.frame_failure(error, self.frames_read))?;
         self.frames_read += 1;
-        Ok(Payload::Raw(
-            self.decode(pool)
-                .map_err(|error| error.about(&self.bytes.name))?,
-        )
-        .into())
+        let frame = self
+            .decode(pool)
+            .map_err(|error| error.about(&self.bytes.name))?;
+        Ok(Payload::Raw(frame).into())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use super::bytes::Bytes;
@@ -11,6 +11,8 @@ use super::{Source, Wanted, container, mjpeg, pattern, png, raw, y4m};
 use crate::error::{Error, Result};
 use crate::ffmpeg::Muxer;
 use crate::frame::Encoding;
+use crate::os::streams;
+use crate::v4l2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
@@ -28,12 +30,10 @@ impl Input {
             "-" => Self::Stdin,
             "pattern" => Self::Pattern,
             "camera" => Self::Camera(Selector::First),
-            _ if crate::v4l2::names_a_node(text.as_ref()) => {
-                Self::Camera(Selector::Path(text.into()))
-            }
+            _ if v4l2::names_a_node(text.as_ref()) => Self::Camera(Selector::Path(text.into())),
             lower => match lower.strip_prefix("camera:").map(str::trim) {
                 Some(name) => Self::Camera(match name.parse::<u32>() {
-                    Ok(number) => Selector::Path(format!("/dev/video{number}").into()),
+                    Ok(number) => Selector::Path(v4l2::node_path(number)),
                     Err(_) => Selector::Name(name.into()),
                 }),
                 None => Self::Path(text.into()),
@@ -44,7 +44,7 @@ impl Input {
     /// The file or pipe that is read, if the input is one.
     pub fn metadata(&self) -> Option<fs::Metadata> {
         match self {
-            Self::Stdin => fs::metadata("/dev/stdin").ok(),
+            Self::Stdin => fs::metadata(streams::STDIN_PATH).ok(),
             Self::Path(path) => fs::metadata(path).ok(),
             Self::Camera(_) | Self::Pattern => None,
         }
@@ -74,27 +74,20 @@ impl Input {
     }
 
     fn extension(&self) -> String {
-        let path = if let Self::Path(path) = self {
-            path.extension()
-        } else {
-            None
+        let Self::Path(path) = self else {
+            return String::new();
         };
-        path.unwrap_or_default().to_string_lossy().to_lowercase()
+        let extension = path.extension().unwrap_or_default();
+        extension.to_string_lossy().to_lowercase()
     }
 
     /// A name by which another program can open the input, if it is a file.
     fn shared_path(&self) -> Option<PathBuf> {
         let path = match self {
-            Self::Path(path) => path.clone(),
-            _ => "/dev/stdin".into(),
+            Self::Path(path) => path,
+            _ => Path::new(streams::STDIN_PATH),
         };
-        // Names such as /dev/stdin and /dev/fd/3 lead elsewhere in another process.
-        let is_ours_alone = path.starts_with("/dev") || path.starts_with("/proc");
-        let shared = if is_ours_alone {
-            fs::canonicalize(path).ok()?
-        } else {
-            path
-        };
+        let shared = streams::path_for_other_processes(path).ok()?;
         shared.is_file().then_some(shared)
     }
 
@@ -116,7 +109,11 @@ impl Input {
         } else if start.starts_with(y4m::MAGIC) {
             y4m::open(bytes, wanted)
         } else if start.starts_with(png::MAGIC) {
-            png::open_or(bytes, wanted, through_ffmpeg)
+            if png::is_animated(&mut bytes)? {
+                through_ffmpeg(bytes)
+            } else {
+                png::open(bytes, wanted)
+            }
         } else if is_container(&start) {
             through_ffmpeg(bytes)
         } else if is_jpeg || is_named(&["mjpeg", "mjpg", "jpg", "jpeg"]) {

@@ -26,7 +26,9 @@ impl DecodeCheck {
             return Next::Frame(shot);
         }
         let mut frame = pool.take(*layout);
-        if let Err(fault) = jpeg::decode(packet, &mut frame, true, rayon::current_num_threads()) {
+        if let Err(fault) =
+            jpeg::decode_all_planes(packet, &mut frame, rayon::current_num_threads())
+        {
             return Next::Damaged(fault);
         }
         self.trusted_frames_left = TRUSTED_FRAMES;

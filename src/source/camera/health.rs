@@ -12,10 +12,10 @@ const WARM_UP: Duration = Duration::from_secs(3);
 /// Some cameras in trouble go on by themselves, so it lasts this long before they are opened again.
 const GRACE: Duration = Duration::from_secs(1);
 /// Fewer damaged frames than this say nothing of the format: many cameras start with one or two.
-const TELLING_DAMAGED_FRAMES: u32 = 5;
+const MIN_DAMAGED_FRAMES: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ailment {
+pub enum Symptom {
     /// No frame has come yet.
     SlowStart,
     /// Frames come, but none has been good yet.
@@ -28,11 +28,11 @@ pub enum Ailment {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    Well,
+    Healthy,
     /// Show the placeholder, and keep the camera on.
-    Ailing(Ailment),
+    Faulty(Symptom),
     /// Switch it off, and start again.
-    GiveUp(Ailment),
+    GiveUp(Symptom),
 }
 
 /// The record of one session.
@@ -72,25 +72,25 @@ impl Health {
     }
 
     pub fn verdict(&self, now: Instant) -> Verdict {
-        let sends_damage = self.damaged_frames >= TELLING_DAMAGED_FRAMES;
-        let ailment = match self.last_good_at {
-            None if sends_damage => Ailment::NeverGood,
-            None => Ailment::SlowStart,
-            Some(_) if sends_damage => Ailment::Damaged,
-            Some(_) => Ailment::Stalled,
+        let sends_damage = self.damaged_frames >= MIN_DAMAGED_FRAMES;
+        let symptom = match self.last_good_at {
+            None if sends_damage => Symptom::NeverGood,
+            None => Symptom::SlowStart,
+            Some(_) if sends_damage => Symptom::Damaged,
+            Some(_) => Symptom::Stalled,
         };
-        let ails_from = self.last_good_at.unwrap_or(self.started_at + WARM_UP) + self.stall;
-        let grace = if ailment == Ailment::SlowStart {
+        let faulty_from = self.last_good_at.unwrap_or(self.started_at + WARM_UP) + self.stall;
+        let grace = if symptom == Symptom::SlowStart {
             GRACE + self.extra_wait
         } else {
             GRACE
         };
-        if now <= ails_from {
-            Verdict::Well
-        } else if now <= ails_from + grace {
-            Verdict::Ailing(ailment)
+        if now <= faulty_from {
+            Verdict::Healthy
+        } else if now <= faulty_from + grace {
+            Verdict::Faulty(symptom)
         } else {
-            Verdict::GiveUp(ailment)
+            Verdict::GiveUp(symptom)
         }
     }
 }

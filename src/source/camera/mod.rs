@@ -26,7 +26,7 @@ use super::{Source, Wanted};
 use crate::error::Result;
 
 /// How long one attempt waits for a frame, and so how soon a stop is noticed.
-const PATIENCE: Duration = Duration::from_millis(100);
+const FRAME_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub fn open(selector: &Selector, wanted: &Wanted) -> Result<Box<dyn Source>> {
     Ok(Box::new(Steady::open(

@@ -23,27 +23,40 @@ fn format_rank(encoding: Encoding) -> u8 {
     }
 }
 
-/// The mode nearest to what is wanted. A size that the user named comes first. Otherwise the rate does,
-/// because cameras offer their large uncompressed sizes at a few frames a second.
-pub fn best(modes: impl IntoIterator<Item = Mode>, wanted: &Wanted) -> Option<Mode> {
-    let size = wanted.size.unwrap_or(Size::DEFAULT);
-    let rate = wanted.rate.unwrap_or(Rate::DEFAULT).per_second();
-    let cost = |mode: &Mode| {
+/// How badly a mode fits what is wanted. An earlier field counts for more than all that follow it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    is_gray: bool,
+    /// The distance from a size that the user named, and otherwise zero.
+    named_size_gap: u64,
+    /// This comes before the usual size, because cameras offer their large uncompressed sizes at a few
+    /// frames a second.
+    rate_shortfall: u64,
+    size_gap: u64,
+    rate_gap: u64,
+    format_rank: u8,
+}
+
+impl Cost {
+    fn of(mode: &Mode, wanted: &Wanted) -> Self {
+        let size = wanted.size.unwrap_or(Size::DEFAULT);
+        let rate = wanted.rate.unwrap_or(Rate::DEFAULT).per_second();
         let size_gap = distance(mode.size.width as f64, size.width as f64)
             + distance(mode.size.height as f64, size.height as f64);
-        let shortfall = distance((mode.rate.per_second() * RATE_TOLERANCE).min(rate), rate);
-        let gaps = if wanted.size.is_some() {
-            (size_gap, shortfall)
-        } else {
-            (shortfall, size_gap)
-        };
-        (
-            is_gray(mode),
-            gaps,
-            distance(mode.rate.per_second(), rate),
-            format_rank(mode.encoding),
-        )
-    };
+        let useful_rate = (mode.rate.per_second() * RATE_TOLERANCE).min(rate);
+        Self {
+            is_gray: is_gray(mode),
+            named_size_gap: if wanted.size.is_some() { size_gap } else { 0 },
+            rate_shortfall: distance(useful_rate, rate),
+            size_gap,
+            rate_gap: distance(mode.rate.per_second(), rate),
+            format_rank: format_rank(mode.encoding),
+        }
+    }
+}
+
+/// The mode nearest to what is wanted.
+pub fn best(modes: impl IntoIterator<Item = Mode>, wanted: &Wanted) -> Option<Mode> {
     let has_wanted_encoding = |mode: &Mode| {
         wanted
             .encoding
@@ -52,19 +65,19 @@ pub fn best(modes: impl IntoIterator<Item = Mode>, wanted: &Wanted) -> Option<Mo
     modes
         .into_iter()
         .filter(has_wanted_encoding)
-        .min_by_key(cost)
+        .min_by_key(|mode| Cost::of(mode, wanted))
 }
 
 /// What has gone wrong in earlier attempts, so that the next is made in another mode.
 #[derive(Default)]
-pub struct Setbacks {
+pub struct FailedModes {
     /// Modes for which the USB bus had no room.
     pub too_heavy: Vec<Mode>,
     /// Encodings in which no frame was ever good.
     pub undecodable: Vec<Encoding>,
 }
 
-impl Setbacks {
+impl FailedModes {
     /// The best of the modes that may still work.
     pub fn best(&self, modes: &[Mode], wanted: &Wanted) -> Option<Mode> {
         let may_work = |mode: &Mode| {

@@ -1,4 +1,4 @@
-//! One spell of streaming from a camera, through any driver. It ends at the first error.
+//! One period of streaming from a camera, through any driver. It ends at the first error.
 
 use super::described::{Delivery, Failure, Format, Scan};
 use super::drivers::{Buffers, OpenCamera};
@@ -11,7 +11,7 @@ use crate::source::{Next, Payload, Shot, Stream, Wanted, jpeg};
 pub trait Session {
     fn stream(&self) -> &Stream;
 
-    /// `Next::Waiting` if no frame came within `PATIENCE`.
+    /// `Next::Waiting` if no frame came within `FRAME_TIMEOUT`.
     fn next(&mut self, pool: &Pool) -> Result<Next, Failure>;
 }
 
@@ -103,7 +103,7 @@ impl FrameMaker {
         }
     }
 
-    /// A JPEG frame does not tell its fields or the shape of its pixels, so the driver's word is added.
+    /// A JPEG frame does not tell its fields or the shape of its pixels, so they are taken from the driver.
     fn compressed(&self, bytes: &[u8]) -> Next {
         let mut next = jpeg::wrap(bytes, &self.packets, &self.wanted);
         let Layout {

@@ -23,6 +23,13 @@ use pipe::Pipe;
 /// A higher rate is the clock of a file that states no rate.
 const MAX_RATE: f64 = 500.0;
 
+/// Where the decoder's output ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    BetweenFrames,
+    InFrame,
+}
+
 struct Container {
     recording: Arc<Recording>,
     /// The input's first bytes.
@@ -56,10 +63,14 @@ pub fn open(
     let mut early_decoder = None;
     let probe = match path {
         Some(path) => {
+            // Most files need the usual decoder, so it starts up while ffprobe runs.
             early_decoder = Some(Decoder::start(Decoding::USUAL, Some(path), &name)?);
             Probe::of_file(path, &name)?
         }
-        None => pipe.insert(Pipe::new(input, start)).probe(&name)?,
+        None => {
+            let pipe = pipe.insert(Pipe::new(input, start));
+            pipe.probe(&name)?
+        }
     };
     let probed = pipe.as_ref().map_or(&[][..], |pipe| &pipe.probed);
     let recording = Arc::new(Recording::new(
@@ -76,7 +87,10 @@ pub fn open(
         picture.tone_map.is_some(),
         wanted.keeps_alpha,
     );
-    let mut decoder = match early_decoder.filter(|_| decoding == Decoding::USUAL) {
+    if decoding != Decoding::USUAL {
+        early_decoder = None;
+    }
+    let mut decoder = match early_decoder {
         Some(decoder) => decoder,
         None => Decoder::start(decoding, path, &name)?,
     };
@@ -170,7 +184,7 @@ impl Container {
     }
 
     /// After the last frame: fails unless the recording was all there, and all its frames were decoded.
-    fn check_whole(&mut self, ended_between_frames: bool) -> Result<()> {
+    fn check_whole(&mut self, ending: Ending) -> Result<()> {
         let name = &self.recording.name;
         let decoded = self.decoder.finish();
         let structure = self
@@ -180,7 +194,7 @@ impl Container {
             return Err(bytes::cut_off(name, self.frames_read));
         }
         let complaints = decoded?;
-        if !ended_between_frames {
+        if ending == Ending::InFrame {
             return Err(bytes::cut_off(name, self.frames_read));
         }
 
@@ -225,9 +239,9 @@ impl Source for Container {
     fn next(&mut self, pool: &Pool) -> Result<Next> {
         match self.read(pool) {
             Ok(Some(shot)) => return Ok(Next::Frame(shot)),
-            Ok(None) => self.check_whole(true)?,
+            Ok(None) => self.check_whole(Ending::BetweenFrames)?,
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                self.check_whole(false)?
+                self.check_whole(Ending::InFrame)?
             }
             Err(error) => {
                 return Err(Error::io(
@@ -260,6 +274,7 @@ impl Source for Container {
             loop_period,
             ..
         } = &*self.recording;
+        // The first pass fixes the period.
         loop_period.get_or_init(|| self.last_time + self.stream.rate.time_of(1));
         self.decoder = Decoder::start(self.decoding, path.as_deref(), name)?;
         self.decoder.read_header(name)?;

@@ -1,6 +1,6 @@
 //! How a recording's frames are to be read, and what they lose on the way in.
 
-use super::tone_map::{ToneMap, Transfer};
+use super::tone_map::{Gamut, ToneMap, Transfer};
 use crate::ffmpeg::{Colour, Recording, Track};
 use crate::frame::{Fields, Layout, Matrix, Model, Range, Siting};
 use crate::source::Wanted;
@@ -30,15 +30,18 @@ fn matrix_of(video: &Track) -> Option<Matrix> {
 impl Picture {
     pub fn new(recording: &Recording, wanted: &Wanted) -> Self {
         let video = recording.video.clone();
-        let tone_map = Transfer::named(&video.color_transfer)
-            .filter(|_| !wanted.keeps_hdr)
-            .map(|transfer| {
-                ToneMap::new(
-                    transfer,
-                    matrix_of(&video).unwrap_or(Matrix::Bt2020),
-                    video.color_primaries != "bt709",
-                )
-            });
+        let tone_map = match Transfer::named(&video.color_transfer) {
+            Some(transfer) if !wanted.keeps_hdr => {
+                let matrix = matrix_of(&video).unwrap_or(Matrix::Bt2020);
+                let gamut = if video.color_primaries == "bt709" {
+                    Gamut::Bt709
+                } else {
+                    Gamut::Bt2020
+                };
+                Some(ToneMap::new(transfer, matrix, gamut))
+            }
+            _ => None,
+        };
         Self {
             video,
             fields: recording.fields,

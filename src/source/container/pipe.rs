@@ -82,11 +82,13 @@ impl Pipe {
     pub fn feed(&mut self, mut decoder: File) {
         let probed = std::mem::take(&mut self.probed);
         let chunks = std::mem::replace(&mut self.chunks, never());
-        thread::spawn(move || {
-            [probed]
-                .into_iter()
-                .chain(chunks)
-                .try_for_each(|chunk| decoder.write_all(&chunk))
+        thread::spawn(move || -> io::Result<()> {
+            decoder.write_all(&probed)?;
+            drop(probed);
+            for chunk in chunks {
+                decoder.write_all(&chunk)?;
+            }
+            Ok(())
         });
     }
 

@@ -1,5 +1,6 @@
 //! Decoding one JPEG frame into the planes that it was compressed from.
 
+pub(super) mod marker;
 mod restart;
 pub(super) mod walk;
 
@@ -48,9 +49,11 @@ fn layout(jpeg: &[u8]) -> Result<Layout, Fault> {
             plane.vertical_sampling_factor,
         )
     });
+    let [luma, blue, red, ..] = factors;
     let fits = |format: &PixelFormat| {
         let (across, down) = format.subsampling(1);
-        factors[1] == factors[2] && factors[0] == (factors[1].0 * across, factors[1].1 * down)
+        let (blocks_across, blocks_down) = blue;
+        blue == red && luma == (blocks_across * across, blocks_down * down)
     };
     let planar = [
         PixelFormat::Yuv420p,
@@ -88,10 +91,29 @@ pub(super) fn wrap(jpeg: &[u8], packets: &Packets, wanted: &Wanted) -> Next {
 }
 
 /// Rows of one plane that a decoder fills.
-type Rows<'a> = (PlaneShape, &'a mut [u8]);
+struct Rows<'a> {
+    shape: PlaneShape,
+    bytes: &'a mut [u8],
+}
+
+impl Rows<'_> {
+    /// Takes the first `count` rows off the front of `bytes`.
+    fn split_off(&mut self, count: usize) -> Self {
+        let shape = PlaneShape {
+            rows: count,
+            ..self.shape
+        };
+        let bytes = self
+            .bytes
+            .split_off_mut(..shape.stride_bytes * count)
+            .expect("the parts' rows add up");
+        Self { shape, bytes }
+    }
+}
 
 fn decode_rows(jpeg: &[u8], format: PixelFormat, planes: Vec<Rows>) -> Result<(), Fault> {
-    let (shapes, mut planes): (Vec<PlaneShape>, Vec<&mut [u8]>) = planes.into_iter().unzip();
+    let shapes: Vec<PlaneShape> = planes.iter().map(|rows| rows.shape).collect();
+    let mut planes: Vec<&mut [u8]> = planes.into_iter().map(|rows| rows.bytes).collect();
     if planes.len() > 1 {
         let strides: Vec<usize> = shapes.iter().map(|shape| shape.stride_bytes).collect();
         return decoder(jpeg, ColorSpace::YCbCr)?
@@ -111,6 +133,15 @@ fn decode_rows(jpeg: &[u8], format: PixelFormat, planes: Vec<Rows>) -> Result<()
     Ok(())
 }
 
+/// As `decode`, with the chroma.
+pub(super) fn decode_all_planes(
+    jpeg: &[u8],
+    frame: &mut Frame,
+    threads: usize,
+) -> Result<(), Fault> {
+    decode(jpeg, frame, true, threads)
+}
+
 /// Decodes into a frame of the layout that the source gave. Without `chroma` only the first plane need be
 /// filled. A frame with restart markers is shared among up to `threads` threads.
 pub fn decode(jpeg: &[u8], frame: &mut Frame, chroma: bool, threads: usize) -> Result<(), Fault> {
@@ -120,38 +151,47 @@ pub fn decode(jpeg: &[u8], frame: &mut Frame, chroma: bool, threads: usize) -> R
         .raw_output()
         .layout()
         .unwrap_or_default();
-    let chroma =
-        chroma || factors[1].horizontal_sampling_factor * factors[1].vertical_sampling_factor > 1;
-    let mut planes: Vec<Rows> = frame
+    let chroma_blocks = factors[1].horizontal_sampling_factor * factors[1].vertical_sampling_factor;
+    let plane_count = if chroma || chroma_blocks > 1 { 3 } else { 1 };
+    let planes: Vec<Rows> = frame
         .planes_mut()
-        .take(if chroma { 3 } else { 1 })
+        .take(plane_count)
+        .map(|(shape, bytes)| Rows { shape, bytes })
         .collect();
-    let Some(parts) = restart::split(jpeg, threads).filter(|_| format != PixelFormat::Rgb24) else {
-        return decode_rows(jpeg, format, planes);
-    };
-    let share = |part: &restart::Part| -> Vec<Rows> {
-        let cut = |(index, (shape, rest)): (usize, &mut (PlaneShape, _))| {
-            let shape = PlaneShape {
-                rows: part.rows.div_ceil(format.subsampling(index).1),
-                ..*shape
-            };
-            (
-                shape,
-                <[u8]>::split_off_mut(rest, ..shape.stride_bytes * shape.rows)
-                    .expect("the parts' rows add up"),
-            )
-        };
-        planes.iter_mut().enumerate().map(cut).collect()
+    let parts = match restart::split(jpeg, threads) {
+        Some(parts) if format != PixelFormat::Rgb24 => parts,
+        _ => return decode_rows(jpeg, format, planes),
     };
     if parts.iter().map(|part| part.rows).sum::<usize>() != size.height {
         return Err(fault("its headers disagree"));
     }
-    let shares: Vec<Vec<Rows>> = parts.iter().map(share).collect();
-    parts.par_iter().zip(shares).try_for_each(|(part, rows)| {
-        thread_local!(static PIECE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+    decode_in_parallel(jpeg, format, &parts, planes)
+}
+
+/// The rows of `parts` must add up to the frame's height.
+fn decode_in_parallel(
+    jpeg: &[u8],
+    format: PixelFormat,
+    parts: &[restart::Part],
+    mut planes: Vec<Rows>,
+) -> Result<(), Fault> {
+    thread_local! {
+        /// The JPEG of one part. Each thread keeps its buffer from frame to frame.
+        static PIECE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    }
+    let mut shares = Vec::with_capacity(parts.len());
+    for part in parts {
+        let mut share = Vec::with_capacity(planes.len());
+        for (component, plane) in planes.iter_mut().enumerate() {
+            let (_, down) = format.subsampling(component);
+            share.push(plane.split_off(part.rows.div_ceil(down)));
+        }
+        shares.push(share);
+    }
+    parts.par_iter().zip(shares).try_for_each(|(part, share)| {
         PIECE.with_borrow_mut(|piece| {
             part.write(jpeg, piece);
-            decode_rows(piece, format, rows)
+            decode_rows(piece, format, share)
         })
     })
 }

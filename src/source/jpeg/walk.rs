@@ -1,8 +1,19 @@
 //! Finds where a JPEG frame ends.
 
+use std::collections::BTreeMap;
+
+use super::marker::{
+    self, COM, DHT, DRI, EOI, PREFIX, RST0, RST7, SOF0, SOF2, SOF15, SOI, SOS, STUFFED, TEM,
+};
+
 /// The start-of-image marker, and the first byte of the next.
-pub const START: [u8; 3] = [0xff, 0xd8, 0xff];
-pub const END: [u8; 2] = [0xff, 0xd9];
+pub const START: [u8; 3] = [PREFIX, SOI, PREFIX];
+pub const END: [u8; 2] = [PREFIX, EOI];
+
+/// Once the first scan has started, a longer segment is taken for damage and is not skipped.
+const MAX_LATE_SEGMENT_BYTES: usize = 1024;
+/// The index of the last of a block's 64 coefficients.
+const LAST_COEFFICIENT: u8 = 63;
 
 #[derive(Debug, PartialEq)]
 pub enum Walk {
@@ -24,39 +35,39 @@ pub struct Walker {
 impl Walker {
     /// `frame` starts with `START`. It may be passed again with more bytes.
     pub fn walk(&mut self, frame: &[u8]) -> Walk {
-        self.at = self.at.max(2);
+        self.at = self.at.max(marker::BYTES);
         loop {
             let Some(skip) = frame
                 .get(self.at..)
-                .and_then(|rest| memchr::memchr(0xff, rest))
+                .and_then(|rest| memchr::memchr(PREFIX, rest))
             else {
                 self.at = self.at.max(frame.len());
                 return Walk::NeedsMore;
             };
             self.at += skip;
             // A cut inside a header makes its length reach into the next frame, past that one's start.
-            let lost = skip > 0
+            let has_passed_next_start = skip > 0
                 && !self.in_scan
-                && memchr::memmem::find(&frame[2..self.at], &START).is_some();
+                && memchr::memmem::find(&frame[marker::BYTES..self.at], &START).is_some();
+            if has_passed_next_start {
+                return Walk::Broken(marker::BYTES);
+            }
             match frame[self.at + 1..] {
-                _ if lost => return Walk::Broken(2),
-                [0xd9, ..] => return Walk::Whole(self.at + 2),
-                [0xd8, ..] => return Walk::Broken(self.at),
-                [0xff, ..] => self.at += 1,
-                [0x00 | 0x01 | 0xd0..=0xd7, ..] => self.at += 2,
+                [EOI, ..] => return Walk::Whole(self.at + marker::BYTES),
+                [SOI, ..] => return Walk::Broken(self.at),
+                [PREFIX, ..] => self.at += 1,
+                [STUFFED | TEM | RST0..=RST7, ..] => self.at += marker::BYTES,
                 // Only tables and further scans may follow a scan; anything else is damage inside it.
-                [marker, ..] if self.in_scan && !matches!(marker, 0xc4 | 0xda..=0xdd | 0xfe) => {
-                    self.at += 2
+                [code, ..] if self.in_scan && !matches!(code, DHT | SOS..=DRI | COM) => {
+                    self.at += marker::BYTES;
                 }
-                [marker, high, low, ..] => {
+                [code, high, low, ..] => {
                     let length = usize::from(u16::from_be_bytes([high, low]));
-                    self.in_scan |= marker == 0xda;
-                    // After the first scan starts, lengths are skipped only where they are short.
-                    self.at += 2 + if self.in_scan && length > 1024 {
-                        0
-                    } else {
-                        length
-                    };
+                    self.in_scan |= code == SOS;
+                    self.at += marker::BYTES;
+                    if !self.in_scan || length <= MAX_LATE_SEGMENT_BYTES {
+                        self.at += length;
+                    }
                 }
                 _ => return Walk::NeedsMore,
             }
@@ -68,22 +79,27 @@ impl Walker {
 pub fn has_every_scan(frame: &[u8]) -> bool {
     let mut components = 0;
     // For each component's id, a bit for each coefficient that has all its bits.
-    let mut finished = std::collections::BTreeMap::<u8, u64>::new();
-    let mut rest = frame.get(2..).unwrap_or_default();
-    while let Some(at) = memchr::memchr(0xff, rest) {
+    let mut finished = BTreeMap::<u8, u64>::new();
+    let mut rest = frame.get(marker::BYTES..).unwrap_or_default();
+    while let Some(at) = memchr::memchr(PREFIX, rest) {
         rest = &rest[at + 1..];
-        let [marker @ (0xc0..=0xcf | 0xda..=0xfe), high, low, after @ ..] = rest else {
+        let [code @ (SOF0..=SOF15 | SOS..=COM), high, low, after @ ..] = rest else {
             continue;
         };
-        let length = usize::from(u16::from_be_bytes([*high, *low])).saturating_sub(2);
+        let length = marker::body_bytes([*high, *low]);
         let Some((body, next)) = after.split_at_checked(length) else {
             break;
         };
-        match (marker, body) {
-            (0xc0..=0xc2, [_, _, _, _, _, count, ..]) => components = usize::from(*count),
-            (0xda, [_, scanned @ .., first, last, precision]) if precision & 15 == 0 => {
-                let coefficients =
-                    (*first..=(*last).min(63)).fold(0, |bits, index| bits | 1 << index);
+        match (*code, body) {
+            // The samples' precision, the height and the width come before the count.
+            (SOF0..=SOF2, [_, _, _, _, _, count, ..]) => components = usize::from(*count),
+            // The low half of the last byte says how many bits are left to later scans.
+            (SOS, [_, scanned @ .., first, last, precision]) if precision & 0x0f == 0 => {
+                let mut coefficients = 0u64;
+                for index in *first..=(*last).min(LAST_COEFFICIENT) {
+                    coefficients |= 1 << index;
+                }
+                // Each component has its id, and then a byte that names its tables.
                 for id in scanned.iter().step_by(2) {
                     *finished.entry(*id).or_default() |= coefficients;
                 }
@@ -106,8 +122,9 @@ mod tests {
     #[test]
     fn a_frame_ends_at_its_own_end_however_it_arrives() {
         let mut walker = Walker::default();
-        (3..FRAME.len())
-            .for_each(|length| assert_eq!(walker.walk(&FRAME[..length]), Walk::NeedsMore));
+        for length in 3..FRAME.len() {
+            assert_eq!(walker.walk(&FRAME[..length]), Walk::NeedsMore);
+        }
         assert_eq!(
             walker.walk(&[FRAME, b"junk\xff\xd9"].concat()),
             Walk::Whole(FRAME.len())

@@ -1,165 +1,41 @@
 //! YUV4MPEG2: a header line, then a FRAME line before each frame's planes.
 
+mod header;
+
 use std::io::{self, BufRead, Read};
 
 use super::bytes::Bytes;
 use super::{Next, Payload, Source, Stream, Wanted};
 use crate::error::{Error, Result};
-use crate::frame::{Fields, Frame, Layout, Matrix, PixelFormat, Pool, Range, Rate, Siting, Size};
+use crate::frame::{Frame, Pool, Range};
+use header::{Header, Storage, malformed};
 
 pub const MAGIC: &[u8] = b"YUV4MPEG2";
 const MAX_LINE_BYTES: u64 = 65536;
 
-/// How stored samples differ from those of the frame that is made of them.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Storage {
-    Plain,
-    /// Two bytes a sample, of which so many bits are used.
-    Deep(u32),
-    /// Chroma at a quarter of the width, read as 4:2:2.
-    Quarter,
-    /// A fourth plane, which is skipped.
-    Alpha,
+#[derive(Clone, Copy, PartialEq)]
+enum Samples {
+    Luma,
+    Chroma,
 }
 
-#[derive(Debug, PartialEq)]
-struct Header {
-    layout: Layout,
-    rate: Option<Rate>,
-    storage: Storage,
-}
-
-fn malformed(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("malformed Y4M header: {cause}"))
-        .remedy("a good one reads: YUV4MPEG2 W1280 H720 F30:1 C420jpeg")
-}
-
-fn colour_space(tag: &str) -> Option<(PixelFormat, Storage, Option<Siting>)> {
-    let families = [
-        ("mono", PixelFormat::Gray),
-        ("420", PixelFormat::Yuv420p),
-        ("422", PixelFormat::Yuv422p),
-        ("411", PixelFormat::Yuv422p),
-        ("444", PixelFormat::Yuv444p),
-    ];
-    let (family, format, rest) = families
-        .iter()
-        .find_map(|&(name, format)| Some((name, format, tag.strip_prefix(name)?)))?;
-    Some(match (family, rest) {
-        ("411", "") => (format, Storage::Quarter, None),
-        ("411", _) => return None,
-        ("444", "alpha") => (format, Storage::Alpha, None),
-        (_, "" | "p" | "jpeg" | "8" | "p8") => (format, Storage::Plain, None),
-        ("420", "mpeg2") => (format, Storage::Plain, Some(Siting::Left)),
-        ("420", "paldv") => (format, Storage::Plain, Some(Siting::TopLeft)),
-        _ => (
-            format,
-            Storage::Deep(
-                rest.trim_start_matches('p')
-                    .parse()
-                    .ok()
-                    .filter(|bits| (9..=16).contains(bits))?,
-            ),
-            None,
-        ),
-    })
-}
-
-impl Header {
-    fn parse(line: &[u8]) -> Result<Self> {
-        let tags = String::from_utf8_lossy(
-            line.strip_prefix(MAGIC)
-                .ok_or_else(|| malformed("it does not start with YUV4MPEG2"))?,
-        );
-        let tag = |name: &str| {
-            tags.split_ascii_whitespace()
-                .rev()
-                .find_map(|tag| tag.strip_prefix(name))
-        };
-        let side = |name: &str| {
-            let text = tag(name).ok_or_else(|| malformed(format!("it has no {name} tag")))?;
-            text.parse::<usize>()
-                .map_err(|_| malformed(format!("{name}{text} is not a number of pixels")))
-        };
-        let ratio = |name: &str| -> Result<(u32, u32)> {
-            let Some(text) = tag(name) else {
-                return Ok((0, 0));
-            };
-            let (a, b) = text.split_once(':').unwrap_or((text, "1"));
-            a.parse()
-                .ok()
-                .zip(b.parse().ok())
-                .ok_or_else(|| malformed(format!("{name}{text} is not a ratio")))
-        };
-        let size = Size::new(side("W")?, side("H")?)?;
-        // Old tools name the subsampling only in XYSCSS.
-        let space = tag("C").or(tag("XYSCSS=")).unwrap_or("420").to_lowercase();
-        let (format, storage, siting) = colour_space(&space).ok_or_else(|| {
-            malformed(format!("the colour space C{space} is unknown"))
-                .remedy("softlens reads mono, 411, 420, 422 and 444")
-        })?;
-        let plain = Layout::untagged(size, format);
-        let layout = Layout {
-            range: tag("XCOLORRANGE=")
-                .and_then(|text| text.parse().ok())
-                .unwrap_or(plain.range),
-            matrix: tag(Matrix::Y4M_TAG)
-                .and_then(Matrix::from_number)
-                .unwrap_or(plain.matrix),
-            siting: siting.unwrap_or(plain.siting),
-            fields: match tag("I") {
-                Some("t") => Fields::TopFirst,
-                Some("b") => Fields::BottomFirst,
-                _ => Fields::Progressive,
-            },
-            pixel_aspect: Some(ratio("A")?)
-                .filter(|&(a, b)| a > 0 && b > 0)
-                .unwrap_or((0, 0)),
-            ..plain
-        };
-        let (frames, seconds) = ratio("F")?;
-        Ok(Self {
-            layout,
-            rate: Rate::new(frames, seconds),
-            storage,
-        })
-    }
-
-    /// The stored bytes in one row of a plane that is `row_bytes` wide in the frame.
-    fn stored_row_bytes(&self, plane: usize, row_bytes: usize) -> usize {
-        match self.storage {
-            Storage::Deep(_) => 2 * row_bytes,
-            Storage::Quarter if plane > 0 => row_bytes.div_ceil(2),
-            _ => row_bytes,
-        }
-    }
-
-    fn skipped_bytes(&self) -> usize {
-        if self.storage == Storage::Alpha {
-            self.layout.size.pixels()
-        } else {
-            0
-        }
-    }
-
-    fn stored_bytes(&self) -> usize {
-        let planes = self.layout.planes().enumerate();
-        planes
-            .map(|(plane, shape)| self.stored_row_bytes(plane, shape.row_bytes) * shape.rows)
-            .sum::<usize>()
-            + self.skipped_bytes()
+/// Writes each stored sample `times` times.
+fn repeat_samples(stored: &[u8], times: usize, row: &mut [u8]) {
+    for (run, &sample) in row.chunks_mut(times).zip(stored) {
+        run.fill(sample);
     }
 }
 
 /// Rounds little-endian samples of `bits` bits to eight.
-fn round_to_bytes(stored: &[u8], bits: u32, range: Range, chroma: bool, row: &mut [u8]) {
+fn round_to_bytes(stored: &[u8], bits: u32, range: Range, samples: Samples, row: &mut [u8]) {
     // Limited range scales by a power of two. Full range maps its largest value to 255.
     let scale = if range == Range::Full {
         255.0 / ((1 << bits) - 1) as f32
     } else {
         1.0 / (1 << (bits - 8)) as f32
     };
-    let offset = if chroma {
+    // The half rounds to the nearest level. Chroma keeps its middle at 128.
+    let offset = if samples == Samples::Chroma {
         128.5 - scale * (1 << (bits - 1)) as f32
     } else {
         0.5
@@ -192,8 +68,8 @@ fn read_line(bytes: &mut Bytes, line: &mut Vec<u8>) -> Result<bool> {
 
 pub fn open(mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
     let mut line = Vec::new();
-    let ended = read_line(&mut bytes, &mut line)?;
-    let header = if ended || !line.starts_with(MAGIC) {
+    let has_line_end = read_line(&mut bytes, &mut line)?;
+    let header = if has_line_end || !line.starts_with(MAGIC) {
         Header::parse(&line)
     } else {
         Err(malformed(format!(
@@ -235,13 +111,19 @@ pub fn open(mut bytes: Bytes, wanted: &Wanted) -> Result<Box<dyn Source>> {
 impl Y4m {
     fn read_planes(&mut self, frame: &mut Frame) -> io::Result<()> {
         const ROWS_AT_ONCE: usize = 32;
-        let (reader, header) = (&mut self.bytes.reader, &self.header);
+        let reader = &mut self.bytes.reader;
+        let header = &self.header;
         if matches!(header.storage, Storage::Plain | Storage::Alpha) {
             frame.read_from(reader)?;
             self.buffer.resize(header.skipped_bytes(), 0);
             return reader.read_exact(&mut self.buffer);
         }
         for (plane, (shape, bytes)) in frame.planes_mut().enumerate() {
+            let samples = if plane == 0 {
+                Samples::Luma
+            } else {
+                Samples::Chroma
+            };
             let stored_bytes = header.stored_row_bytes(plane, shape.row_bytes);
             for rows in bytes[..shape.stride_bytes * shape.rows]
                 .chunks_mut(shape.stride_bytes * ROWS_AT_ONCE)
@@ -255,12 +137,12 @@ impl Y4m {
                 {
                     match header.storage {
                         Storage::Deep(bits) => {
-                            round_to_bytes(stored, bits, header.layout.range, plane > 0, row)
+                            round_to_bytes(stored, bits, header.layout.range, samples, row)
                         }
-                        _ => row
-                            .chunks_mut(if plane > 0 { 2 } else { 1 })
-                            .zip(stored)
-                            .for_each(|(run, &sample)| run.fill(sample)),
+                        Storage::Quarter if samples == Samples::Chroma => {
+                            repeat_samples(stored, 2, row)
+                        }
+                        _ => repeat_samples(stored, 1, row),
                     }
                 }
             }
@@ -275,20 +157,23 @@ impl Source for Y4m {
     }
 
     fn next(&mut self, pool: &Pool) -> Result<Next> {
-        let ended = read_line(&mut self.bytes, &mut self.buffer)?;
+        let has_line_end = read_line(&mut self.bytes, &mut self.buffer)?;
         let line = self.buffer.trim_ascii();
         if line.is_empty() {
-            return Ok(if ended { Next::Waiting } else { Next::End });
+            return Ok(if has_line_end {
+                Next::Waiting
+            } else {
+                Next::End
+            });
         }
-        if !ended
-            && (line.len() as u64) < MAX_LINE_BYTES
-            && (b"FRAME".starts_with(line) || line.starts_with(b"FRAME"))
-        {
+        let may_be_frame_line = b"FRAME".starts_with(line) || line.starts_with(b"FRAME");
+        let is_cut_off = !has_line_end && (line.len() as u64) < MAX_LINE_BYTES;
+        if is_cut_off && may_be_frame_line {
             return Err(self
                 .bytes
                 .frame_failure(io::ErrorKind::UnexpectedEof.into(), self.frames_read));
         }
-        if !ended || !line.starts_with(b"FRAME") {
+        if !has_line_end || !line.starts_with(b"FRAME") {
             return Err(Error::new(format!(
                 "{}: frame {} does not start with a FRAME line",
                 self.bytes.name,
@@ -312,42 +197,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn tags_come_in_any_order_and_unknown_ones_are_skipped() {
-        let header = Header::parse(
-            b"YUV4MPEG2 C420mpeg2  Zz XFOO=1 F30000:1001 H3 It A4:3 W5 XCOLORRANGE=FULL\r\n",
-        )
-        .unwrap();
-        let Layout {
-            size,
-            range,
-            siting,
-            fields,
-            pixel_aspect,
-            ..
-        } = header.layout;
-        assert_eq!(
-            (size.width, size.height, header.rate),
-            (5, 3, Rate::new(30000, 1001))
-        );
-        assert_eq!(
-            (range, siting, fields, pixel_aspect),
-            (Range::Full, Siting::Left, Fields::TopFirst, (4, 3))
-        );
-        assert_eq!(header.stored_bytes(), 15 + 2 * 6);
-    }
-
-    #[test]
     fn deep_samples_round_to_the_nearest_level() {
         for bits in 9..=16 {
             let top = (1u32 << bits) - 1;
             let stored: Vec<u8> = (0..=top as u16).flat_map(u16::to_le_bytes).collect();
             let mut row = vec![0; top as usize + 1];
-            round_to_bytes(&stored, bits, Range::Limited, true, &mut row);
+            round_to_bytes(&stored, bits, Range::Limited, Samples::Chroma, &mut row);
             assert!(
                 (0..=top).all(|v| u32::from(row[v as usize])
                     == ((v + (1 << (bits - 9))) >> (bits - 8)).min(255))
             );
-            round_to_bytes(&stored, bits, Range::Full, false, &mut row);
+            round_to_bytes(&stored, bits, Range::Full, Samples::Luma, &mut row);
             assert!((0..=top).all(|v| {
                 (f64::from(row[v as usize]) - f64::from(v * 255) / f64::from(top)).abs() < 0.5001
             }));

@@ -44,9 +44,9 @@ impl Known {
             return Ok(found);
         }
         // If it is back but locked, that is what the user needs to hear.
-        named()
-            .filter(|device| device.details.is_err())
-            .try_for_each(check_readable)?;
+        for unopened in named().filter(|device| device.details.is_err()) {
+            check_readable(unopened)?;
+        }
         Err(Error::new(format!("{name} is not there"))
             .remedy("plug it in again")
             .into())

@@ -36,7 +36,7 @@ pub struct OpenCamera {
 
 /// The buffers that a camera fills. Dropping them switches it off.
 pub trait Buffers {
-    /// Lends the next delivery to `take`. `None` if none came within `PATIENCE`.
+    /// Lends the next delivery to `take`. `None` if none came within `FRAME_TIMEOUT`.
     fn next(&mut self, take: &mut dyn FnMut(Delivery) -> Next) -> Result<Option<Next>, Failure>;
 }
 

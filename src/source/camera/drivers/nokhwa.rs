@@ -1,8 +1,8 @@
 //! Capture through nokhwa. It blocks for ever on a stalled camera, so it lives on a thread of its own.
 
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::Instant;
-use std::{io, thread};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use nokhwa::utils::{
@@ -14,8 +14,9 @@ use nokhwa::{Camera, NokhwaError};
 use super::{Buffers, CameraDriver, OpenCamera};
 use crate::error::Error;
 use crate::frame::{Encoding, Layout, PixelFormat, Rate, Size};
+use crate::os::streams;
 use crate::source::Next;
-use crate::source::camera::PATIENCE;
+use crate::source::camera::FRAME_TIMEOUT;
 use crate::source::camera::described::{
     Class, Delivery, Details, Device, Failure, Format, Identity, Listed, Mode, Scan, StoredPlane,
 };
@@ -30,8 +31,12 @@ const NAMED: [(Encoding, FrameFormat); 5] = [
     (Encoding::Raw(PixelFormat::Bgr24), FrameFormat::RAWBGR),
 ];
 
-/// A frame's bytes, and when they were read.
-type Received = Result<(Packet, Instant), Failure>;
+struct ReadFrame {
+    packet: Packet,
+    read_at: Instant,
+}
+
+type Received = Result<ReadFrame, Failure>;
 
 /// A camera's path is its number in nokhwa's list.
 pub struct Nokhwa;
@@ -226,7 +231,7 @@ pub(super) fn unsupported(path: &Path, reason: &str) -> Failure {
 
 /// nokhwa keeps only the text of the system's errors, so a lack of bandwidth has to be known by that.
 fn failure(path: &Path, action: &str, error: NokhwaError) -> Failure {
-    let no_bandwidth = io::Error::from_raw_os_error(libc::ENOSPC);
+    let no_bandwidth = streams::no_bandwidth_error();
     if error.to_string().contains(&no_bandwidth.to_string()) {
         return Failure::no_bandwidth(path);
     }
@@ -244,7 +249,10 @@ fn stream(mut camera: Camera, frames: &Sender<Received>, path: &Path) {
         let bytes = camera.frame_raw();
         let read_at = Instant::now();
         let delivery = match bytes {
-            Ok(bytes) => Ok((packets.copy_of(&bytes), read_at)),
+            Ok(bytes) => Ok(ReadFrame {
+                packet: packets.copy_of(&bytes),
+                read_at,
+            }),
             Err(error) => Err(failure(path, "read from", error)),
         };
         let is_last = delivery.is_err();
@@ -261,7 +269,7 @@ struct CameraThread {
 
 impl Buffers for CameraThread {
     fn next(&mut self, take: &mut dyn FnMut(Delivery) -> Next) -> Result<Option<Next>, Failure> {
-        let (packet, read_at) = match self.frames.recv_timeout(PATIENCE) {
+        let ReadFrame { packet, read_at } = match self.frames.recv_timeout(FRAME_TIMEOUT) {
             Ok(delivery) => delivery?,
             Err(RecvTimeoutError::Timeout) => return Ok(None),
             Err(RecvTimeoutError::Disconnected) => return Err(ended()),
@@ -279,20 +287,22 @@ impl Buffers for CameraThread {
 
 #[cfg(test)]
 mod tests {
+    use std::io;
+
     use super::*;
     use crate::source::camera::described::Cause;
 
+    /// On every system this is the number of some other error.
+    const OTHER_CODE: i32 = 5;
+
     #[test]
     fn a_lack_of_bandwidth_is_known_by_its_text() {
-        for (code, cause) in [
-            (libc::ENOSPC, Cause::NoBandwidth),
-            (libc::EIO, Cause::Other),
+        for (system_error, cause) in [
+            (streams::no_bandwidth_error(), Cause::NoBandwidth),
+            (io::Error::from_raw_os_error(OTHER_CODE), Cause::Other),
         ] {
-            let error = NokhwaError::ReadFrameError(io::Error::from_raw_os_error(code).to_string());
-            assert_eq!(
-                failure("/dev/video0".as_ref(), "read from", error).cause,
-                cause
-            );
+            let error = NokhwaError::ReadFrameError(system_error.to_string());
+            assert_eq!(failure("0".as_ref(), "read from", error).cause, cause);
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Cameras through our own V4L2 code, with the kernel's timestamps and error flags.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Buffers, CameraDriver, OpenCamera};
 use crate::frame::{Rate, Size};
 use crate::source::Next;
-use crate::source::camera::PATIENCE;
+use crate::source::camera::FRAME_TIMEOUT;
 use crate::source::camera::described::{Delivery, Device, Failure, Listed, Mode};
 use crate::v4l2::{self, Capture, Node, NodeDescription};
 
@@ -46,6 +46,6 @@ impl CameraDriver for V4l2 {
 
 impl Buffers for Capture {
     fn next(&mut self, take: &mut dyn FnMut(Delivery) -> Next) -> Result<Option<Next>, Failure> {
-        Capture::next(self, PATIENCE, take)
+        Capture::next(self, FRAME_TIMEOUT, take)
     }
 }

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use log::{info, warn};
 
-use super::PATIENCE;
+use super::FRAME_TIMEOUT;
 use super::decode_check::DecodeCheck;
 use super::described::{Cause, Failure, Mode};
 use super::hardware::{Found, Hardware};
-use super::health::{Ailment, Health, Verdict};
-use super::modes::{self, Setbacks};
+use super::health::{Health, Symptom, Verdict};
+use super::modes::{self, FailedModes};
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Memory, PixelFormat, Pool, Size};
@@ -54,11 +54,11 @@ pub struct Steady<H> {
     /// Whether `stream` and `layout` come from a real camera yet.
     was_found: bool,
     tried_at: Option<Instant>,
-    setbacks: Setbacks,
+    failed_modes: FailedModes,
     /// How much longer than usual this camera's first frame may take.
     extra_wait: Duration,
     /// The fault that was last reported, until a frame comes.
-    trouble: Option<Error>,
+    reported_fault: Option<Error>,
 }
 
 impl<H: Hardware> Steady<H> {
@@ -72,16 +72,16 @@ impl<H: Hardware> Steady<H> {
             layout,
             was_found: false,
             tried_at: None,
-            setbacks: Setbacks::default(),
+            failed_modes: FailedModes::default(),
             extra_wait: Duration::ZERO,
-            trouble: None,
+            reported_fault: None,
         }
     }
 
     pub fn open(hardware: H, wanted: &Wanted) -> Result<Self> {
         let mut steady = Self::new(hardware, wanted);
         let opened = if wanted.on_demand {
-            steady.look().map(drop)
+            steady.find_camera().map(drop)
         } else {
             steady.start()
         };
@@ -110,18 +110,21 @@ impl<H: Hardware> Steady<H> {
             }
         }
         Err(steady
-            .trouble
-            .unwrap_or(explain(Ailment::SlowStart))
+            .reported_fault
+            .unwrap_or(explain(Symptom::SlowStart))
             .about(steady.stream.description))
     }
 
     /// Finds the camera, and the mode that it should be read in. This does not switch it on.
-    fn look(&mut self) -> Result<(Found, Mode), Failure> {
-        // A camera that has gone may come back mended, or in a better socket.
-        let camera = self
-            .hardware
-            .find()
-            .inspect_err(|_| self.setbacks = Setbacks::default())?;
+    fn find_camera(&mut self) -> Result<(Found, Mode), Failure> {
+        let camera = match self.hardware.find() {
+            Ok(camera) => camera,
+            Err(failure) => {
+                // A camera that has gone may come back mended, or in a better socket.
+                self.failed_modes = FailedModes::default();
+                return Err(failure);
+            }
+        };
         let preferred = self.preferred_mode(&camera)?;
         if !self.was_found {
             let Mode {
@@ -134,11 +137,11 @@ impl<H: Hardware> Steady<H> {
             self.layout = Layout::untagged(size, encoding.likely_format());
             self.was_found = true;
         }
-        if let Some(mode) = self.setbacks.best(&camera.modes, &self.wanted) {
+        if let Some(mode) = self.failed_modes.best(&camera.modes, &self.wanted) {
             return Ok((camera, mode));
         }
         // Every mode has failed, so each gets another chance.
-        self.setbacks = Setbacks::default();
+        self.failed_modes = FailedModes::default();
         Ok((camera, preferred))
     }
 
@@ -160,20 +163,20 @@ impl<H: Hardware> Steady<H> {
     /// Switches the camera on, in the best mode that has not failed and that the bus has room for.
     fn start(&mut self) -> Result<(), Failure> {
         self.tried_at = Some(self.hardware.now());
-        let (camera, mut mode) = self.look()?;
+        let (camera, mut mode) = self.find_camera()?;
         let session = loop {
             match self.hardware.start(&camera, mode) {
                 Err(failure) if failure.cause == Cause::NoBandwidth => {
-                    self.setbacks.too_heavy.push(mode);
+                    self.failed_modes.too_heavy.push(mode);
                     mode = self
-                        .setbacks
+                        .failed_modes
                         .best(&camera.modes, &self.wanted)
                         .ok_or(failure)?;
                 }
                 started => break started?,
             }
         };
-        if let Some(first) = self.setbacks.too_heavy.first() {
+        if let Some(first) = self.failed_modes.too_heavy.first() {
             warn!(
                 "there is not enough USB bandwidth for {first}, so {} is read in {mode}",
                 camera.name
@@ -197,9 +200,9 @@ impl<H: Hardware> Steady<H> {
     }
 
     fn report(&mut self, error: Error) {
-        if self.trouble.as_ref() != Some(&error) {
+        if self.reported_fault.as_ref() != Some(&error) {
             warn!("waiting for the camera: {error}");
-            self.trouble = Some(error);
+            self.reported_fault = Some(error);
         }
     }
 
@@ -213,26 +216,26 @@ impl<H: Hardware> Steady<H> {
     }
 
     /// Switches the camera off, and sees to it that the next attempt is a better one.
-    fn give_up(&mut self, ailment: Ailment) {
+    fn give_up(&mut self, symptom: Symptom) {
         let Some(Running { mode, .. }) = self.running.take() else {
             return;
         };
-        match ailment {
-            Ailment::SlowStart => {
+        match symptom {
+            Symptom::SlowStart => {
                 self.extra_wait = (2 * self.extra_wait + USUAL_FIRST_WAIT).min(MAX_EXTRA_WAIT)
             }
-            Ailment::NeverGood => self.setbacks.undecodable.push(mode.encoding),
-            Ailment::Stalled | Ailment::Damaged => {}
+            Symptom::NeverGood => self.failed_modes.undecodable.push(mode.encoding),
+            Symptom::Stalled | Symptom::Damaged => {}
         }
     }
 }
 
-fn explain(ailment: Ailment) -> Error {
-    match ailment {
-        Ailment::SlowStart => Error::new("it has sent no frame yet")
+fn explain(symptom: Symptom) -> Error {
+    match symptom {
+        Symptom::SlowStart => Error::new("it has sent no frame yet")
             .remedy("if this lasts, check its privacy switch, or plug it in again"),
-        Ailment::Stalled => Error::new("it has stalled"),
-        Ailment::NeverGood | Ailment::Damaged => Error::new("its frames are damaged")
+        Symptom::Stalled => Error::new("it has stalled"),
+        Symptom::NeverGood | Symptom::Damaged => Error::new("its frames are damaged")
             .remedy("if this lasts, try another cable or socket, or another --input-format"),
     }
 }
@@ -247,7 +250,7 @@ impl<H: Hardware> Source for Steady<H> {
             self.start_if_due();
         }
         let Some(running) = &mut self.running else {
-            self.hardware.sleep(PATIENCE);
+            self.hardware.sleep(FRAME_TIMEOUT);
             return Ok(Next::Absent(self.layout));
         };
         let next = match running.session.next(pool) {
@@ -255,7 +258,7 @@ impl<H: Hardware> Source for Steady<H> {
             Err(failure) => {
                 // nokhwa starts the stream only when the first frame is asked for.
                 if failure.cause == Cause::NoBandwidth {
-                    self.setbacks.too_heavy.push(running.mode);
+                    self.failed_modes.too_heavy.push(running.mode);
                 }
                 self.running = None;
                 self.report(failure.error);
@@ -268,8 +271,9 @@ impl<H: Hardware> Source for Steady<H> {
             running.health.note_good_frame(now);
             self.layout = shot.payload.layout();
             // The bus may have room again by the next start.
-            self.setbacks.too_heavy.clear();
-            if self.trouble.take().is_some() {
+            self.failed_modes.too_heavy.clear();
+            if self.reported_fault.is_some() {
+                self.reported_fault = None;
                 info!(
                     "the camera is back: {} at {} fps",
                     self.stream.description, self.stream.rate
@@ -281,16 +285,16 @@ impl<H: Hardware> Source for Steady<H> {
             running.health.note_damaged_frame();
         }
         match running.health.verdict(now) {
-            Verdict::Well if self.trouble.is_some() => {}
+            Verdict::Healthy if self.reported_fault.is_some() => {}
             // Damaged frames count towards `--frames`, which would end the run before the other format's turn.
-            Verdict::Well if running.has_other_format && !running.health.was_ever_good() => {
+            Verdict::Healthy if running.has_other_format && !running.health.was_ever_good() => {
                 return Ok(Next::Waiting);
             }
-            Verdict::Well => return Ok(next),
-            Verdict::Ailing(ailment) => self.report(explain(ailment)),
-            Verdict::GiveUp(ailment) => {
-                self.report(explain(ailment));
-                self.give_up(ailment);
+            Verdict::Healthy => return Ok(next),
+            Verdict::Faulty(symptom) => self.report(explain(symptom)),
+            Verdict::GiveUp(symptom) => {
+                self.report(explain(symptom));
+                self.give_up(symptom);
             }
         }
         Ok(Next::Absent(self.layout))
@@ -299,7 +303,7 @@ impl<H: Hardware> Source for Steady<H> {
     fn rest(&mut self) -> Option<Layout> {
         self.running = None;
         self.tried_at = None;
-        self.trouble = None;
+        self.reported_fault = None;
         Some(self.layout)
     }
 }

@@ -122,7 +122,7 @@ impl Session for MockSession {
     }
 
     fn next(&mut self, _: &Pool) -> Result<Next, Failure> {
-        self.mock.sleep(PATIENCE);
+        self.mock.sleep(FRAME_TIMEOUT);
         Ok(
             match (
                 (self.mock.sends)(self.mode, self.mock.now() - self.started_at),

@@ -15,13 +15,32 @@ const DISPLAY_GAMMA: f64 = 2.4;
 const STEPS: usize = 4096;
 
 /// Linear light with BT.2020's primaries to the same with BT.709's.
-const NARROW_GAMUT: [[f32; 3]; 3] = [
+const BT2020_TO_BT709: [[f32; 3]; 3] = [
     [1.6605, -0.5876, -0.0728],
     [-0.1246, 1.1329, -0.0083],
     [-0.0182, -0.1006, 1.1187],
 ];
-const SAME_GAMUT: [[f32; 3]; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+const IDENTITY: [[f32; 3]; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
 const BT2020_LUMINANCE: [f32; 3] = [0.2627, 0.678, 0.0593];
+
+/// The constants of the two transfer functions, under their names in BT.2100.
+const HLG_A: f64 = 0.178_832_77;
+const HLG_B: f64 = 0.284_668_92;
+const HLG_C: f64 = 0.559_910_73;
+const PQ_M1: f64 = 0.159_301_757_812_5;
+const PQ_M2: f64 = 78.843_75;
+const PQ_C1: f64 = 0.835_937_5;
+const PQ_C2: f64 = 18.851_562_5;
+const PQ_C3: f64 = 18.687_5;
+/// The light of PQ's highest signal.
+const PQ_FULL_NITS: f64 = 10_000.0;
+
+/// The primaries of the input.
+#[derive(Clone, Copy)]
+pub enum Gamut {
+    Bt709,
+    Bt2020,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transfer {
@@ -43,11 +62,11 @@ impl Transfer {
     fn light(self, signal: f64) -> f64 {
         match self {
             Self::Hlg if signal <= 0.5 => signal * signal / 3.0,
-            Self::Hlg => (((signal - 0.559_910_73) / 0.178_832_77).exp() + 0.284_668_92) / 12.0,
+            Self::Hlg => (((signal - HLG_C) / HLG_A).exp() + HLG_B) / 12.0,
             Self::Pq => {
-                let root = signal.powf(1.0 / 78.843_75);
-                let ratio = (root - 0.835_937_5).max(0.0) / (18.851_562_5 - 18.687_5 * root);
-                10_000.0 * ratio.powf(1.0 / 0.159_301_757_812_5) / REFERENCE_WHITE_NITS
+                let root = signal.powf(1.0 / PQ_M2);
+                let ratio = (root - PQ_C1).max(0.0) / (PQ_C2 - PQ_C3 * root);
+                PQ_FULL_NITS * ratio.powf(1.0 / PQ_M1) / REFERENCE_WHITE_NITS
             }
         }
     }
@@ -100,12 +119,11 @@ pub struct Curve {
 }
 
 impl Curve {
-    pub fn new(transfer: Transfer, is_wide_gamut: bool) -> Self {
+    pub fn new(transfer: Transfer, gamut: Gamut) -> Self {
         Self {
-            gamut: if is_wide_gamut {
-                NARROW_GAMUT
-            } else {
-                SAME_GAMUT
+            gamut: match gamut {
+                Gamut::Bt2020 => BT2020_TO_BT709,
+                Gamut::Bt709 => IDENTITY,
             },
             shoulder: ((1.0 - KNEE) / (transfer.peak() - KNEE)).powi(2),
             light: Table::new(|signal| transfer.light(signal)),
@@ -136,7 +154,7 @@ mod tests {
     use super::*;
 
     fn gray_level(transfer: Transfer, signal: f32) -> f32 {
-        let [red, green, blue] = Curve::new(transfer, true).map([signal; 3]);
+        let [red, green, blue] = Curve::new(transfer, Gamut::Bt2020).map([signal; 3]);
         assert!((red - green).abs() < 0.5 && (blue - green).abs() < 0.5);
         green
     }

@@ -5,20 +5,27 @@
 
 mod curve;
 
-pub use curve::Transfer;
+pub use curve::{Gamut, Transfer};
 
 use crate::frame::{Frame, Layout, Matrix};
 use curve::Curve;
 
-/// A ramp has a point for every so many of the 1024 lumas.
+/// The levels of ten-bit limited range.
+const BLACK: f64 = 64.0;
+const LUMA_SPAN: f64 = 876.0;
+const NEUTRAL_CHROMA: f64 = 512.0;
+const CHROMA_SPAN: f64 = 896.0;
+
+const LUMAS: usize = 1024;
+/// A ramp has a point for every so many lumas.
 const LUMA_STEP: usize = 16;
-const POINTS: usize = 1024 / LUMA_STEP + 1;
+const POINTS: usize = LUMAS / LUMA_STEP + 1;
 /// The values of U, and of V. Each pair has a ramp of its own.
 const CHROMAS: usize = 1024;
 /// Past this many, the ramps are forgotten between two frames. They take 390 bytes each.
 const MAX_RAMPS: usize = 100_000;
-/// A ramp's samples have so many parts to a level.
-const PARTS: usize = 64;
+/// A ramp's samples are fixed-point numbers, with so many steps to an eight-bit level.
+const STEPS_PER_LEVEL: usize = 64;
 
 /// For one chroma: the result's Y, U and V at each point of luma.
 type Ramp = [[u16; POINTS]; 3];
@@ -31,37 +38,37 @@ pub struct ToneMap {
     result_matrix: Option<Matrix>,
     ramps: Vec<Ramp>,
     /// For each chroma, one more than the index of its ramp. Zero if it has none yet.
-    places: Vec<u32>,
+    ramp_numbers: Vec<u32>,
 }
 
 #[inline(always)]
 fn interpolate(points: &[u16; POINTS], luma: u16) -> u8 {
-    let luma = usize::from(luma).min(1023);
+    let luma = usize::from(luma).min(LUMAS - 1);
     let share = luma % LUMA_STEP;
     let below = usize::from(points[luma / LUMA_STEP]);
     let above = usize::from(points[luma / LUMA_STEP + 1]);
     let sum = below * (LUMA_STEP - share) + above * share;
-    ((sum + LUMA_STEP * PARTS / 2) / (LUMA_STEP * PARTS)) as u8
+    ((sum + LUMA_STEP * STEPS_PER_LEVEL / 2) / (LUMA_STEP * STEPS_PER_LEVEL)) as u8
 }
 
 impl ToneMap {
-    pub fn new(transfer: Transfer, matrix: Matrix, is_wide_gamut: bool) -> Self {
-        let curve = Curve::new(transfer, is_wide_gamut);
+    pub fn new(transfer: Transfer, matrix: Matrix, gamut: Gamut) -> Self {
+        let curve = Curve::new(transfer, gamut);
         Self {
             curve,
             matrix,
             result_matrix: None,
             ramps: Vec::new(),
-            places: Vec::new(),
+            ramp_numbers: Vec::new(),
         }
     }
 
     /// The result's Y, U and V for ten-bit limited-range samples.
     fn map_exactly(&self, [luma, u, v]: [f64; 3], result: Layout) -> [f64; 3] {
         let (red_share, blue_share) = self.matrix.red_and_blue();
-        let luma = (luma - 64.0) / 876.0;
-        let red = luma + 2.0 * (1.0 - red_share) * (v - 512.0) / 896.0;
-        let blue = luma + 2.0 * (1.0 - blue_share) * (u - 512.0) / 896.0;
+        let luma = (luma - BLACK) / LUMA_SPAN;
+        let red = luma + 2.0 * (1.0 - red_share) * (v - NEUTRAL_CHROMA) / CHROMA_SPAN;
+        let blue = luma + 2.0 * (1.0 - blue_share) * (u - NEUTRAL_CHROMA) / CHROMA_SPAN;
         let green = (luma - red_share * red - blue_share * blue) / (1.0 - red_share - blue_share);
         let [red, green, blue] = self
             .curve
@@ -78,20 +85,20 @@ impl ToneMap {
         for point in 0..POINTS {
             let samples = [point * LUMA_STEP, u, v].map(|sample| sample as f64);
             for (points, level) in ramp.iter_mut().zip(self.map_exactly(samples, result)) {
-                points[point] = (level * PARTS as f64 + 0.5) as u16;
+                points[point] = (level * STEPS_PER_LEVEL as f64 + 0.5) as u16;
             }
         }
         self.ramps.push(ramp);
-        self.places[v * CHROMAS + u] = self.ramps.len() as u32;
+        self.ramp_numbers[v * CHROMAS + u] = self.ramps.len() as u32;
     }
 
     #[inline(always)]
     fn ramp(&mut self, u: u16, v: u16, result: Layout) -> &Ramp {
         let [u, v] = [u, v].map(|sample| usize::from(sample).min(CHROMAS - 1));
-        if self.places[v * CHROMAS + u] == 0 {
+        if self.ramp_numbers[v * CHROMAS + u] == 0 {
             self.add_ramp(u, v, result);
         }
-        &self.ramps[self.places[v * CHROMAS + u] as usize - 1]
+        &self.ramps[self.ramp_numbers[v * CHROMAS + u] as usize - 1]
     }
 
     /// `samples` has limited-range 4:2:0 planes of ten bits. `frame` is 4:2:0 of the same size.
@@ -100,7 +107,7 @@ impl ToneMap {
         if self.result_matrix != Some(layout.matrix) || self.ramps.len() > MAX_RAMPS {
             self.result_matrix = Some(layout.matrix);
             self.ramps.clear();
-            self.places = vec![0; CHROMAS * CHROMAS];
+            self.ramp_numbers = vec![0; CHROMAS * CHROMAS];
         }
         let width = layout.size.width;
         let chroma = layout.component_size(1);
@@ -150,7 +157,7 @@ mod tests {
         );
         let mut random = fastrand::Rng::with_seed(1);
         for transfer in [Transfer::Hlg, Transfer::Pq] {
-            let mut tone_map = ToneMap::new(transfer, Matrix::Bt2020, true);
+            let mut tone_map = ToneMap::new(transfer, Matrix::Bt2020, Gamut::Bt2020);
             let mut frame = Frame::new(layout);
             let mut errors = Vec::new();
             for _ in 0..3000 {
