@@ -65,19 +65,38 @@ struct Listing {
     auto: &'static str,
 }
 
+impl ModeEntry {
+    /// `modes` is not empty, and they differ only in their rates.
+    fn of(modes: &[Mode]) -> Self {
+        let to_hundredths = |mode: &Mode| (mode.rate.per_second() * 100.0).round() / 100.0;
+        Self {
+            format: modes[0].encoding.to_string(),
+            size: modes[0].size.to_string(),
+            fps: modes.iter().map(to_hundredths).collect(),
+        }
+    }
+}
+
 fn mode_entries(modes: &[Mode]) -> Vec<ModeEntry> {
-    let entry = |same: &[Mode]| ModeEntry {
-        format: same[0].encoding.to_string(),
-        size: same[0].size.to_string(),
-        fps: same
-            .iter()
-            .map(|mode| (mode.rate.per_second() * 100.0).round() / 100.0)
-            .collect(),
-    };
     modes
-        .chunk_by(|a, b| (a.encoding, a.size) == (b.encoding, b.size))
-        .map(entry)
+        .chunk_by(|one, other| one.encoding == other.encoding && one.size == other.size)
+        .map(ModeEntry::of)
         .collect()
+}
+
+impl TestedDevice {
+    /// Runs the device's self-test.
+    fn test(device: opencl::Device, auto: bool) -> Self {
+        let self_test = match opencl::self_test(&device) {
+            Ok(()) => "passed".into(),
+            Err(error) => format!("failed: {error}"),
+        };
+        Self {
+            device,
+            self_test,
+            auto,
+        }
+    }
 }
 
 impl Camera {
@@ -103,11 +122,13 @@ impl Camera {
 
     /// Its name, and what sets it apart from a working colour camera.
     fn title(&self) -> String {
-        let note = match (self.kind, &self.error) {
-            (_, Some(error)) => return format!("{}: {}", self.name, error.replace('\n', "\n  ")),
-            (Kind::CaptureCard, _) => " (capture card)",
-            (Kind::Monochrome, _) => " (infrared or gray)",
-            (Kind::Unreadable, _) => " (no format that softlens reads)",
+        if let Some(error) = &self.error {
+            return format!("{}: {}", self.name, error.replace('\n', "\n  "));
+        }
+        let note = match self.kind {
+            Kind::CaptureCard => " (capture card)",
+            Kind::Monochrome => " (infrared or gray)",
+            Kind::Unreadable => " (no format that softlens reads)",
             _ => "",
         };
         format!("{}{note}", self.name)
@@ -143,32 +164,30 @@ fn listing() -> Listing {
     let chosen = opencl::best(&platforms)
         .filter(|device| device.is_gpu())
         .map(|device| device.number);
-    let test = |device: opencl::Device| TestedDevice {
-        self_test: opencl::self_test(&device)
-            .map_or_else(|error| format!("failed: {error}"), |()| "passed".into()),
-        auto: chosen == Some(device.number),
-        device,
-    };
-    let platform = |opencl::Platform {
-                        name,
-                        vendor,
-                        version,
-                        devices,
-                    }| Platform {
-        name,
-        vendor,
-        version,
-        devices: devices.into_iter().map(test).collect(),
-    };
+    let video = video_nodes(&camera::all_devices());
+    let mut tested_platforms = Vec::new();
+    for platform in platforms {
+        let mut devices = Vec::new();
+        for device in platform.devices {
+            let auto = chosen == Some(device.number);
+            devices.push(TestedDevice::test(device, auto));
+        }
+        tested_platforms.push(Platform {
+            name: platform.name,
+            vendor: platform.vendor,
+            version: platform.version,
+            devices,
+        });
+    }
     Listing {
-        video: video_nodes(&camera::all_devices()),
-        opencl: platforms.into_iter().map(platform).collect(),
+        video,
+        opencl: tested_platforms,
         cpu: cpu::instruction_sets()[0].name,
         auto: if chosen.is_some() { "opencl" } else { "cpu" },
     }
 }
 
-fn mark(auto: bool) -> &'static str {
+fn auto_mark(auto: bool) -> &'static str {
     if auto { "  [auto]" } else { "" }
 }
 
@@ -184,7 +203,7 @@ fn write_cameras(out: &mut String, heading: &str, cameras: &[Camera]) -> std::fm
             "  {}  {}{}",
             camera.path,
             camera.title(),
-            mark(camera.auto)
+            auto_mark(camera.auto)
         )?;
         for ModeEntry { format, size, fps } in &camera.modes {
             let rates: Vec<String> = fps.iter().map(f64::to_string).collect();
@@ -202,15 +221,57 @@ fn write_video_nodes(out: &mut String, nodes: &VideoNodes) -> std::fmt::Result {
             "Raw sensor nodes, which are passed over: {}, from {first}",
             nodes.raw_sensor_nodes.len()
         )?;
-        if let Some(advice) = nodes
-            .no_camera
-            .as_ref()
-            .filter(|_| nodes.cameras.is_empty())
+        if nodes.cameras.is_empty()
+            && let Some(advice) = &nodes.no_camera
         {
             writeln!(out, "  {advice}")?;
         }
     }
     write_cameras(out, "Virtual cameras", &nodes.virtual_cameras)
+}
+
+fn write_platform(out: &mut String, platform: &Platform) -> std::fmt::Result {
+    let Platform {
+        name,
+        vendor,
+        version,
+        devices,
+    } = platform;
+    let note = if devices.is_empty() {
+        ": no devices"
+    } else {
+        ""
+    };
+    writeln!(out, "  {name} ({vendor}; {version}){note}")?;
+    for tested in devices {
+        write_device(out, tested)?;
+    }
+    Ok(())
+}
+
+fn write_device(out: &mut String, tested: &TestedDevice) -> std::fmt::Result {
+    let TestedDevice {
+        device,
+        self_test,
+        auto,
+    } = tested;
+    let image_support = if device.image_support { "yes" } else { "no" };
+    writeln!(
+        out,
+        "    {}: {}{}",
+        device.number,
+        device.name,
+        auto_mark(*auto)
+    )?;
+    writeln!(
+        out,
+        "       {}; {}; {}",
+        device.kind, device.vendor, device.version
+    )?;
+    writeln!(
+        out,
+        "       image support: {image_support}; vector addition: {self_test}"
+    )
 }
 
 fn text(listing: &Listing) -> Result<String, std::fmt::Error> {
@@ -221,46 +282,14 @@ fn text(listing: &Listing) -> Result<String, std::fmt::Error> {
         "OpenCL platforms:{}",
         none_if(listing.opencl.is_empty())
     )?;
-    for Platform {
-        name,
-        vendor,
-        version,
-        devices,
-    } in &listing.opencl
-    {
-        writeln!(
-            out,
-            "  {name} ({vendor}; {version}){}",
-            if devices.is_empty() {
-                ": no devices"
-            } else {
-                ""
-            }
-        )?;
-        for TestedDevice {
-            device,
-            self_test,
-            auto,
-        } in devices
-        {
-            writeln!(out, "    {}: {}{}", device.number, device.name, mark(*auto))?;
-            writeln!(
-                out,
-                "       {}; {}; {}",
-                device.kind, device.vendor, device.version
-            )?;
-            writeln!(
-                out,
-                "       image support: {}; vector addition: {self_test}",
-                if device.image_support { "yes" } else { "no" }
-            )?;
-        }
+    for platform in &listing.opencl {
+        write_platform(&mut out, platform)?;
     }
     write!(
         out,
         "CPU back end: {}{}",
         listing.cpu,
-        mark(listing.auto == "cpu")
+        auto_mark(listing.auto == "cpu")
     )?;
     Ok(out)
 }

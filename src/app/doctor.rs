@@ -1,6 +1,5 @@
 //! `softlens doctor`: tries each part of the set-up.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -8,32 +7,75 @@ use crate::backend::opencl::{self, Context, OpenCl};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::ffmpeg::{Muxer, VideoEncoder};
+use crate::os::sockets::LocalStream;
+use crate::os::streams;
 use crate::sink;
 use crate::source::Input;
 use crate::source::camera::described::{Cause, Failure};
 use crate::source::camera::{self, Selector, Trial};
 use crate::v4l2::{self, LOAD_MODULE, Node};
 
-/// Each GPU maker's PCI number and name, and what installs its OpenCL driver.
-const VENDORS: [(&str, &str, &str); 3] = [
-    ("0x10de", "NVIDIA", "sudo apt-get install nvidia-opencl-icd"),
-    (
-        "0x1002",
-        "AMD",
-        "sudo apt-get install mesa-opencl-icd, and set RUSTICL_ENABLE=radeonsi",
-    ),
-    ("0x8086", "Intel", "sudo apt-get install intel-opencl-icd"),
+/// A maker of GPUs.
+struct Vendor {
+    pci_number: &'static str,
+    name: &'static str,
+    /// How to install its OpenCL driver.
+    install: &'static str,
+}
+
+const VENDORS: [Vendor; 3] = [
+    Vendor {
+        pci_number: "0x10de",
+        name: "NVIDIA",
+        install: "sudo apt-get install nvidia-opencl-icd",
+    },
+    Vendor {
+        pci_number: "0x1002",
+        name: "AMD",
+        install: "sudo apt-get install mesa-opencl-icd, and set RUSTICL_ENABLE=radeonsi",
+    },
+    Vendor {
+        pci_number: "0x8086",
+        name: "Intel",
+        install: "sudo apt-get install intel-opencl-icd",
+    },
 ];
 
+/// What came of trying one part of the set-up.
 pub struct Finding {
     part: &'static str,
     outcome: Result<String>,
 }
 
 impl Finding {
+    fn new(part: &'static str, outcome: Result<String>) -> Self {
+        Self { part, outcome }
+    }
+
+    fn text(&self) -> String {
+        let verdict = if self.is_fault() { "FAULT" } else { "ok" };
+        let details = match &self.outcome {
+            Ok(text) => text.clone(),
+            Err(error) => error.to_string(),
+        };
+        format!(
+            "{verdict:<6}{}: {}",
+            self.part,
+            details.replace('\n', "\n      ")
+        )
+    }
+
     pub fn is_fault(&self) -> bool {
         self.outcome.is_err()
     }
+}
+
+fn config(settings: &Result<Settings>) -> Result<String> {
+    let settings = settings.as_ref().map_err(Error::clone)?;
+    Ok(match &settings.config {
+        Some(path) => path.display().to_string(),
+        None => "none, so the defaults apply".into(),
+    })
 }
 
 fn camera(settings: Option<&Settings>) -> Result<String> {
@@ -56,13 +98,17 @@ fn in_use(busy: Error) -> String {
         .to_string()
 }
 
+fn try_device(device: &opencl::Device) -> Result<()> {
+    opencl::self_test(device)?;
+    OpenCl::new(Context::new(device)?.into())?;
+    Ok(())
+}
+
 fn opencl() -> Result<String> {
     let platforms = opencl::platforms();
     let best = opencl::best(&platforms);
     if let Some(device) = best {
-        let tried =
-            opencl::self_test(device).and_then(|()| OpenCl::new(Context::new(device)?.into()));
-        tried.map_err(|error| {
+        try_device(device).map_err(|error| {
             error
                 .about(&device.name)
                 .remedy("update its driver, or pass --backend cpu")
@@ -71,13 +117,7 @@ fn opencl() -> Result<String> {
             return Ok(device.name.clone());
         }
     }
-    let cards = fs::read_dir("/sys/class/drm")
-        .into_iter()
-        .flatten()
-        .flatten();
-    let makers: Vec<String> = cards
-        .flat_map(|card| fs::read_to_string(card.path().join("device/vendor")))
-        .collect();
+    let makers = streams::gpu_vendor_numbers();
     Ok(without_gpu_driver(
         &makers,
         best.map(|device| device.name.as_str()),
@@ -89,20 +129,18 @@ fn opencl() -> Result<String> {
 fn without_gpu_driver(makers: &[String], other_device: Option<&str>) -> String {
     let present = VENDORS
         .iter()
-        .find(|(number, ..)| makers.iter().any(|maker| maker.trim() == *number));
+        .find(|vendor| makers.iter().any(|maker| maker.trim() == vendor.pci_number));
     let mut lines = Vec::new();
-    if let Some((_, maker, install)) = present {
+    if let Some(Vendor { name, install, .. }) = present {
         lines.push(format!(
-            "filters run on the CPU, since the {maker} GPU has no OpenCL driver"
+            "filters run on the CPU, since the {name} GPU has no OpenCL driver"
         ));
         lines.push(format!("to use the GPU: {install}"));
     } else {
         lines.push("no GPU, so filters run on the CPU".into());
-        lines.extend(
-            VENDORS
-                .iter()
-                .map(|(_, maker, install)| format!("for {maker}: {install}")),
-        );
+        for Vendor { name, install, .. } in &VENDORS {
+            lines.push(format!("for {name}: {install}"));
+        }
     }
     lines.push(match other_device {
         Some(name) => format!("your own kernels run on {name}"),
@@ -116,47 +154,41 @@ fn display() -> Result<String> {
         return Err(Error::new("there is none, so -o window cannot work")
             .remedy("run in a desktop session, or: export DISPLAY=:0"));
     }
-    let named = |variable| {
-        std::env::var(variable)
-            .ok()
-            .filter(|name: &String| !name.is_empty())
+    if let Some(name) = live_wayland_display() {
+        return Ok(format!("Wayland, {name}"));
+    }
+    sink::check_x11()?;
+    let name = std::env::var("DISPLAY").unwrap_or_default();
+    Ok(format!("X11, {name}"))
+}
+
+/// The name of the Wayland display, if one is set and it accepts a connection.
+fn live_wayland_display() -> Option<String> {
+    let name = std::env::var("WAYLAND_DISPLAY").ok()?;
+    if name.is_empty() {
+        return None;
+    }
+    let folder = crate::user_files::named_by("XDG_RUNTIME_DIR").unwrap_or_default();
+    LocalStream::connect(folder.join(&name)).ok()?;
+    Some(name)
+}
+
+/// The first words that one of ffmpeg's programs says of itself, as in "ffmpeg version 6.1".
+fn version_of(program: &str) -> Result<String> {
+    let output = match Command::new(program).arg("-version").output() {
+        Ok(output) if output.status.success() => output,
+        _ => {
+            let message =
+                format!("{program} is not installed, so MP4, MKV and WebM cannot be used");
+            return Err(Error::new(message).remedy("sudo apt-get install ffmpeg"));
+        }
     };
-    let on_wayland = named("WAYLAND_DISPLAY").filter(|name| {
-        let folder = crate::user_files::named_by("XDG_RUNTIME_DIR").unwrap_or_default();
-        std::os::unix::net::UnixStream::connect(folder.join(name)).is_ok()
-    });
-    on_wayland
-        .map(|name| format!("Wayland, {name}"))
-        .map_or_else(
-            || {
-                sink::check_x11()?;
-                Ok(format!("X11, {}", named("DISPLAY").unwrap_or_default()))
-            },
-            Ok,
-        )
+    let text = String::from_utf8_lossy(&output.stdout);
+    let words: Vec<&str> = text.split_whitespace().take(3).collect();
+    Ok(words.join(" "))
 }
 
 fn ffmpeg() -> Result<String> {
-    let version_of = |program: &str| {
-        let ran = Command::new(program)
-            .arg("-version")
-            .output()
-            .ok()
-            .filter(|ran| ran.status.success());
-        let ran = ran.ok_or_else(|| {
-            Error::new(format!(
-                "{program} is not installed, so MP4, MKV and WebM cannot be used"
-            ))
-            .remedy("sudo apt-get install ffmpeg")
-        })?;
-        let text = String::from_utf8_lossy(&ran.stdout);
-        Ok::<_, Error>(
-            text.split_whitespace()
-                .take(3)
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-    };
     let mut text = version_of("ffmpeg")?;
     version_of("ffprobe")?;
     for extension in ["mp4", "webm"] {
@@ -182,13 +214,7 @@ fn loopback() -> Result<String> {
 }
 
 fn no_loopback() -> Error {
-    let is_installed = ["modinfo", "/sbin/modinfo"].iter().any(|program| {
-        Command::new(program)
-            .arg("v4l2loopback")
-            .output()
-            .is_ok_and(|ran| ran.status.success())
-    });
-    let install = if is_installed {
+    let install = if v4l2::is_module_installed() {
         ""
     } else {
         "sudo apt-get install v4l2loopback-dkms && "
@@ -210,48 +236,30 @@ fn loopback_device(path: &Path) -> Result<String> {
                 .remedy(v4l2::reload_module()),
         );
     }
-    let version =
-        fs::read_to_string(Path::new("/sys/module/v4l2loopback/version")).unwrap_or_default();
+    let version = v4l2::module_version().unwrap_or_default();
     Ok(format!(
         "{} ({}), v4l2loopback {}",
         path.display(),
         node.identity.name,
-        version.trim()
+        version
     ))
 }
 
 pub fn examine() -> Vec<Finding> {
     let settings = Settings::load(&[]);
-    let config = settings.as_ref().map_err(Error::clone).map(|settings| {
-        settings
-            .config
-            .as_ref()
-            .map_or("none, so the defaults apply".into(), |path| {
-                path.display().to_string()
-            })
-    });
-    let outcomes = [
-        ("config", config),
-        ("camera", camera(settings.as_ref().ok())),
-        ("OpenCL", opencl()),
-        ("display", display()),
-        ("ffmpeg", ffmpeg()),
-        ("virtual camera", loopback()),
-    ];
-    outcomes
-        .map(|(part, outcome)| Finding { part, outcome })
-        .into()
+    vec![
+        Finding::new("config", config(&settings)),
+        Finding::new("camera", camera(settings.as_ref().ok())),
+        Finding::new("OpenCL", opencl()),
+        Finding::new("display", display()),
+        Finding::new("ffmpeg", ffmpeg()),
+        Finding::new("virtual camera", loopback()),
+    ]
 }
 
 pub fn text(findings: &[Finding]) -> String {
-    let line = |Finding { part, outcome }: &Finding| {
-        let (verdict, text) = outcome.as_ref().map_or_else(
-            |error| ("FAULT", error.to_string()),
-            |text| ("ok", text.clone()),
-        );
-        format!("{verdict:<6}{part}: {}", text.replace('\n', "\n      "))
-    };
-    findings.iter().map(line).collect::<Vec<_>>().join("\n")
+    let lines: Vec<String> = findings.iter().map(Finding::text).collect();
+    lines.join("\n")
 }
 
 #[cfg(test)]
