@@ -108,7 +108,7 @@ impl<'a> Supervisor<'a> {
                     self.note_end(window, Ok(()));
                 }
             }
-            Event::Ended(ended) => self.note_end(ended.stage, ended.result),
+            Event::Ended(ended) => self.note_end(ended.thread, ended.result),
         }
     }
 
@@ -126,15 +126,15 @@ impl<'a> Supervisor<'a> {
         Instant::now() + period
     }
 
-    fn is_running(&self, stage: Thread) -> bool {
-        self.running.contains(&stage)
+    fn is_running(&self, thread: Thread) -> bool {
+        self.running.contains(&thread)
     }
 
     fn running_outputs(&self) -> impl Iterator<Item = Thread> {
         self.running
             .iter()
             .copied()
-            .filter(|stage| matches!(stage, Thread::Output(_)))
+            .filter(|thread| matches!(thread, Thread::Output(_)))
     }
 
     fn window(&self) -> Option<Thread> {
@@ -179,15 +179,15 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    fn note_end(&mut self, stage: Thread, result: Result<()>) {
-        self.running.retain(|&other| other != stage);
-        if let Thread::Output(index) = stage {
+    fn note_end(&mut self, thread: Thread, result: Result<()>) {
+        self.running.retain(|&other| other != thread);
+        if let Thread::Output(index) = thread {
             self.shared.demand.remove(Viewer::Output(index));
             self.planner.remove_output(index);
         }
         if let Err(error) = result {
             // Ctrl-C reaches the program that feeds the pipe too, so input that breaks off then is no news.
-            let is_expected = stage == Thread::Capture && signals::is_signal_status(self.status);
+            let is_expected = thread == Thread::Capture && signals::is_signal_status(self.status);
             if !is_expected {
                 self.fail(&error);
             }

@@ -99,7 +99,7 @@ impl FilterThread {
         })
     }
 
-    /// The body of a thread that takes over after a hang. It reports the stage's end in place of the hung one.
+    /// The body of a thread that takes over after a hang. It reports the filter's end in place of the hung one.
     pub fn takeover_task(&self, successor: Successor) -> Task {
         self.task(successor)
     }

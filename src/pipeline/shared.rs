@@ -40,7 +40,7 @@ pub enum InputState {
 
 /// A thread has ended.
 pub struct Ended {
-    pub stage: Thread,
+    pub thread: Thread,
     pub result: Result<()>,
 }
 
@@ -176,16 +176,16 @@ impl Shared {
     /// `work` as a task that reports its end, even if that is a panic.
     pub(super) fn task(
         self: &Arc<Self>,
-        stage: Thread,
+        thread: Thread,
         work: impl FnOnce(&Arc<Self>) -> Result<()> + Send + 'static,
     ) -> Task {
         let shared = self.clone();
         Box::new(move || {
             let result = match catch_unwind(AssertUnwindSafe(|| work(&shared))) {
                 Ok(result) => result,
-                Err(_) => Err(Error::new(format!("{stage:?} failed with a bug"))),
+                Err(_) => Err(Error::new(format!("{thread:?} failed with a bug"))),
             };
-            (shared.ended)(Ended { stage, result });
+            (shared.ended)(Ended { thread, result });
         })
     }
 }
