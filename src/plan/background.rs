@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::convert::to_rgb;
+use super::affine::to_rgb;
+use super::graph::Look;
 use super::matte::{CELLS, Held, NewObserver, Refine};
-use super::{Axis, Depth, FilterKey, Graph, NodeId, Op, Picture, Product, Table, Taps};
+use super::{Axis, Depth, Graph, NodeId, Op, Picture, Product, Table, Taps};
 use crate::frame::{Frame, Model, Size};
 
 /// The room is blurred at a size where its sigma is this many pixels.
@@ -14,13 +15,6 @@ const TAINT: f64 = 8.0;
 
 /// Smooths what the mask is refined along, or the sensor's noise would make the edge shimmer.
 const DENOISE: [f64; 3] = [0.3, 0.23, 0.12];
-
-/// One look of the scene at a picture.
-pub(super) struct Look {
-    filter: FilterKey,
-    matte: NodeId,
-    pub new_observer: Arc<NewObserver>,
-}
 
 impl Graph {
     /// The mean of what each result covers.

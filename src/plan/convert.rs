@@ -1,63 +1,8 @@
 //! Conversion between sizes, subsamplings, ranges and colour models.
 
-use super::{Axis, Graph, NodeId, Op, Picture, Product, Table};
-use crate::frame::{Layout, Model, PixelFormat, Siting, Size};
-
-/// Three values as weighted sums of three others; the fourth column is added.
-pub type Affine = [[f64; 4]; 3];
-
-/// `outer` after `inner`.
-pub fn compose(outer: Affine, inner: Affine) -> Affine {
-    outer.map(|row| {
-        let through = |column: usize| (0..3).map(|k| row[k] * inner[k][column]).sum::<f64>();
-        [through(0), through(1), through(2), through(3) + row[3]]
-    })
-}
-
-/// From a layout's samples to RGB levels.
-pub fn to_rgb(layout: Layout) -> Affine {
-    if layout.format.model() == Model::Rgb {
-        return layout.levels_from_rgb();
-    }
-    let (black, luma, chroma) = layout.range.levels();
-    let (y, c) = (255.0 / luma, 255.0 / chroma);
-    let (red, blue) = layout.matrix.red_and_blue();
-    let (u, v, green) = (2.0 * (1.0 - blue), 2.0 * (1.0 - red), 1.0 - red - blue);
-    compose(
-        [
-            [1.0, 0.0, v, 0.0],
-            [1.0, -u * blue / green, -v * red / green, 0.0],
-            [1.0, u, 0.0, 0.0],
-        ],
-        [
-            [y, 0.0, 0.0, -black * y],
-            [0.0, c, 0.0, -128.0 * c],
-            [0.0, 0.0, c, -128.0 * c],
-        ],
-    )
-}
-
-/// Where a component's samples lie along one axis, as shares of the picture's extent.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Grid {
-    samples: usize,
-    pub first: f64,
-    pub spacing: f64,
-}
-
-pub(super) fn grid(layout: Layout, component: usize, axis: Axis) -> Grid {
-    let (across, down) = layout.format.subsampling(component);
-    let (pixels, step, centred) = match axis {
-        Axis::X => (layout.size.width, across, layout.siting == Siting::Centre),
-        Axis::Y => (layout.size.height, down, layout.siting != Siting::TopLeft),
-    };
-    let first = if centred { step as f64 / 2.0 } else { 0.5 };
-    Grid {
-        samples: pixels.div_ceil(step),
-        first: first / pixels as f64,
-        spacing: step as f64 / pixels as f64,
-    }
-}
+use super::grid::grid;
+use super::{Axis, Graph, NodeId, Op, Picture, Product, Table, compose, to_rgb};
+use crate::frame::{Layout, Model, PixelFormat, Size};
 
 impl Graph {
     /// The frame that shows `picture` in the layout `to`, with black bars if that has another shape.

@@ -1,26 +1,28 @@
-//! Builds a plan: shares equal work, folds flat planes, and leaves out what no output needs.
+//! Builds a plan: equal work is shared, and flat planes are folded.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::background::Look;
-use super::history::Remembered;
-use super::matte::Held;
-use super::{
-    Axis, Depth, FilterKey, FilterSlots, HistoryPlane, Mix, Node, NodeId, Op, Plan, Product, Table,
-    Values,
-};
+use super::history::PendingHistory;
+use super::matte::NewObserver;
+use super::{Axis, Depth, FilterKey, FilterSlots, Mix, Node, NodeId, Op, Table, Values};
 use crate::frame::{Layout, Size};
+
+/// One look of the scene at a picture.
+pub(super) struct Look {
+    pub filter: FilterKey,
+    pub matte: NodeId,
+    pub new_observer: Arc<NewObserver>,
+}
 
 /// A plan under construction.
 pub struct Graph {
-    input: Layout,
-    nodes: Vec<Node>,
+    pub(super) input: Layout,
+    pub(super) nodes: Vec<Node>,
     /// The filter that is adding its ops.
     pub(super) filter: FilterKey,
     pub(super) values: Values,
     pub(super) filter_slots: Vec<FilterSlots>,
-    pub(super) history: Vec<Remembered>,
+    pub(super) history: Vec<PendingHistory>,
     pub(super) looks: Vec<Look>,
 }
 
@@ -172,107 +174,5 @@ impl Graph {
             [plane] if (0..=255).all(|value| mix.apply([value, 0, 0]) == value) => plane,
             _ => self.add(Op::Mix(mix), &inputs, size),
         }
-    }
-
-    /// The plan that gives each output its product.
-    pub fn finish(self, outputs: &[Product]) -> Plan {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let mut products: Vec<Product> = Vec::new();
-        let mut deliver = |output: &Product| {
-            let untouched = output
-                .planes
-                .iter()
-                .enumerate()
-                .all(|(i, &id)| self.nodes[id].op == Op::Input(i));
-            (!untouched || output.layout != self.input).then(|| {
-                products
-                    .iter()
-                    .position(|product| product == output)
-                    .unwrap_or_else(|| {
-                        products.push(output.clone());
-                        products.len() - 1
-                    })
-            })
-        };
-        let deliveries = outputs.iter().map(&mut deliver).collect();
-        let mut kept = Kept {
-            new_ids: vec![None; self.nodes.len()],
-            nodes: Vec::new(),
-        };
-        for plane in products.iter_mut().flat_map(|product| &mut product.planes) {
-            *plane = kept.keep(&self.nodes, *plane);
-        }
-        let history = kept.keep_history(&self.nodes, &self.history, &mut products);
-        let mut observers = Vec::new();
-        for node in &mut kept.nodes {
-            if let Op::Scene { look, .. } = &mut node.op {
-                observers.push(Held(self.looks[*look].new_observer.clone()));
-                *look = observers.len() - 1;
-            }
-        }
-        Plan {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            input: self.input,
-            nodes: kept.nodes,
-            products,
-            deliveries,
-            values: self.values,
-            filter_slots: self.filter_slots,
-            history,
-            observers,
-        }
-    }
-}
-
-/// The needed nodes in depth-first order, so that a plane is read while it is still in cache.
-struct Kept {
-    new_ids: Vec<Option<NodeId>>,
-    nodes: Vec<Node>,
-}
-
-impl Kept {
-    /// Adds a product for each history plane that is read, and numbers those planes anew.
-    fn keep_history(
-        &mut self,
-        all: &[Node],
-        remembered: &[Remembered],
-        products: &mut Vec<Product>,
-    ) -> Vec<HistoryPlane> {
-        let mut history = Vec::new();
-        let mut waiting: Vec<&Remembered> = remembered.iter().collect();
-        // Making one history plane may read another.
-        while let Some(index) = waiting
-            .iter()
-            .position(|plane| self.new_ids[plane.stored].is_some())
-        {
-            let plane = waiting.remove(index);
-            let stored = self.keep(all, plane.stored);
-            self.nodes[stored].op = Op::Stored(history.len());
-            history.push(HistoryPlane {
-                key: plane.key,
-                slot: plane.slot,
-                product: products.len(),
-            });
-            products.push(Product {
-                layout: Layout::plane(plane.key.size),
-                planes: vec![self.keep(all, plane.next)],
-            });
-        }
-        history
-    }
-
-    fn keep(&mut self, all: &[Node], id: NodeId) -> NodeId {
-        self.new_ids[id].unwrap_or_else(|| {
-            let inputs = all[id]
-                .inputs
-                .iter()
-                .map(|&input| self.keep(all, input))
-                .collect();
-            self.nodes.push(Node {
-                inputs,
-                ..all[id].clone()
-            });
-            *self.new_ids[id].insert(self.nodes.len() - 1)
-        })
     }
 }

@@ -1,6 +1,6 @@
 //! Planes that a filter keeps from one frame for the next. The engine stores them; a plan only names them.
 
-use super::{FilterKey, Graph, Mix, NodeId, Op, Slot, Value};
+use super::{FilterKey, Mix, NodeId, Slot, Value};
 use crate::frame::Size;
 
 /// What a history plane is known by. It outlasts a change of chain in which all of this stays the same.
@@ -34,54 +34,13 @@ impl HistoryPlane {
     }
 }
 
-/// A history plane of a graph.
-pub(super) struct Remembered {
+/// A history plane of a graph that is not finished, so it has no product yet.
+pub(super) struct PendingHistory {
     pub key: HistoryKey,
     pub slot: Slot,
+    /// The node that reads what the frame before left.
     pub stored: NodeId,
+    /// The node that is kept for the next frame.
     pub next: NodeId,
 }
 
-impl Graph {
-    /// Gives the current filter a plane that lasts from one frame to the next.
-    ///
-    /// `step` is given the plane as the last frame left it; on the first frame, that is `first`. It returns the
-    /// filter's result, and the plane to keep for the next frame, which has the size of `first`. Both may be
-    /// the same. The result is passed on.
-    #[allow(
-        dead_code,
-        reason = "only the tests call it while no built-in filter has history"
-    )]
-    pub fn with_history(
-        &mut self,
-        first: NodeId,
-        step: impl FnOnce(&mut Self, NodeId) -> (NodeId, NodeId),
-    ) -> NodeId {
-        let size = self.size(first);
-        let number = self
-            .history
-            .iter()
-            .filter(|known| known.key.filter == self.filter)
-            .count();
-        let key = HistoryKey {
-            filter: self.filter,
-            number,
-            size,
-        };
-        let index = self.history.len();
-        let slot = self.add_slots(1);
-        let stored = self.add(Op::Stored(index), &[], size);
-        self.history.push(Remembered {
-            key,
-            slot,
-            stored,
-            next: first,
-        });
-
-        let earlier = self.frame_mix(&[stored, first], slot);
-        let (result, next) = step(self, earlier);
-        assert_eq!(self.size(next), size, "a history plane keeps its size");
-        self.history[index].next = next;
-        result
-    }
-}

@@ -1,6 +1,14 @@
 //! What is computed for a frame. A plan fixes the arithmetic; back ends only schedule it.
 
+mod affine;
 mod background;
+mod depth;
+mod feedback;
+mod filter_key;
+mod finish;
+mod grid;
+mod mix;
+mod slots;
 mod convert;
 mod gaussian;
 mod graph;
@@ -19,13 +27,16 @@ mod window;
 
 use std::ops::Range;
 
-pub use convert::{Affine, compose, to_rgb};
-
+pub use affine::{Affine, compose, to_rgb};
+pub use depth::Depth;
+pub use filter_key::FilterKey;
+pub use grid::Axis;
+pub use mix::Mix;
 pub use graph::Graph;
 pub use history::{HistoryKey, HistoryPlane};
 pub use kernel::{Argument, Compiler, KernelSource, ParameterType, Signature, UserKernel};
 use matte::{Held, NewObserver};
-pub use op::{Axis, Depth, Mix, Node, NodeId, Op, Remap};
+pub use op::{Node, NodeId, Op, Remap};
 pub use picture::Picture;
 pub use table::Table;
 pub use taps::Taps;
@@ -34,14 +45,6 @@ pub use values::{FilterSlots, Slot, Value, Values};
 pub use window::Window;
 
 use crate::frame::Layout;
-
-/// Tells a filter from the others of its chain, and finds it again in a later chain.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FilterKey {
-    pub name: &'static str,
-    /// How many filters of that name come before it.
-    pub occurrence: usize,
-}
 
 /// A frame that a plan makes.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,11 +67,11 @@ pub struct Plan {
     pub products: Vec<Product>,
     /// For each output, its product; `None` where it takes the input frame itself.
     pub deliveries: Vec<Option<usize>>,
-    /// Those that it was made with. Each frame may come with others.
+    /// The values that the plan was made with. Each frame may come with others.
     pub values: Values,
     pub filter_slots: Vec<FilterSlots>,
     pub history: Vec<HistoryPlane>,
-    /// For each look at the scene.
+    /// Makes the observer of each look at the scene.
     pub observers: Vec<Held<NewObserver>>,
 }
 
@@ -92,7 +95,7 @@ impl Plan {
                 .any(|node| matches!(node.op, Op::Input(1..)))
     }
 
-    /// Of each delivery.
+    /// The layout of the frame that each output gets.
     pub fn layouts(&self) -> Vec<Layout> {
         self.deliveries
             .iter()
@@ -109,18 +112,6 @@ impl Plan {
                 Op::Kernel { kernel, .. } => Some((id, &**kernel)),
                 _ => None,
             })
-    }
-
-    /// A plan of one node's op alone. Its input and its product are gray frames of the planes' bytes.
-    pub fn isolate(&self, id: NodeId) -> Self {
-        let node = &self.nodes[id];
-        let mut graph = Graph::new(Layout::plane(self.nodes[node.inputs[0]].size));
-        let input = graph.input_picture().components;
-        let planes = vec![graph.add(node.op.clone(), &input, node.size)];
-        graph.finish(&[Product {
-            layout: Layout::plane(node.size),
-            planes,
-        }])
     }
 
     /// The nodes that have `node` as an input.
@@ -187,17 +178,10 @@ impl Plan {
         }
         for (id, node) in self.nodes.iter().enumerate().rev() {
             let rows = needed[id].clone();
-            for &input in node
-                .inputs
-                .iter()
-                .filter(|_| !rows.is_empty() && node.is_row_wise())
-            {
-                widen(
-                    &mut needed[input],
-                    node.rows_read(rows.clone(), self.nodes[input].size.height),
-                );
-            }
-        }
-        needed
-    }
-}
+            if rows.is_empty() || !node.is_row_wise() { continue; }
+for &input in &node.inputs {
+let read = node.rows_read(rows.clone(), self.nodes[input].size.height);
+widen(&mut needed[input], read);
+}}
+needed
+}}

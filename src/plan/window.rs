@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::convert::grid;
+use super::grid::grid;
 use super::{Axis, Table};
 use crate::frame::Layout;
 
