@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::affine::to_rgb;
 use super::graph::Look;
-use super::matte::{CELLS, Held, NewObserver, Refine};
+use super::matte::{CELL_BYTES, CELLS, Held, NewObserver, Refine};
 use super::{Axis, Depth, Graph, NodeId, Op, Picture, Product, Table, Taps};
 use crate::frame::{Frame, Model, Size};
 
 /// The room is blurred at a size where its sigma is this many pixels.
 const MIN_SMALL_SIGMA: f64 = 2.0;
-/// A pixel with one part of person in so many does not count as room. A mix has no room for more.
-const TAINT: f64 = 8.0;
+/// A pixel that is one part person in this many does not count as room. A mix allows no larger weight.
+const PERSON_PARTS_LIMIT: f64 = 8.0;
 
 /// Smooths what the mask is refined along, or the sensor's noise would make the edge shimmer.
 const DENOISE: [f64; 3] = [0.3, 0.23, 0.12];
@@ -39,19 +39,19 @@ impl Graph {
             .iter()
             .find(|look| look.filter == self.filter)
             .map(|look| look.matte);
-        let matte = picture.matte.or(lowered_before).unwrap_or_else(|| {
-            let matte = self.look_at(picture);
-            self.looks.push(Look {
-                filter: self.filter,
-                matte,
-                new_observer: new_observer.clone(),
-            });
-            matte
-        });
-        *picture.matte.insert(matte)
-    }
+        let matte = match picture.matte.or(lowered_before) {
+Some(matte) => matte,
+None => {
+let matte = self.look_at(picture);
+self.looks.push(Look { filter: self.filter, matte, new_observer: new_observer.clone() });
+matte
+}};
+picture.matte = Some(matte);
+matte
+}
 
-    fn look_at(&mut self, picture: &Picture) -> NodeId {
+/// Shrinks the picture for the scene, and refines the scene's answer into a matte.
+fn look_at(&mut self, picture: &Picture) -> NodeId {
         let layout = picture.layout;
         let components = [0, 1, 2].map(|i| {
             picture
@@ -61,14 +61,9 @@ impl Graph {
                 .unwrap_or_else(|| self.flat(128, layout.size))
         });
         let [a, b, c] = components.map(|plane| self.shrink(plane, CELLS));
-        let (size, unused) = (
-            Size {
-                width: 4 * CELLS.width,
-                ..CELLS
-            },
-            self.flat(0, CELLS),
-        );
-        let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
+        let size = Size { width: CELL_BYTES * CELLS.width, ..CELLS };
+let unused = self.flat(0, CELLS);
+let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
         let cells = self.add(
             Op::Scene {
                 look: self.looks.len(),
@@ -106,33 +101,20 @@ impl Graph {
             coarse
         };
         let share = self.shrink(opacity, small);
-        let weights = self.mix(&[(share, -TAINT)], 255.0);
+        let weights = self.mix(&[(share, -PERSON_PARTS_LIMIT)], 255.0);
 
         let blur = |graph: &mut Self, plane| {
-            let pass = |pixels: usize, from: usize, to: usize| {
-                let (sigma, step) = (sigma * from as f64 / pixels as f64, from as f64 / to as f64);
-                // Shrinking and enlarging add variance of their own.
-                Table::gaussian(
-                    from,
-                    to,
-                    (sigma * sigma - step * step / 3.0 - 1.0 / 12.0)
-                        .max(0.1)
-                        .sqrt(),
-                )
-            };
-            let down = (Axis::Y, pass(size.height, small.height, coarse.height));
-            graph.resample_to(
-                Depth::Wide,
-                plane,
-                vec![down, (Axis::X, pass(size.width, small.width, coarse.width))],
-            )
-        };
-        let total = blur(self, weights);
+            let down = shrinking_blur(sigma, size.height, small.height, coarse.height);
+let across = shrinking_blur(sigma, size.width, small.width, coarse.width);
+graph.resample_to(Depth::Wide, plane, vec![(Axis::Y, down), (Axis::X, across)])
+};
+let total = blur(self, weights);
         picture.clone().map(|_, plane| {
             if self.flat_value(plane).is_some() {
                 return plane;
             }
-            let (full, shrunk) = (self.size(plane), self.shrink(plane, small));
+            let full = self.size(plane);
+let shrunk = self.shrink(plane, small);
             let weighed = self.add_wide(Op::Weigh, &[shrunk, weights], small);
             let sum = blur(self, weighed);
             let mean = self.add(Op::Normalise, &[sum, total], coarse);
@@ -160,12 +142,14 @@ impl Graph {
 
     /// The person in front of `room`, which has the same components.
     pub fn compose(&mut self, picture: Picture, opacity: NodeId, room: &Picture) -> Picture {
-        let (format, rows) = (picture.layout.format, picture.layout.size.height);
+        let format = picture.layout.format;
+let rows = picture.layout.size.height;
         picture.map(|component, person| {
             if person == room.components[component] {
                 return person;
             }
-            let (size, (across, down)) = (self.size(person), format.subsampling(component));
+            let size = self.size(person);
+let (across, down) = format.subsampling(component);
             let opacity = match across {
                 1 => opacity,
                 step => self.add(
@@ -184,4 +168,16 @@ impl Graph {
             )
         })
     }
+}
+
+/// One pass of the room's blur, from `from` samples to `to`. `sigma` is in pixels of a side that has `pixels`.
+fn shrinking_blur(sigma: f64, pixels: usize, from: usize, to: usize) -> Table {
+/// In squared samples of the source.
+const MIN_VARIANCE: f64 = 0.1;
+
+let sigma_samples = sigma * from as f64 / pixels as f64;
+let step = from as f64 / to as f64;
+// Shrinking and enlarging add variance of their own.
+let variance = sigma_samples * sigma_samples - step * step / 3.0 - 1.0 / 12.0;
+Table::gaussian(from, to, variance.max(MIN_VARIANCE).sqrt())
 }

@@ -4,6 +4,20 @@ use super::grid::grid;
 use super::{Axis, Graph, NodeId, Op, Picture, Product, Table, compose, to_rgb};
 use crate::frame::{Layout, Model, PixelFormat, Size};
 
+/// A colour's weight below this is only the rounding error of a zero.
+const NEGLIGIBLE_WEIGHT: f64 = 1e-9;
+
+/// The index of alpha among a picture's components.
+const ALPHA: usize = 3;
+
+/// One component of a layout.
+#[derive(Clone, Copy)]
+struct Component { layout: Layout, index: usize }
+
+impl Component {
+fn of(layout: Layout, index: usize) -> Self { Self { layout, index } }
+}
+
 impl Graph {
     /// The frame that shows `picture` in the layout `to`, with black bars if that has another shape.
     pub fn deliver(&mut self, picture: &Picture, to: Layout) -> Product {
@@ -50,30 +64,24 @@ impl Graph {
             planes.extend([self.flat(128, from.size); 2]);
         }
         let colour = compose(to.levels_from_rgb(), to_rgb(from));
-        let components = (0..to.format.components()).map(|component| match colour.get(component) {
-            // Every source is brought to this component's own grid, and mixed there.
-            Some(row) => {
-                let terms: Vec<(NodeId, f64)> = (0..3)
-                    .filter(|&source| row[source].abs() > 1e-9)
-                    .map(|source| {
-                        (
-                            self.regrid(planes[source], (from, source), (to, component)),
-                            row[source],
-                        )
-                    })
-                    .collect();
-                self.mix(&terms, row[3])
-            }
-            None => match planes.get(3) {
-                Some(&alpha) => self.regrid(alpha, (from, 3), (to, 3)),
-                None => self.flat(255, to.size),
-            },
-        });
-        let components = components.collect();
-        let matte = picture
-            .matte
-            .map(|matte| self.regrid(matte, (from, 0), (to, 0)));
-        Picture {
+        let mut components = Vec::new();
+for index in 0..to.format.components() {
+let target = Component::of(to, index);
+let plane = if let Some(weights) = colour.get(index) {
+// Every source is brought to this component's own grid, and mixed there.
+let mut terms = Vec::new();
+for source in (0..3).filter(|&source| weights[source].abs() > NEGLIGIBLE_WEIGHT) {
+let plane = self.regrid(planes[source], Component::of(from, source), target);
+terms.push((plane, weights[source]));
+}
+self.mix(&terms, weights[3])
+} else if let Some(&alpha) = planes.get(ALPHA) {
+self.regrid(alpha, Component::of(from, ALPHA), target)
+} else { self.flat(255, to.size) };
+components.push(plane);
+}
+let matte = picture.matte.map(|matte| self.regrid(matte, Component::of(from, 0), Component::of(to, 0)));
+Picture {
             layout: to,
             components,
             matte,
@@ -81,17 +89,16 @@ impl Graph {
     }
 
     /// Resamples a plane from where one layout's component lies to where another's does.
-    fn regrid(&mut self, plane: NodeId, from: (Layout, usize), to: (Layout, usize)) -> NodeId {
-        let pass = |axis| {
-            let (old, new) = (grid(from.0, from.1, axis), grid(to.0, to.1, axis));
-            let (start, step) = (
-                (new.first - old.first) / old.spacing,
-                new.spacing / old.spacing,
-            );
-            (old != new).then(|| (axis, Table::cubic(new.samples, start, step)))
+    fn regrid(&mut self, plane: NodeId, from: Component, to: Component) -> NodeId {
+let pass = |axis| {
+let old = grid(from.layout, from.index, axis);
+let new = grid(to.layout, to.index, axis);
+let start = (new.first - old.first) / old.spacing;
+let step = new.spacing / old.spacing;
+(old != new).then(|| (axis, Table::cubic(new.samples, start, step)))
         };
         // The dearer pass, along the rows, goes where there are fewer of them.
-        let taller = to.0.component_size(to.1).height > self.size(plane).height;
+        let taller = to.layout.component_size(to.index).height > self.size(plane).height;
         let order = if taller {
             [Axis::X, Axis::Y]
         } else {

@@ -14,6 +14,13 @@ pub(super) struct Look {
     pub new_observer: Arc<NewObserver>,
 }
 
+/// Rounds a mix to the nearest level. The extra 0.0005 outweighs the rounding of the weights, so sums of
+/// thousandths round exactly.
+const MIX_ROUNDING_LEVELS: f64 = 0.5005;
+
+/// One plane of a mix.
+struct Term { plane: NodeId, weight: f64 }
+
 /// A plan under construction.
 pub struct Graph {
     pub(super) input: Layout,
@@ -63,17 +70,14 @@ impl Graph {
         }
     }
 
-    fn intern(&mut self, node: Node) -> NodeId {
-        self.nodes
-            .iter()
-            .position(|other| *other == node)
-            .unwrap_or_else(|| {
-                self.nodes.push(node);
-                self.nodes.len() - 1
-            })
-    }
+    /// Adds `node` unless the graph already has an equal one.
+fn intern(&mut self, node: Node) -> NodeId {
+if let Some(id) = self.nodes.iter().position(|known| *known == node) { return id; }
+self.nodes.push(node);
+self.nodes.len() - 1
+}
 
-    pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
+pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
         self.intern(Node {
             op,
             inputs: inputs.to_vec(),
@@ -126,18 +130,11 @@ impl Graph {
                     ..self.size(plane)
                 },
             };
-            let op = Op::Resample(
-                axis,
-                Arc::new(if axis == Axis::X {
-                    table.aligned(2)
-                } else {
-                    table
-                }),
-            );
-            plane = if (pass + 1 == count && depth == Depth::Byte)
-                || self.flat_value(plane).is_some()
-            {
-                self.transform(op, plane, size)
+            let table = match axis { Axis::X => table.aligned(2), Axis::Y => table };
+let op = Op::Resample(axis, Arc::new(table));
+let gives_bytes = pass + 1 == count && depth == Depth::Byte;
+plane = if gives_bytes || self.flat_value(plane).is_some() {
+self.transform(op, plane, size)
             } else {
                 self.add_wide(op, &[plane], size)
             };
@@ -148,27 +145,26 @@ impl Graph {
     /// `offset` plus the weighted sum of up to three planes of one size, rounded to the nearest level.
     pub fn mix(&mut self, terms: &[(NodeId, f64)], mut offset: f64) -> NodeId {
         let size = self.size(terms[0].0);
-        let mut varying: Vec<(NodeId, f64)> = Vec::new();
+        let mut varying: Vec<Term> = Vec::new();
         for &(plane, weight) in terms {
             if let Some(value) = self.flat_value(plane) {
                 offset += weight * f64::from(value);
-            } else if let Some(term) = varying.iter_mut().find(|term| term.0 == plane) {
-                term.1 += weight;
+            } else if let Some(term) = varying.iter_mut().find(|term| term.plane == plane) {
+                term.weight += weight;
             } else {
-                varying.push((plane, weight));
+                varying.push(Term { plane, weight });
             }
         }
         let fixed = |value: f64| (value * f64::from(1 << Mix::FIXED_SHIFT)).round() as i32;
-        varying.retain(|term| fixed(term.1) != 0);
-        // The extra 0.0005 outweighs the rounding of the weights, so sums of thousandths round exactly.
-        let bias = fixed(offset + 0.5005);
-        let weights = [0, 1, 2].map(|i| varying.get(i).map_or(0, |term| fixed(term.1)));
+        varying.retain(|term| fixed(term.weight) != 0);
+        let bias = fixed(offset + MIX_ROUNDING_LEVELS);
+        let weights = [0, 1, 2].map(|i| varying.get(i).map_or(0, |term| fixed(term.weight)));
         let mix = Mix {
             weights,
             bias,
             shift: Mix::FIXED_SHIFT,
         };
-        let inputs: Vec<NodeId> = varying.iter().map(|term| term.0).collect();
+        let inputs: Vec<NodeId> = varying.iter().map(|term| term.plane).collect();
         match inputs[..] {
             [] => self.flat(mix.apply([0; 3]), size),
             [plane] if (0..=255).all(|value| mix.apply([value, 0, 0]) == value) => plane,

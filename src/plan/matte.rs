@@ -12,6 +12,9 @@ pub const CELLS: Size = Size {
     height: 144,
 };
 
+/// A cell has three components, and then the probability that it shows the person.
+pub const CELL_BYTES: usize = 4;
+
 /// Watches the frames of one stream. It runs on the host, under every back end, and the engine owns it.
 pub trait Observer: Send {
     /// Both frames are one plane with four bytes for each cell: three components, which `to_rgb` turns into
@@ -85,6 +88,7 @@ impl Refine {
     /// A pixel's opacity, from the sums of its neighbours' weighed probabilities and of their weights.
     #[inline(always)]
     pub fn opacity(sum: u32, weights: u32) -> u8 {
+        // The mean is taken in quarters of a level.
         let above = (4 * sum / weights).saturating_sub(4 * u32::from(Self::ROOM));
         (above * 255 / (4 * u32::from(Self::PERSON - Self::ROOM))).min(255) as u8
     }
@@ -92,39 +96,32 @@ impl Refine {
     /// Keeps 0 and 255 for the cells whose neighbours all agree, so that their pixels need no arithmetic.
     #[inline(always)]
     pub fn settle(probabilities: &mut [u8]) {
-        let (width, before, side) = (
-            CELLS.width,
-            Self::REACH as usize - 1,
-            2 * Self::REACH as usize,
-        );
-        // Bit 0 says room and bit 1 person; each survives only where the whole neighbourhood has it.
-        let mut verdicts = [[3u8; CELLS.width + 2 * Self::REACH as usize]; CELLS.height];
-        for (verdicts, row) in verdicts.iter_mut().zip(probabilities.chunks_exact(width)) {
-            for (verdict, &p) in verdicts[before..].iter_mut().zip(row) {
-                *verdict = u8::from(p <= Self::ROOM) | u8::from(p >= Self::PERSON) << 1;
-            }
-        }
-        for (y, row) in probabilities.chunks_exact_mut(width).enumerate() {
-            let mut columns = verdicts[y];
-            for other in &verdicts[y.saturating_sub(before)..CELLS.height.min(y + side - before)] {
-                columns
-                    .iter_mut()
-                    .zip(other)
-                    .for_each(|(all, one)| *all &= one);
-            }
-            for (x, p) in row.iter_mut().enumerate().take(width) {
-                let verdict = (0..side).fold(3, |all, i| all & columns[x + i]);
-                *p = if verdict == 1 {
-                    0
-                } else if verdict == 2 {
-                    255
-                } else {
-                    (*p).clamp(1, 254)
-                };
-            }
-        }
-    }
+        // A cell's verdict is a set of these bits. Each survives only where the whole neighbourhood has it.
+const IS_ROOM: u8 = 0b01;
+const IS_PERSON: u8 = 0b10;
+/// Cells outside the picture agree with any verdict.
+const EITHER: u8 = IS_ROOM | IS_PERSON;
+/// The side of a neighbourhood in cells, and how many of those lie before the cell itself.
+const SIDE: usize = 2 * Refine::REACH as usize;
+const BEFORE: usize = Refine::REACH as usize - 1;
+
+let mut verdicts = [[EITHER; CELLS.width + SIDE]; CELLS.height];
+for (verdicts, row) in verdicts.iter_mut().zip(probabilities.chunks_exact(CELLS.width)) {
+for (verdict, &probability) in verdicts[BEFORE..].iter_mut().zip(row) {
+let room = IS_ROOM * u8::from(probability <= Self::ROOM);
+let person = IS_PERSON * u8::from(probability >= Self::PERSON);
+*verdict = room | person;
+}}
+for (y, row) in probabilities.chunks_exact_mut(CELLS.width).enumerate() {
+let rows_around = y.saturating_sub(BEFORE)..CELLS.height.min(y + SIDE - BEFORE);
+let mut columns = verdicts[y];
+for other in &verdicts[rows_around] {
+for (column, verdict) in columns.iter_mut().zip(other) { *column &= verdict; }
 }
+for (x, probability) in row.iter_mut().enumerate().take(CELLS.width) {
+let verdict = (0..SIDE).fold(EITHER, |all, i| all & columns[x + i]);
+*probability = if verdict == IS_ROOM { 0 } else if verdict == IS_PERSON { 255 } else { (*probability).clamp(1, 254) };
+}}}}
 
 /// A sample times a weight, with six fractional bits, where 256 would be the whole weight.
 #[inline(always)]
@@ -135,11 +132,9 @@ pub fn weigh(sample: u8, weight: u8) -> u16 {
 /// A blur of weighed samples, over the same blur of the weights. With no weight at all it is mid-gray.
 #[inline(always)]
 pub fn normalise(sum: u16, weights: u16) -> u8 {
-    let (dividend, divisor) = (
-        256 * i32::from(sum) + 128 + i32::from(weights / 2),
-        i32::from(weights) + 1,
-    );
-    // Floats give the whole part of so small a quotient exactly, and vectorise.
+    let dividend = 256 * i32::from(sum) + 128 + i32::from(weights / 2);
+let divisor = i32::from(weights) + 1;
+// Floats give the whole part of so small a quotient exactly, and vectorise.
     (dividend as f32 / divisor as f32) as u8
 }
 
@@ -147,5 +142,6 @@ pub fn normalise(sum: u16, weights: u16) -> u8 {
 pub fn blend(person: u8, room: u8, opacity: u8) -> u8 {
     let sum =
         u16::from(person) * u16::from(opacity) + u16::from(room) * u16::from(255 - opacity) + 128;
+    // With the 128 above, this divides by 255 and rounds to the nearest level.
     ((sum + (sum >> 8)) >> 8) as u8
 }

@@ -77,13 +77,13 @@ pub enum Op {
         look: usize,
         to_rgb: Affine,
     },
-    /// From what `Scene` gave, and a picture's three components.
+    /// The matte. Its inputs are what `Scene` gave, and a picture's three components.
     Refine(Refine),
-    /// From samples and weights.
+    /// Multiplies samples, the first input, by weights, the second.
     Weigh,
-    /// From the blurs of weighed samples and of their weights.
+    /// Divides a blur of weighed samples by the same blur of their weights.
     Normalise,
-    /// From the person, the room and an opacity, of which every so many rows count.
+    /// Lays the person over the room by an opacity, in that order. Row `y` reads opacity row `y * rows_apart`.
     Blend {
         rows_apart: usize,
     },

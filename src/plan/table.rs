@@ -2,6 +2,11 @@
 
 use super::Depth;
 
+/// The largest tap before rounding, which may add one and must still fit 16 bits.
+const MAX_TAP: f64 = 32766.0;
+/// The most fractional bits that taps have.
+const MAX_FRACTION_BITS: u32 = 16;
+
 /// A banded matrix. Sums are exact in 32 bits and rounded once, so any order of adding gives the same.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Table {
@@ -33,11 +38,12 @@ impl Table {
             .iter()
             .flatten()
             .fold(0.0, |max: f64, weight| max.max(weight.abs()));
-        let bits = ((32766.0 / largest).log2().floor() as u32).min(16);
+        let bits = ((MAX_TAP / largest).log2().floor() as u32).min(MAX_FRACTION_BITS);
         let mut taps = vec![0; results * count];
         for (taps, weights) in taps.chunks_mut(count).zip(&rows) {
             // Rounding the running sum, not each weight, makes the total exact.
-            let (mut sum, mut given) = (0.0, 0);
+            let mut sum = 0.0;
+let mut given = 0;
             for (tap, weight) in taps.iter_mut().zip(weights) {
                 sum += weight * f64::from(1 << bits);
                 *tap = (sum.round() as i32 - given) as i16;
@@ -56,7 +62,7 @@ impl Table {
     /// above one widens the kernel, which keeps detail from aliasing.
     pub fn cubic(results: usize, start: f64, step: f64) -> Self {
         let stretch = step.max(1.0);
-        Self::sampled(results, (start, step), 2.0 * stretch, |distance| {
+        Self::sampled(results, start, step, 2.0 * stretch, |distance| {
             match distance / stretch {
                 t if t < 1.0 => (1.5 * t - 2.5) * t * t + 1.0,
                 t if t < 2.0 => ((2.5 - 0.5 * t) * t - 4.0) * t + 2.0,
@@ -68,26 +74,22 @@ impl Table {
     /// A curve of the distance, which is zero from `reach` on.
     fn sampled(
         results: usize,
-        (start, step): (f64, f64),
+        start: f64, step: f64,
         reach: f64,
         curve: impl Fn(f64) -> f64,
     ) -> Self {
         Self::new(results, |i| {
             let centre = start + i as f64 * step;
             let first = (centre - reach).floor() as i32 + 1;
-            (
-                first,
-                (first..first + (2.0 * reach).ceil() as i32)
-                    .map(|at| curve((f64::from(at) - centre).abs()))
-                    .collect(),
-            )
-        })
-    }
+            let positions = first..first + (2.0 * reach).ceil() as i32;
+let weights = positions.map(|at| curve((f64::from(at) - centre).abs()));
+(first, weights.collect())
+})}
 
-    /// As `sampled`, for `to` results spread over `from` samples.
+/// As `sampled`, for `to` results spread over `from` samples.
     fn resizing(from: usize, to: usize, reach: f64, curve: impl Fn(f64) -> f64) -> Self {
         let step = from as f64 / to as f64;
-        Self::sampled(to, (step / 2.0 - 0.5, step), reach, curve)
+        Self::sampled(to, step / 2.0 - 0.5, step, reach, curve)
     }
 
     /// The mean of what each result covers; bilinear when it enlarges.

@@ -6,6 +6,12 @@
 /// Mid-gray, with the seven fractional bits that samples have between the passes.
 const MID_GRAY: i16 = 255 * 64;
 
+/// The tap for a weight of one: the rounding multiply drops fifteen bits.
+const TAP_SCALE: f64 = 32768.0;
+/// Down a column, side taps are doubled to raise their samples from six fractional bits to seven. The centre
+/// gets there by being paired with itself.
+const DOWN_SIDE_TAP_SCALE: f64 = 2.0 * TAP_SCALE;
+
 /// One side of a symmetric filter for each axis, centre first.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Taps {
@@ -25,19 +31,19 @@ impl Taps {
     pub fn new(across: &[f64], down: &[f64]) -> Self {
         assert!(across.len().max(down.len()) <= Self::MAX_RADIUS + 1);
         // The casts saturate, which takes a weight of exactly one to the nearest tap.
-        let scale = |k: usize| if k == 0 { 32768.0 } else { 65536.0 };
+        let scale = |k: usize| if k == 0 { TAP_SCALE } else { DOWN_SIDE_TAP_SCALE };
         let down: Vec<i16> = down
             .iter()
             .enumerate()
             .map(|(k, w)| (w * scale(k)).round() as i16)
             .collect();
-        let gain = down.iter().map(|&tap| f64::from(tap)).sum::<f64>() / 32768.0;
+        let gain = down.iter().map(|&tap| f64::from(tap)).sum::<f64>() / TAP_SCALE;
         Self {
             down_bias: -(gain * f64::from(MID_GRAY)).round() as i16,
             down,
             across: across
                 .iter()
-                .map(|w| (w * 32768.0).round() as i16)
+                .map(|w| (w * TAP_SCALE).round() as i16)
                 .collect(),
         }
     }
@@ -50,10 +56,10 @@ impl Taps {
             let sides: f64 = (1..weights.len())
                 .map(|k| (tap(k) / side_scale - weights[k]).abs())
                 .sum();
-            (tap(0) / 32768.0 - weights[0]).abs() + 2.0 * sides
+            (tap(0) / TAP_SCALE - weights[0]).abs() + 2.0 * sides
         };
         let roundings = (self.down.len() + 1 + self.across.len()) as f64;
-        127.5 * (distance(&self.down, down, 65536.0) + distance(&self.across, across, 32768.0))
+        127.5 * (distance(&self.down, down, DOWN_SIDE_TAP_SCALE) + distance(&self.across, across, TAP_SCALE))
             + roundings / 256.0
     }
 }
