@@ -20,22 +20,27 @@ pub fn to_rgb(layout: Layout) -> Affine {
     }
     let (black, luma, chroma) = layout.range.levels();
     let luma_gain = 255.0 / luma;
-let chroma_gain = 255.0 / chroma;
-let to_full_range = [
-[luma_gain, 0.0, 0.0, -black * luma_gain],
-[0.0, chroma_gain, 0.0, -128.0 * chroma_gain],
-[0.0, 0.0, chroma_gain, -128.0 * chroma_gain],
-];
+    let chroma_gain = 255.0 / chroma;
+    let to_full_range = [
+        [luma_gain, 0.0, 0.0, -black * luma_gain],
+        [0.0, chroma_gain, 0.0, -128.0 * chroma_gain],
+        [0.0, 0.0, chroma_gain, -128.0 * chroma_gain],
+    ];
 
-// These are the shares that the three colours have in luma.
-let (red, blue) = layout.matrix.red_and_blue();
-let green = 1.0 - red - blue;
-let blue_per_u = 2.0 * (1.0 - blue);
-let red_per_v = 2.0 * (1.0 - red);
-let yuv_to_rgb = [
-[1.0, 0.0, red_per_v, 0.0],
-[1.0, -blue_per_u * blue / green, -red_per_v * red / green, 0.0],
-[1.0, blue_per_u, 0.0, 0.0],
-];
-compose(yuv_to_rgb, to_full_range)
+    // These are the shares that the three colours have in luma.
+    let (red, blue) = layout.matrix.red_and_blue();
+    let green = 1.0 - red - blue;
+    let blue_per_u = 2.0 * (1.0 - blue);
+    let red_per_v = 2.0 * (1.0 - red);
+    let yuv_to_rgb = [
+        [1.0, 0.0, red_per_v, 0.0],
+        [
+            1.0,
+            -blue_per_u * blue / green,
+            -red_per_v * red / green,
+            0.0,
+        ],
+        [1.0, blue_per_u, 0.0, 0.0],
+    ];
+    compose(yuv_to_rgb, to_full_range)
 }

@@ -40,18 +40,23 @@ impl Graph {
             .find(|look| look.filter == self.filter)
             .map(|look| look.matte);
         let matte = match picture.matte.or(lowered_before) {
-Some(matte) => matte,
-None => {
-let matte = self.look_at(picture);
-self.looks.push(Look { filter: self.filter, matte, new_observer: new_observer.clone() });
-matte
-}};
-picture.matte = Some(matte);
-matte
-}
+            Some(matte) => matte,
+            None => {
+                let matte = self.look_at(picture);
+                self.looks.push(Look {
+                    filter: self.filter,
+                    matte,
+                    new_observer: new_observer.clone(),
+                });
+                matte
+            }
+        };
+        picture.matte = Some(matte);
+        matte
+    }
 
-/// Shrinks the picture for the scene, and refines the scene's answer into a matte.
-fn look_at(&mut self, picture: &Picture) -> NodeId {
+    /// Shrinks the picture for the scene, and refines the scene's answer into a matte.
+    fn look_at(&mut self, picture: &Picture) -> NodeId {
         let layout = picture.layout;
         let components = [0, 1, 2].map(|i| {
             picture
@@ -61,9 +66,12 @@ fn look_at(&mut self, picture: &Picture) -> NodeId {
                 .unwrap_or_else(|| self.flat(128, layout.size))
         });
         let [a, b, c] = components.map(|plane| self.shrink(plane, CELLS));
-        let size = Size { width: CELL_BYTES * CELLS.width, ..CELLS };
-let unused = self.flat(0, CELLS);
-let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
+        let size = Size {
+            width: CELL_BYTES * CELLS.width,
+            ..CELLS
+        };
+        let unused = self.flat(0, CELLS);
+        let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
         let cells = self.add(
             Op::Scene {
                 look: self.looks.len(),
@@ -105,16 +113,16 @@ let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
 
         let blur = |graph: &mut Self, plane| {
             let down = shrinking_blur(sigma, size.height, small.height, coarse.height);
-let across = shrinking_blur(sigma, size.width, small.width, coarse.width);
-graph.resample_to(Depth::Wide, plane, vec![(Axis::Y, down), (Axis::X, across)])
-};
-let total = blur(self, weights);
+            let across = shrinking_blur(sigma, size.width, small.width, coarse.width);
+            graph.resample_to(Depth::Wide, plane, vec![(Axis::Y, down), (Axis::X, across)])
+        };
+        let total = blur(self, weights);
         picture.clone().map(|_, plane| {
             if self.flat_value(plane).is_some() {
                 return plane;
             }
             let full = self.size(plane);
-let shrunk = self.shrink(plane, small);
+            let shrunk = self.shrink(plane, small);
             let weighed = self.add_wide(Op::Weigh, &[shrunk, weights], small);
             let sum = blur(self, weighed);
             let mean = self.add(Op::Normalise, &[sum, total], coarse);
@@ -143,13 +151,13 @@ let shrunk = self.shrink(plane, small);
     /// The person in front of `room`, which has the same components.
     pub fn compose(&mut self, picture: Picture, opacity: NodeId, room: &Picture) -> Picture {
         let format = picture.layout.format;
-let rows = picture.layout.size.height;
+        let rows = picture.layout.size.height;
         picture.map(|component, person| {
             if person == room.components[component] {
                 return person;
             }
             let size = self.size(person);
-let (across, down) = format.subsampling(component);
+            let (across, down) = format.subsampling(component);
             let opacity = match across {
                 1 => opacity,
                 step => self.add(
@@ -172,12 +180,12 @@ let (across, down) = format.subsampling(component);
 
 /// One pass of the room's blur, from `from` samples to `to`. `sigma` is in pixels of a side that has `pixels`.
 fn shrinking_blur(sigma: f64, pixels: usize, from: usize, to: usize) -> Table {
-/// In squared samples of the source.
-const MIN_VARIANCE: f64 = 0.1;
+    /// In squared samples of the source.
+    const MIN_VARIANCE: f64 = 0.1;
 
-let sigma_samples = sigma * from as f64 / pixels as f64;
-let step = from as f64 / to as f64;
-// Shrinking and enlarging add variance of their own.
-let variance = sigma_samples * sigma_samples - step * step / 3.0 - 1.0 / 12.0;
-Table::gaussian(from, to, variance.max(MIN_VARIANCE).sqrt())
+    let sigma_samples = sigma * from as f64 / pixels as f64;
+    let step = from as f64 / to as f64;
+    // Shrinking and enlarging add variance of their own.
+    let variance = sigma_samples * sigma_samples - step * step / 3.0 - 1.0 / 12.0;
+    Table::gaussian(from, to, variance.max(MIN_VARIANCE).sqrt())
 }

@@ -12,10 +12,15 @@ const ALPHA: usize = 3;
 
 /// One component of a layout.
 #[derive(Clone, Copy)]
-struct Component { layout: Layout, index: usize }
+struct Component {
+    layout: Layout,
+    index: usize,
+}
 
 impl Component {
-fn of(layout: Layout, index: usize) -> Self { Self { layout, index } }
+    fn of(layout: Layout, index: usize) -> Self {
+        Self { layout, index }
+    }
 }
 
 impl Graph {
@@ -65,23 +70,27 @@ impl Graph {
         }
         let colour = compose(to.levels_from_rgb(), to_rgb(from));
         let mut components = Vec::new();
-for index in 0..to.format.components() {
-let target = Component::of(to, index);
-let plane = if let Some(weights) = colour.get(index) {
-// Every source is brought to this component's own grid, and mixed there.
-let mut terms = Vec::new();
-for source in (0..3).filter(|&source| weights[source].abs() > NEGLIGIBLE_WEIGHT) {
-let plane = self.regrid(planes[source], Component::of(from, source), target);
-terms.push((plane, weights[source]));
-}
-self.mix(&terms, weights[3])
-} else if let Some(&alpha) = planes.get(ALPHA) {
-self.regrid(alpha, Component::of(from, ALPHA), target)
-} else { self.flat(255, to.size) };
-components.push(plane);
-}
-let matte = picture.matte.map(|matte| self.regrid(matte, Component::of(from, 0), Component::of(to, 0)));
-Picture {
+        for index in 0..to.format.components() {
+            let target = Component::of(to, index);
+            let plane = if let Some(weights) = colour.get(index) {
+                // Every source is brought to this component's own grid, and mixed there.
+                let mut terms = Vec::new();
+                for source in (0..3).filter(|&source| weights[source].abs() > NEGLIGIBLE_WEIGHT) {
+                    let plane = self.regrid(planes[source], Component::of(from, source), target);
+                    terms.push((plane, weights[source]));
+                }
+                self.mix(&terms, weights[3])
+            } else if let Some(&alpha) = planes.get(ALPHA) {
+                self.regrid(alpha, Component::of(from, ALPHA), target)
+            } else {
+                self.flat(255, to.size)
+            };
+            components.push(plane);
+        }
+        let matte = picture
+            .matte
+            .map(|matte| self.regrid(matte, Component::of(from, 0), Component::of(to, 0)));
+        Picture {
             layout: to,
             components,
             matte,
@@ -90,12 +99,12 @@ Picture {
 
     /// Resamples a plane from where one layout's component lies to where another's does.
     fn regrid(&mut self, plane: NodeId, from: Component, to: Component) -> NodeId {
-let pass = |axis| {
-let old = grid(from.layout, from.index, axis);
-let new = grid(to.layout, to.index, axis);
-let start = (new.first - old.first) / old.spacing;
-let step = new.spacing / old.spacing;
-(old != new).then(|| (axis, Table::cubic(new.samples, start, step)))
+        let pass = |axis| {
+            let old = grid(from.layout, from.index, axis);
+            let new = grid(to.layout, to.index, axis);
+            let start = (new.first - old.first) / old.spacing;
+            let step = new.spacing / old.spacing;
+            (old != new).then(|| (axis, Table::cubic(new.samples, start, step)))
         };
         // The dearer pass, along the rows, goes where there are fewer of them.
         let taller = to.layout.component_size(to.index).height > self.size(plane).height;

@@ -7,4 +7,3 @@ pub struct FilterKey {
     /// How many filters of that name come before it.
     pub occurrence: usize,
 }
-

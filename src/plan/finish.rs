@@ -22,7 +22,10 @@ impl Graph {
             }
         }
 
-        let mut needed = NeededNodes { new_ids: vec![None; self.nodes.len()], nodes: Vec::new() };
+        let mut needed = NeededNodes {
+            new_ids: vec![None; self.nodes.len()],
+            nodes: Vec::new(),
+        };
         for plane in products.iter_mut().flat_map(|product| &mut product.planes) {
             *plane = needed.keep(&self.nodes, *plane);
         }
@@ -52,7 +55,8 @@ impl Graph {
     /// Whether `output` is the input frame with nothing changed.
     fn is_input_frame(&self, output: &Product) -> bool {
         let mut planes = output.planes.iter().enumerate();
-        output.layout == self.input && planes.all(|(index, &id)| self.nodes[id].op == Op::Input(index))
+        output.layout == self.input
+            && planes.all(|(index, &id)| self.nodes[id].op == Op::Input(index))
     }
 }
 
@@ -68,7 +72,6 @@ impl Plan {
             planes,
         }])
     }
-
 }
 
 /// Returns the index of `product`, so that outputs that want the same frame share it.
@@ -118,12 +121,22 @@ impl NeededNodes {
     }
 
     /// Keeps a node after all that it reads, and returns its id in the plan.
-fn keep(&mut self, all: &[Node], id: NodeId) -> NodeId {
-if let Some(new_id) = self.new_ids[id] { return new_id; }
-let node = &all[id];
-let inputs = node.inputs.iter().map(|&input| self.keep(all, input)).collect();
-let new_id = self.nodes.len();
-self.nodes.push(Node { inputs, ..node.clone() });
-self.new_ids[id] = Some(new_id);
-new_id
-}}
+    fn keep(&mut self, all: &[Node], id: NodeId) -> NodeId {
+        if let Some(new_id) = self.new_ids[id] {
+            return new_id;
+        }
+        let node = &all[id];
+        let inputs = node
+            .inputs
+            .iter()
+            .map(|&input| self.keep(all, input))
+            .collect();
+        let new_id = self.nodes.len();
+        self.nodes.push(Node {
+            inputs,
+            ..node.clone()
+        });
+        self.new_ids[id] = Some(new_id);
+        new_id
+    }
+}

@@ -19,7 +19,10 @@ pub(super) struct Look {
 const MIX_ROUNDING_LEVELS: f64 = 0.5005;
 
 /// One plane of a mix.
-struct Term { plane: NodeId, weight: f64 }
+struct Term {
+    plane: NodeId,
+    weight: f64,
+}
 
 /// A plan under construction.
 pub struct Graph {
@@ -71,13 +74,15 @@ impl Graph {
     }
 
     /// Adds `node` unless the graph already has an equal one.
-fn intern(&mut self, node: Node) -> NodeId {
-if let Some(id) = self.nodes.iter().position(|known| *known == node) { return id; }
-self.nodes.push(node);
-self.nodes.len() - 1
-}
+    fn intern(&mut self, node: Node) -> NodeId {
+        if let Some(id) = self.nodes.iter().position(|known| *known == node) {
+            return id;
+        }
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
 
-pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
+    pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
         self.intern(Node {
             op,
             inputs: inputs.to_vec(),
@@ -130,11 +135,14 @@ pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
                     ..self.size(plane)
                 },
             };
-            let table = match axis { Axis::X => table.aligned(2), Axis::Y => table };
-let op = Op::Resample(axis, Arc::new(table));
-let gives_bytes = pass + 1 == count && depth == Depth::Byte;
-plane = if gives_bytes || self.flat_value(plane).is_some() {
-self.transform(op, plane, size)
+            let table = match axis {
+                Axis::X => table.aligned(2),
+                Axis::Y => table,
+            };
+            let op = Op::Resample(axis, Arc::new(table));
+            let gives_bytes = pass + 1 == count && depth == Depth::Byte;
+            plane = if gives_bytes || self.flat_value(plane).is_some() {
+                self.transform(op, plane, size)
             } else {
                 self.add_wide(op, &[plane], size)
             };

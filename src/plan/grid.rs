@@ -20,13 +20,18 @@ pub(super) struct Grid {
 
 pub(super) fn grid(layout: Layout, component: usize, axis: Axis) -> Grid {
     let (across, down) = layout.format.subsampling(component);
-    let (pixels, step) = match axis { Axis::X => (layout.size.width, across), Axis::Y => (layout.size.height, down) };
-let centred = match axis { Axis::X => layout.siting == Siting::Centre, Axis::Y => layout.siting != Siting::TopLeft };
-let first = if centred { step as f64 / 2.0 } else { 0.5 };
+    let (pixels, step) = match axis {
+        Axis::X => (layout.size.width, across),
+        Axis::Y => (layout.size.height, down),
+    };
+    let centred = match axis {
+        Axis::X => layout.siting == Siting::Centre,
+        Axis::Y => layout.siting != Siting::TopLeft,
+    };
+    let first = if centred { step as f64 / 2.0 } else { 0.5 };
     Grid {
         samples: pixels.div_ceil(step),
         first: first / pixels as f64,
         spacing: step as f64 / pixels as f64,
     }
 }
-

@@ -43,4 +43,3 @@ pub(super) struct PendingHistory {
     /// The node that is kept for the next frame.
     pub next: NodeId,
 }
-

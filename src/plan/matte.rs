@@ -97,31 +97,47 @@ impl Refine {
     #[inline(always)]
     pub fn settle(probabilities: &mut [u8]) {
         // A cell's verdict is a set of these bits. Each survives only where the whole neighbourhood has it.
-const IS_ROOM: u8 = 0b01;
-const IS_PERSON: u8 = 0b10;
-/// Cells outside the picture agree with any verdict.
-const EITHER: u8 = IS_ROOM | IS_PERSON;
-/// The side of a neighbourhood in cells, and how many of those lie before the cell itself.
-const SIDE: usize = 2 * Refine::REACH as usize;
-const BEFORE: usize = Refine::REACH as usize - 1;
+        const IS_ROOM: u8 = 0b01;
+        const IS_PERSON: u8 = 0b10;
+        /// Cells outside the picture agree with any verdict.
+        const EITHER: u8 = IS_ROOM | IS_PERSON;
+        /// The side of a neighbourhood, in cells.
+        const SIDE: usize = 2 * Refine::REACH as usize;
+        /// How many of those lie before the cell itself.
+        const BEFORE: usize = Refine::REACH as usize - 1;
 
-let mut verdicts = [[EITHER; CELLS.width + SIDE]; CELLS.height];
-for (verdicts, row) in verdicts.iter_mut().zip(probabilities.chunks_exact(CELLS.width)) {
-for (verdict, &probability) in verdicts[BEFORE..].iter_mut().zip(row) {
-let room = IS_ROOM * u8::from(probability <= Self::ROOM);
-let person = IS_PERSON * u8::from(probability >= Self::PERSON);
-*verdict = room | person;
-}}
-for (y, row) in probabilities.chunks_exact_mut(CELLS.width).enumerate() {
-let rows_around = y.saturating_sub(BEFORE)..CELLS.height.min(y + SIDE - BEFORE);
-let mut columns = verdicts[y];
-for other in &verdicts[rows_around] {
-for (column, verdict) in columns.iter_mut().zip(other) { *column &= verdict; }
+        let mut verdicts = [[EITHER; CELLS.width + SIDE]; CELLS.height];
+        for (verdicts, row) in verdicts
+            .iter_mut()
+            .zip(probabilities.chunks_exact(CELLS.width))
+        {
+            for (verdict, &probability) in verdicts[BEFORE..].iter_mut().zip(row) {
+                let room = IS_ROOM * u8::from(probability <= Self::ROOM);
+                let person = IS_PERSON * u8::from(probability >= Self::PERSON);
+                *verdict = room | person;
+            }
+        }
+        for (y, row) in probabilities.chunks_exact_mut(CELLS.width).enumerate() {
+            let rows_around = y.saturating_sub(BEFORE)..CELLS.height.min(y + SIDE - BEFORE);
+            let mut columns = verdicts[y];
+            for other in &verdicts[rows_around] {
+                for (column, verdict) in columns.iter_mut().zip(other) {
+                    *column &= verdict;
+                }
+            }
+            for (x, probability) in row.iter_mut().enumerate().take(CELLS.width) {
+                let verdict = (0..SIDE).fold(EITHER, |all, i| all & columns[x + i]);
+                *probability = if verdict == IS_ROOM {
+                    0
+                } else if verdict == IS_PERSON {
+                    255
+                } else {
+                    (*probability).clamp(1, 254)
+                };
+            }
+        }
+    }
 }
-for (x, probability) in row.iter_mut().enumerate().take(CELLS.width) {
-let verdict = (0..SIDE).fold(EITHER, |all, i| all & columns[x + i]);
-*probability = if verdict == IS_ROOM { 0 } else if verdict == IS_PERSON { 255 } else { (*probability).clamp(1, 254) };
-}}}}
 
 /// A sample times a weight, with six fractional bits, where 256 would be the whole weight.
 #[inline(always)]
@@ -133,8 +149,8 @@ pub fn weigh(sample: u8, weight: u8) -> u16 {
 #[inline(always)]
 pub fn normalise(sum: u16, weights: u16) -> u8 {
     let dividend = 256 * i32::from(sum) + 128 + i32::from(weights / 2);
-let divisor = i32::from(weights) + 1;
-// Floats give the whole part of so small a quotient exactly, and vectorise.
+    let divisor = i32::from(weights) + 1;
+    // Floats give the whole part of so small a quotient exactly, and vectorise.
     (dividend as f32 / divisor as f32) as u8
 }
 

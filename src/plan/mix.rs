@@ -32,4 +32,3 @@ impl Mix {
         ((a + b + c + self.bias) >> self.shift).clamp(0, 255) as u8
     }
 }
-

@@ -2,23 +2,23 @@
 
 mod affine;
 mod background;
+mod convert;
 mod depth;
 mod feedback;
 mod filter_key;
 mod finish;
-mod grid;
-mod mix;
-mod slots;
-mod convert;
 mod gaussian;
 mod graph;
+mod grid;
 mod history;
 mod kernel;
 pub mod matte;
+mod mix;
 mod op;
 mod picture;
 #[cfg(test)]
 pub mod reference;
+mod slots;
 mod table;
 mod taps;
 mod turn;
@@ -30,12 +30,12 @@ use std::ops::Range;
 pub use affine::{Affine, compose, to_rgb};
 pub use depth::Depth;
 pub use filter_key::FilterKey;
-pub use grid::Axis;
-pub use mix::Mix;
 pub use graph::Graph;
+pub use grid::Axis;
 pub use history::{HistoryKey, HistoryPlane};
 pub use kernel::{Argument, Compiler, KernelSource, ParameterType, Signature, UserKernel};
 use matte::{Held, NewObserver};
+pub use mix::Mix;
 pub use op::{Node, NodeId, Op, Remap};
 pub use picture::Picture;
 pub use table::Table;
@@ -178,10 +178,14 @@ impl Plan {
         }
         for (id, node) in self.nodes.iter().enumerate().rev() {
             let rows = needed[id].clone();
-            if rows.is_empty() || !node.is_row_wise() { continue; }
-for &input in &node.inputs {
-let read = node.rows_read(rows.clone(), self.nodes[input].size.height);
-widen(&mut needed[input], read);
-}}
-needed
-}}
+            if rows.is_empty() || !node.is_row_wise() {
+                continue;
+            }
+            for &input in &node.inputs {
+                let read = node.rows_read(rows.clone(), self.nodes[input].size.height);
+                widen(&mut needed[input], read);
+            }
+        }
+        needed
+    }
+}

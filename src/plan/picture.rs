@@ -15,11 +15,13 @@ pub struct Picture {
 impl Picture {
     /// Replaces each component; `change` is given its index and its plane.
     pub fn map(mut self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
-        for (index, plane) in self.components.iter_mut().enumerate() { *plane = change(index, *plane); }
-self
-}
+        for (index, plane) in self.components.iter_mut().enumerate() {
+            *plane = change(index, *plane);
+        }
+        self
+    }
 
-/// As `map`, for a change that moves pixels. The matte moves with them, as the first component does.
+    /// As `map`, for a change that moves pixels. The matte moves with them, as the first component does.
     pub fn map_moving(self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
         let matte = self.matte.map(|matte| change(0, matte));
         Self {
@@ -94,19 +96,24 @@ impl Graph {
             return whole;
         }
         let all_same = parts.iter().all(|&part| part == parts[0]);
-if all_same && let Some(value) = self.flat_value(parts[0]) {
-return self.flat(value, size);
+        if all_same && let Some(value) = self.flat_value(parts[0]) {
+            return self.flat(value, size);
         }
         // Packed 4:2:2 is luma interleaved with already interleaved chroma.
         let half = Size {
             width: size.width / 2,
             ..size
         };
-        let is_twice_in_group = |graph: &Self, luma: NodeId| graph.size(luma).width > size.width / 4;
+        let is_twice_in_group =
+            |graph: &Self, luma: NodeId| graph.size(luma).width > size.width / 4;
         let parts = match *parts {
             [plane] => return plane,
-            [luma, u, _, v] if is_twice_in_group(self, luma) => vec![luma, self.interleave(&[u, v], half)],
-            [u, luma, v, _] if is_twice_in_group(self, luma) => vec![self.interleave(&[u, v], half), luma],
+            [luma, u, _, v] if is_twice_in_group(self, luma) => {
+                vec![luma, self.interleave(&[u, v], half)]
+            }
+            [u, luma, v, _] if is_twice_in_group(self, luma) => {
+                vec![self.interleave(&[u, v], half), luma]
+            }
             _ => parts.to_vec(),
         };
         self.add(Op::Interleave, &parts, size)
@@ -117,9 +124,11 @@ return self.flat(value, size);
         let whole = *self.node(parts[0]).inputs.first()?;
         let in_place = |(position, &part): (usize, &NodeId)| {
             let node = self.node(part);
-            let Op::Extract { step, offset } = node.op else { return false; };
-node.inputs == [whole] && position % step == offset && parts.len().is_multiple_of(step)
-};
-(self.size(whole) == size && parts.iter().enumerate().all(in_place)).then_some(whole)
+            let Op::Extract { step, offset } = node.op else {
+                return false;
+            };
+            node.inputs == [whole] && position % step == offset && parts.len().is_multiple_of(step)
+        };
+        (self.size(whole) == size && parts.iter().enumerate().all(in_place)).then_some(whole)
     }
 }

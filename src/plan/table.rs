@@ -43,7 +43,7 @@ impl Table {
         for (taps, weights) in taps.chunks_mut(count).zip(&rows) {
             // Rounding the running sum, not each weight, makes the total exact.
             let mut sum = 0.0;
-let mut given = 0;
+            let mut given = 0;
             for (tap, weight) in taps.iter_mut().zip(weights) {
                 sum += weight * f64::from(1 << bits);
                 *tap = (sum.round() as i32 - given) as i16;
@@ -74,7 +74,8 @@ let mut given = 0;
     /// A curve of the distance, which is zero from `reach` on.
     fn sampled(
         results: usize,
-        start: f64, step: f64,
+        start: f64,
+        step: f64,
         reach: f64,
         curve: impl Fn(f64) -> f64,
     ) -> Self {
@@ -82,11 +83,12 @@ let mut given = 0;
             let centre = start + i as f64 * step;
             let first = (centre - reach).floor() as i32 + 1;
             let positions = first..first + (2.0 * reach).ceil() as i32;
-let weights = positions.map(|at| curve((f64::from(at) - centre).abs()));
-(first, weights.collect())
-})}
+            let weights = positions.map(|at| curve((f64::from(at) - centre).abs()));
+            (first, weights.collect())
+        })
+    }
 
-/// As `sampled`, for `to` results spread over `from` samples.
+    /// As `sampled`, for `to` results spread over `from` samples.
     fn resizing(from: usize, to: usize, reach: f64, curve: impl Fn(f64) -> f64) -> Self {
         let step = from as f64 / to as f64;
         Self::sampled(to, step / 2.0 - 0.5, step, reach, curve)

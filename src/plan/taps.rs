@@ -31,7 +31,13 @@ impl Taps {
     pub fn new(across: &[f64], down: &[f64]) -> Self {
         assert!(across.len().max(down.len()) <= Self::MAX_RADIUS + 1);
         // The casts saturate, which takes a weight of exactly one to the nearest tap.
-        let scale = |k: usize| if k == 0 { TAP_SCALE } else { DOWN_SIDE_TAP_SCALE };
+        let scale = |k: usize| {
+            if k == 0 {
+                TAP_SCALE
+            } else {
+                DOWN_SIDE_TAP_SCALE
+            }
+        };
         let down: Vec<i16> = down
             .iter()
             .enumerate()
@@ -59,7 +65,9 @@ impl Taps {
             (tap(0) / TAP_SCALE - weights[0]).abs() + 2.0 * sides
         };
         let roundings = (self.down.len() + 1 + self.across.len()) as f64;
-        127.5 * (distance(&self.down, down, DOWN_SIDE_TAP_SCALE) + distance(&self.across, across, TAP_SCALE))
+        127.5
+            * (distance(&self.down, down, DOWN_SIDE_TAP_SCALE)
+                + distance(&self.across, across, TAP_SCALE))
             + roundings / 256.0
     }
 }

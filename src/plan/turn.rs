@@ -13,11 +13,12 @@ pub struct Turn {
 }
 
 impl Graph {
-    pub fn turn(
-        &mut self,
-        mut picture: Picture,
-        turn: Turn) -> Picture {
-let Turn { transpose, flip_x, flip_y } = turn;
+    pub fn turn(&mut self, mut picture: Picture, turn: Turn) -> Picture {
+        let Turn {
+            transpose,
+            flip_x,
+            flip_y,
+        } = turn;
         let format = picture.layout.format;
         // Turned 4:2:2 chroma fits no format, so it goes by way of 4:4:4.
         if transpose && format.subsampling(1) == (2, 1) {

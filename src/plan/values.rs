@@ -42,4 +42,3 @@ pub struct FilterSlots {
     pub layout: Layout,
     pub slots: Range<Slot>,
 }
-
