@@ -6,7 +6,8 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::simd::{MAX_LANES, MAX_VECTOR_BYTES, add_product, load, phase_times_64, store};
-use super::view::{Band, View, with_workspace};
+use super::view::{Band, CACHE_LINE_BYTES, View};
+use super::workspace::with_workspace;
 use crate::frame::SLACK_BYTES;
 use crate::plan::Taps;
 
@@ -14,6 +15,9 @@ use crate::plan::Taps;
 pub const ROWS: usize = 4;
 /// Samples before and after each line, for the clamped edges.
 const MARGIN: usize = MAX_LANES;
+/// The indices of the two lines of a row.
+const EVEN: usize = 0;
+const ODD: usize = 1;
 
 // `columns` loads a vector that may start at a row's last sample.
 const _: () = assert!(MAX_VECTOR_BYTES <= SLACK_BYTES);
@@ -77,9 +81,10 @@ fn columns<S: Simd>(
     let line_len = lines.len() / (2 * ROWS);
     for x in (0..source.size.width).step_by(S::u8s::LEN) {
         // Vectors shorter than a cache line take the coming rows in turn.
-        let share = ROWS * S::u8s::LEN / 64;
-        for i in 0..share {
-            source.prefetch(top + radius + ROWS + x % 64 / 16 + i, x, 1);
+        let rows_per_vector = ROWS * S::u8s::LEN / CACHE_LINE_BYTES;
+        let turn = x % CACHE_LINE_BYTES / (CACHE_LINE_BYTES / ROWS);
+        for i in 0..rows_per_vector {
+            source.prefetch(top + radius + ROWS + turn + i, x, 1);
         }
         for odd in [false, true] {
             // SAFETY: `x` is inside the row, and a view's slack covers a vector from there.
@@ -128,17 +133,18 @@ fn row<S: Simd>(simd: S, taps: impl AsRef<[i16]>, lines: [&[i16]; 2], out: &mut 
     assert!(taps.len() <= Taps::MAX_RADIUS + 1 && lines.iter().all(|line| line.len() >= needed));
     for x in (0..out.len()).step_by(S::u8s::LEN) {
         // Every second pixel, of the even or the odd ones, from `step` such pixels past `x` on.
-        let pixels = |odd: usize, step: isize| -> S::i16s {
+        let pixels = |line: usize, step: isize| -> S::i16s {
             // SAFETY: half the radius is less than the margin, and the lines' lengths were checked.
             unsafe {
                 load(
                     simd,
-                    lines[odd].as_ptr().add(MARGIN + x / 2).offset(step).cast(),
+                    lines[line].as_ptr().add(MARGIN + x / 2).offset(step).cast(),
                 )
             }
             .bitcast()
         };
-        let (mut left, mut right) = (pixels(0, 0), pixels(1, 0));
+        let mut left = pixels(EVEN, 0);
+        let mut right = pixels(ODD, 0);
         let bias = S::i16s::splat(simd, Taps::ACROSS_BIAS);
         let mut sums = [
             add_product(simd, bias, left, taps[0]),
@@ -146,19 +152,22 @@ fn row<S: Simd>(simd: S, taps: impl AsRef<[i16]>, lines: [&[i16]; 2], out: &mut 
         ];
         // Taking the taps in twos fixes which line each load is from, also where the loop is not unrolled.
         for (step, pair) in (1..).zip(taps[1..].chunks(2)) {
-            let (near_left, near_right) = (pixels(1, -step), pixels(0, step));
+            let near_left = pixels(ODD, -step);
+            let near_right = pixels(EVEN, step);
             sums = [
                 add_product(simd, sums[0], near_left + right, pair[0]),
                 add_product(simd, sums[1], left + near_right, pair[0]),
             ];
             if let Some(&tap) = pair.get(1) {
-                (left, right) = (pixels(0, -step), pixels(1, step));
+                left = pixels(EVEN, -step);
+                right = pixels(ODD, step);
                 sums = [
                     add_product(simd, sums[0], left + near_right, tap),
                     add_product(simd, sums[1], near_left + right, tap),
                 ];
             }
         }
+        // Seven fractional bits go. Even pixels land in the low byte of a lane, and odd ones in the high.
         let packed = (sums[0] >> 7) | ((sums[1] + sums[1]) & !0xff);
         store::<S>(packed.bitcast(), S::u8s::LEN, out, x);
     }

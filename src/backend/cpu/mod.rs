@@ -1,11 +1,12 @@
 //! The CPU back end: SIMD chosen at run time, and a strip of the frame for each thread.
 
+mod compute;
 mod convolve;
-
 mod matte;
 mod phase;
 mod pixels;
 mod prepared;
+mod refine;
 mod resample;
 mod rings;
 mod schedule;
@@ -14,6 +15,7 @@ mod simd;
 mod transpose;
 mod view;
 mod worker;
+mod workspace;
 mod zoom_tables;
 
 use std::sync::Arc;

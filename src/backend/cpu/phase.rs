@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::compute::Inputs;
 use super::schedule;
-use super::worker::{Inputs, Target, Worker};
+use super::worker::{Target, Worker};
 use crate::backend::job::Destination;
 use crate::frame::{Block, PlaneMut};
 use crate::plan::{NodeId, Plan};

@@ -30,33 +30,66 @@ fn half<S: Simd>([a, b]: [S::u8s; 2], odd: usize) -> S::u8s {
 /// `N` vectors from `at` on.
 #[inline(always)]
 fn vectors<S: Simd, const N: usize>(simd: S, row: &[u8], at: usize) -> [S::u8s; N] {
-    let (bytes, mut all) = (&row[at..][..N * S::u8s::LEN], [S::u8s::splat(simd, 0); N]);
+    let bytes = &row[at..][..N * S::u8s::LEN];
+    let mut all = [S::u8s::splat(simd, 0); N];
     for (i, one) in all.iter_mut().enumerate() {
         *one = vector(simd, bytes, i * S::u8s::LEN);
     }
     all
 }
 
-/// For vectors of 16, 32 and 64 bytes, for each of three results and each of its three parts: the lane
-/// of the part that each lane of the result takes, or 255 for none.
-type Picks = [[[[u8; 64]; 3]; 3]; 3];
+/// For each of a result's three parts: the lane of that part that each lane of the result takes.
+type PicksOfResult = [[u8; MAX_VECTOR_BYTES]; 3];
 
-fn picks(lane: impl Fn(usize, usize, usize) -> (usize, usize)) -> Picks {
-    let pick = |len, result, part, i| {
-        Some(lane(len, result, i))
-            .filter(|found| found.0 == part)
-            .map_or(255, |found| found.1 as u8)
+/// The picks of three results, for vectors of 16, 32 and 64 bytes.
+type Picks = [[PicksOfResult; 3]; 3];
+
+/// A pick beyond every vector, which gives zero.
+const NO_LANE: u8 = 255;
+
+/// Where a lane of a result comes from.
+struct Origin {
+    part: usize,
+    lane: usize,
+}
+
+/// `origin_of` is given the bytes in a vector, the number of a result and one of its lanes.
+fn picks(origin_of: impl Fn(usize, usize, usize) -> Origin) -> Picks {
+    let pick = |len, result, part, lane| {
+        let origin = origin_of(len, result, lane);
+        if origin.part == part {
+            origin.lane as u8
+        } else {
+            NO_LANE
+        }
     };
     from_fn(|size| from_fn(|result| from_fn(|part| from_fn(|i| pick(16 << size, result, part, i)))))
 }
 
-static FROM_TRIPLES: LazyLock<Picks> =
-    LazyLock::new(|| picks(|len, offset, i| ((3 * i + offset) / len, (3 * i + offset) % len)));
-static TO_TRIPLES: LazyLock<Picks> =
-    LazyLock::new(|| picks(|len, third, i| ((third * len + i) % 3, (third * len + i) / 3)));
+/// Takes one component out of three vectors of packed pixels.
+static FROM_TRIPLES: LazyLock<Picks> = LazyLock::new(|| {
+    picks(|len, component, pixel| {
+        let byte = 3 * pixel + component;
+        Origin {
+            part: byte / len,
+            lane: byte % len,
+        }
+    })
+});
+
+/// Makes three vectors of packed pixels from a vector of each component.
+static TO_TRIPLES: LazyLock<Picks> = LazyLock::new(|| {
+    picks(|len, third, lane| {
+        let byte = third * len + lane;
+        Origin {
+            part: byte % 3,
+            lane: byte / 3,
+        }
+    })
+});
 
 #[inline(always)]
-fn thirds<S: Simd>(simd: S, [a, b, c]: &[[u8; 64]; 3]) -> [S::u8s; 3] {
+fn load_picks<S: Simd>(simd: S, [a, b, c]: &PicksOfResult) -> [S::u8s; 3] {
     [vector(simd, a, 0), vector(simd, b, 0), vector(simd, c, 0)]
 }
 
@@ -71,7 +104,8 @@ fn gather<S: Simd>([a, b, c]: [S::u8s; 3], picks: [S::u8s; 3]) -> S::u8s {
 pub fn extract<S: Simd>(simd: S, step: usize, offset: usize, source: View, mut band: Band) {
     let len = S::u8s::LEN;
     for y in band.range() {
-        let (row, out) = (source.row(y), band.row(y));
+        let row = source.row(y);
+        let out = band.row(y);
         match step {
             2 => {
                 for x in (0..out.len()).step_by(len) {
@@ -79,7 +113,7 @@ pub fn extract<S: Simd>(simd: S, step: usize, offset: usize, source: View, mut b
                 }
             }
             3 => {
-                let picks = thirds(simd, &FROM_TRIPLES[len / 32][offset]);
+                let picks = load_picks(simd, &FROM_TRIPLES[len / 32][offset]);
                 for x in (0..out.len()).step_by(len) {
                     store::<S>(gather::<S>(vectors(simd, row, 3 * x), picks), len, out, x);
                 }
@@ -102,7 +136,8 @@ pub fn extract<S: Simd>(simd: S, step: usize, offset: usize, source: View, mut b
 
 #[inline(always)]
 pub fn interleave<S: Simd>(simd: S, sources: &[View], mut band: Band) {
-    let (len, count) = (S::u8s::LEN, sources.len());
+    let len = S::u8s::LEN;
+    let count = sources.len();
     let groups = band.width / count;
     for y in band.range() {
         let [a, b, c, d] = [0, 1, 2, 3].map(|i| sources[i.min(count - 1)].row(y));
@@ -118,9 +153,9 @@ pub fn interleave<S: Simd>(simd: S, sources: &[View], mut band: Band) {
             3 => {
                 let [first, second, third] = &TO_TRIPLES[len / 32];
                 let thirds = [
-                    thirds(simd, first),
-                    thirds(simd, second),
-                    thirds(simd, third),
+                    load_picks(simd, first),
+                    load_picks(simd, second),
+                    load_picks(simd, third),
                 ];
                 for x in (0..groups).step_by(len) {
                     let parts = [vector(simd, a, x), vector(simd, b, x), vector(simd, c, x)];
@@ -133,7 +168,8 @@ pub fn interleave<S: Simd>(simd: S, sources: &[View], mut band: Band) {
                 for x in (0..groups).step_by(len) {
                     let ac = vector(simd, a, x).interleave(vector(simd, c, x));
                     let bd = vector(simd, b, x).interleave(vector(simd, d, x));
-                    let (low, high) = (ac.0.interleave(bd.0), ac.1.interleave(bd.1));
+                    let low = ac.0.interleave(bd.0);
+                    let high = ac.1.interleave(bd.1);
                     for (i, quarter) in [low.0, low.1, high.0, high.1].into_iter().enumerate() {
                         store::<S>(quarter, len, out, 4 * x + i * len);
                     }
@@ -163,7 +199,8 @@ pub fn mix<S: Simd>(simd: S, mix: Mix, sources: &[View], band: Band) {
 #[inline(always)]
 fn mix_of<S: Simd, const N: usize>(simd: S, mix: Mix, sources: [View; N], mut band: Band) {
     for y in band.range() {
-        let (rows, out) = (sources.map(|source| source.row(y)), band.row(y));
+        let rows = sources.map(|source| source.row(y));
+        let out = band.row(y);
         for x in (0..out.len()).step_by(S::u8s::LEN) {
             // Each byte of a 32-bit lane is worked on where it lies, which needs no shuffles.
             let mut packed = S::i32s::splat(simd, 0);
@@ -184,11 +221,12 @@ fn mix_of<S: Simd, const N: usize>(simd: S, mix: Mix, sources: [View; N], mut ba
 pub fn remap<S: Simd>(_: S, remap: Remap, source: View, mut band: Band) {
     for y in band.range() {
         let (start, source_y) = remap.source(0, y);
-        let (row, out) = (source.row(source_y), band.row(y));
+        let row = source.row(source_y);
+        let out = band.row(y);
         if remap.flip_x {
-            out.iter_mut()
-                .zip(row[..=start].iter().rev())
-                .for_each(|(sample, &value)| *sample = value);
+            for (sample, &value) in out.iter_mut().zip(row[..=start].iter().rev()) {
+                *sample = value;
+            }
         } else {
             out.copy_from_slice(&row[start..start + out.len()]);
         }

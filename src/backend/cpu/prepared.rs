@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use fearless_simd::Level;
 
+use super::compute::Inputs;
 use super::sequence::{Feed, Sequence};
-use super::worker::Inputs;
 use super::zoom_tables::ZoomTables;
 use crate::backend::job::{Destination, Given, Observe, destinations};
 use crate::error::Result;

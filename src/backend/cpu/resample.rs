@@ -8,7 +8,8 @@ use super::simd::{
     MAX_LANES, MAX_VECTOR_BYTES, load_samples, pair_high, pair_low, store, store_samples, unpair,
 };
 use super::transpose::transpose;
-use super::view::{Band, View, with_workspace};
+use super::view::{Band, View};
+use super::workspace::with_workspace;
 use crate::frame::SLACK_BYTES;
 use crate::plan::{Axis, Depth, Table};
 
@@ -52,10 +53,16 @@ fn pass<const FROM: usize, const TO: usize>(
             let reach = (table.first[table.results() - 1].max(0) as usize + table.count)
                 .max(source.size.width);
             with_workspace((lead + reach + 2 * MAX_LANES) * MAX_LANES * 2, |columns| {
-                dispatch!(level, s => across::<_, FROM, TO>(s, table, rounding, source, band, columns, (lead, reach)));
+                dispatch!(level, s => across::<_, FROM, TO>(s, table, rounding, source, band, columns, Extent { lead, reach }));
             });
         }
     }
+}
+
+/// The source positions that the taps along a row read: from `-lead` up to `reach`.
+struct Extent {
+    lead: usize,
+    reach: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -91,13 +98,16 @@ fn down<S: Simd, const FROM: usize, const TO: usize>(
     mut band: Band,
     mut rows: impl AsMut<[NonNull<u8>]>,
 ) {
-    let (lanes, width, rows) = (S::i16s::LEN, source.size.width, rows.as_mut());
+    let lanes = S::i16s::LEN;
+    let width = source.size.width;
+    let rows = rows.as_mut();
     for y in band.range() {
         for (k, row) in rows.iter_mut().enumerate() {
             *row = NonNull::from(source.row(table.source(y, k, source.size.height))).cast();
         }
-        let (out, taps) = (band.row(y), &table.row(y)[..rows.len()]);
-        // The rows that the next result reads first. A frame's come from memory, so they are sent for now.
+        let out = band.row(y);
+        let taps = &table.row(y)[..rows.len()];
+        // The rows that the next result reads first. A frame's come from memory, so they are prefetched.
         let last = |y: usize| {
             table.source(
                 y.min(table.results() - 1),
@@ -133,10 +143,8 @@ fn down<S: Simd, const FROM: usize, const TO: usize>(
                 }
             }
             for n in (0..VECTORS).step_by(2) {
-                let (a, b) = (
-                    rounding.finish(simd, sums[n]),
-                    rounding.finish(simd, sums[n + 1]),
-                );
+                let a = rounding.finish(simd, sums[n]);
+                let b = rounding.finish(simd, sums[n + 1]);
                 if TO == 1 {
                     let bytes = a.bitcast::<S::u16s>().relaxed_narrow(b.bitcast());
                     store::<S>(bytes, 2 * lanes, out, x + n * lanes);
@@ -175,9 +183,12 @@ fn across<S: Simd, const FROM: usize, const TO: usize>(
     source: View,
     mut band: Band,
     columns: &mut [u8],
-    (lead, reach): (usize, usize),
+    Extent { lead, reach }: Extent,
 ) {
-    let (lanes, bytes, width, rows) = (S::i32s::LEN, S::u8s::LEN, source.size.width, band.range());
+    let lanes = S::i32s::LEN;
+    let bytes = S::u8s::LEN;
+    let width = source.size.width;
+    let rows = band.range();
     let place = |pair: usize, half: usize| (2 * (lead / 2 + pair) + half) * bytes;
     let mut blocks = [[S::i32s::splat(simd, 0); MAX_LANES]; 2];
     for top in rows.clone().step_by(2 * lanes) {
@@ -198,17 +209,21 @@ fn across<S: Simd, const FROM: usize, const TO: usize>(
                         .store_slice(&mut columns[2 * i * bytes..][..bytes]);
                 }
             }
+            // Positions outside the source repeat its edge, so they get a pair that has the edge sample twice.
             let doubled = |x: usize| {
                 let pair: S::i32s =
                     S::u8s::from_slice(simd, &columns[place(x / 2, half)..][..bytes]).bitcast();
-                (((pair >> (16 * (x % 2) as u32)) & 0xffff) * 0x1_0001).to_bytes()
+                let sample = (pair >> (16 * (x % 2) as u32)) & 0xffff;
+                (sample * 0x1_0001).to_bytes()
             };
-            let (first, last) = (doubled(0), doubled(width - 1));
-            (0..lead / 2).for_each(|pair| {
-                first.store_slice(&mut columns[(2 * pair + half) * bytes..][..bytes])
-            });
-            (width / 2..reach.div_ceil(2))
-                .for_each(|pair| last.store_slice(&mut columns[place(pair, half)..][..bytes]));
+            let first = doubled(0);
+            let last = doubled(width - 1);
+            for pair in 0..lead / 2 {
+                first.store_slice(&mut columns[(2 * pair + half) * bytes..][..bytes]);
+            }
+            for pair in width / 2..reach.div_ceil(2) {
+                last.store_slice(&mut columns[place(pair, half)..][..bytes]);
+            }
         }
         for left in (0..table.results()).step_by(2 * lanes) {
             for (i, x) in (left..table.results()).step_by(2).take(lanes).enumerate() {
@@ -237,10 +252,8 @@ fn across<S: Simd, const FROM: usize, const TO: usize>(
                         }
                     }
                 }
-                let (even, odd) = (
-                    rounding.finish(simd, sums[0]),
-                    rounding.finish(simd, sums[1]),
-                );
+                let even = rounding.finish(simd, sums[0]);
+                let odd = rounding.finish(simd, sums[1]);
                 blocks[0][i] = pair_low(simd, even, odd).bitcast();
                 blocks[1][i] = pair_high(simd, even, odd).bitcast();
             }

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use super::schedule::Share;
-use super::view::Rows;
+use super::schedule::{Share, Step};
+use super::view::{CACHE_LINE_BYTES, Rows};
 use crate::frame::{Reservation, SLACK_BYTES, place_in_arena};
 use crate::plan::{NodeId, Op, Plan};
-
-const CACHE_LINE_BYTES: usize = 64;
 
 /// The latest rows of one plane.
 #[derive(Clone)]
@@ -17,11 +15,16 @@ pub struct Ring {
     pub rows: Rows,
 }
 
+/// The ring of a flat plane, which has one row.
+struct FlatRing {
+    place: Range<usize>,
+    value: u8,
+}
+
 pub struct Rings {
     /// By node. Given planes have none, nor have nodes that are written straight to a frame.
     by_node: Vec<Option<Ring>>,
-    /// The rings of flat planes, which have one row, each with its value.
-    flats: Vec<(Range<usize>, u8)>,
+    flats: Vec<FlatRing>,
     /// The memory that they take together.
     pub bytes: usize,
 }
@@ -36,7 +39,7 @@ struct Usage {
 
 fn usages(plan: &Plan, share: &Share) -> Vec<Usage> {
     let mut usages = vec![Usage::default(); plan.nodes.len()];
-    for (step, (id, _)) in share.steps.iter().enumerate() {
+    for (step, Step { id, .. }) in share.steps.iter().enumerate() {
         usages[*id].first_write.get_or_insert(step);
         usages[*id].last_write = step;
         for &input in &plan.nodes[*id].inputs {
@@ -76,7 +79,10 @@ impl Rings {
         };
         for ((id, rows), place) in owners.into_iter().zip(place_in_arena(&reservations)) {
             if let Op::Flat(value) = plan.nodes[id].op {
-                rings.flats.push((place.clone(), value));
+                rings.flats.push(FlatRing {
+                    place: place.clone(),
+                    value,
+                });
             }
             rings.bytes = rings.bytes.max(place.end);
             rings.by_node[id] = Some(Ring { place, rows });
@@ -90,8 +96,8 @@ impl Rings {
 
     /// Other rings and other phases use the same memory, so this comes before the first step of every run.
     pub fn fill_flats(&self, memory: &mut [u8]) {
-        for (place, value) in &self.flats {
-            memory[place.clone()].fill(*value);
+        for flat in &self.flats {
+            memory[flat.place.clone()].fill(flat.value);
         }
     }
 }

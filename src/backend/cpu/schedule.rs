@@ -12,23 +12,32 @@ use crate::plan::{Axis, Node, NodeId, Op, Plan, Strip, Window};
 /// Less than this, in `cost` units, does not pay for waking another thread: about 50 µs.
 const COST_PER_THREAD: usize = 5_000_000;
 
+/// The rows in a step of most ops, and so how far the products advance in one round.
+const ROWS_PER_ROUND: usize = 2 * convolve::ROWS;
+
+/// Some rows of one node, which are computed at once.
+pub struct Step {
+    pub id: NodeId,
+    pub rows: Range<usize>,
+}
+
 /// One thread's share of a frame.
 pub struct Share {
     /// Its rows of each product plane.
     pub strip: Strip,
     /// Rows to compute, each after those that it reads.
-    pub steps: Vec<(NodeId, Range<usize>)>,
+    pub steps: Vec<Step>,
     /// For each node, how many of its latest rows must be kept.
     pub live_rows: Vec<usize>,
     cost: usize,
 }
 
 /// The rows of a node that are computed at once.
-fn grain(node: &Node) -> usize {
+fn rows_per_step(node: &Node) -> usize {
     match &node.op {
         Op::Resample(Axis::X, _) | Op::Zoom(Axis::X, _) => MAX_LANES,
         Op::Remap(remap) if remap.transpose => MAX_LANES,
-        _ => 2 * convolve::ROWS,
+        _ => ROWS_PER_ROUND,
     }
 }
 
@@ -61,7 +70,7 @@ impl Share {
             .map(|(_, rows)| rows.len())
             .max()
             .unwrap_or(0)
-            .div_ceil(2 * convolve::ROWS);
+            .div_ceil(ROWS_PER_ROUND);
         for round in 1..=rounds {
             for (id, rows) in strip.iter().filter(|(_, rows)| !rows.is_empty()) {
                 share.pull(
@@ -79,46 +88,49 @@ impl Share {
     fn pull(&mut self, plan: &Plan, id: NodeId, end: usize, left: &mut [Range<usize>]) {
         let node = &plan.nodes[id];
         while node.is_row_wise() && left[id].start < end {
-            let rows = left[id].start..left[id].end.min(left[id].start + grain(node));
+            let rows = left[id].start..left[id].end.min(left[id].start + rows_per_step(node));
             let read = |input: NodeId| node.rows_read(rows.clone(), plan.nodes[input].size.height);
-            node.inputs
-                .iter()
-                .for_each(|&input| self.pull(plan, input, read(input).end, left));
-            for &input in node
-                .inputs
-                .iter()
-                .filter(|&&input| plan.nodes[input].is_row_wise())
-            {
-                self.live_rows[input] =
-                    self.live_rows[input].max(left[input].start - read(input).start);
+            for &input in &node.inputs {
+                self.pull(plan, input, read(input).end, left);
+            }
+            for &input in &node.inputs {
+                if plan.nodes[input].is_row_wise() {
+                    // The ring must reach from the first row that is read to the last that has been computed.
+                    let span = left[input].start - read(input).start;
+                    self.live_rows[input] = self.live_rows[input].max(span);
+                }
             }
             self.live_rows[id] = self.live_rows[id].max(rows.len());
-            self.cost += cost(node) * grain(node);
+            self.cost += cost(node) * rows_per_step(node);
             left[id].start = rows.end;
-            self.steps.push((id, rows));
+            self.steps.push(Step { id, rows });
         }
     }
 }
 
 /// Shares for up to `threads` threads: as many as make the frame quicker.
 pub fn shares(plan: &Plan, planes: &[NodeId], threads: usize) -> Vec<Share> {
-    let cut = |count: usize| {
+    let cut = |count: usize| -> Vec<Share> {
         (0..count)
             .map(|index| Share::new(plan, plan.strip(planes, index, count)))
             .collect()
     };
-    let slowest = |shares: &Vec<Share>| shares.iter().map(|share| share.cost).max().unwrap_or(0);
-    let whole: Vec<Share> = cut(1);
-    let most = threads.min(whole[0].cost / COST_PER_THREAD);
-    // Strips repeat their neighbours' edge rows, so under a wide blur more threads stop paying.
-    let counts = std::iter::successors(Some(1), |count| {
-        (*count < most).then_some(most.min(2 * count))
-    });
-    counts.skip(1).map(cut).fold(whole, |best, next| {
-        if slowest(&next) * 10 < slowest(&best) * 9 {
-            next
-        } else {
-            best
+    let mut best = cut(1);
+    let most_threads = threads.min(best[0].cost / COST_PER_THREAD);
+    let mut count = 1;
+    while count < most_threads {
+        count = most_threads.min(2 * count);
+        let candidate = cut(count);
+        // Strips repeat their neighbours' edge rows, so under a wide blur more threads stop paying.
+        let saves_a_tenth = highest_cost(&candidate) * 10 < highest_cost(&best) * 9;
+        if saves_a_tenth {
+            best = candidate;
         }
-    })
+    }
+    best
+}
+
+/// A frame takes as long as its slowest share.
+fn highest_cost(shares: &[Share]) -> usize {
+    shares.iter().map(|share| share.cost).max().unwrap_or(0)
 }

@@ -15,6 +15,7 @@ pub struct Feed {
     pub expired: Vec<NodeId>,
 }
 
+/// The phases of a plan, in the order in which they run.
 pub struct Sequence {
     pub feeds: Vec<Feed>,
     pub products: Phase,
@@ -22,7 +23,7 @@ pub struct Sequence {
 
 /// For each node, whether a phase that writes `planes` computes or reads it.
 fn used_for(plan: &Plan, planes: &[NodeId]) -> Vec<bool> {
-    plan.rows_needed(&plan.strip(planes, 0, 1))
+    plan.rows_needed(&plan.all_rows(planes))
         .iter()
         .map(|rows| !rows.is_empty())
         .collect()
@@ -55,16 +56,12 @@ fn planes_to_keep(
     let mut is_read_later = vec![false; remaining.nodes.len()];
     for (id, node) in remaining.nodes.iter().enumerate() {
         if !is_used[id] && id != consumer {
-            node.inputs
-                .iter()
-                .for_each(|&input| is_read_later[input] = true);
+            for &input in &node.inputs {
+                is_read_later[input] = true;
+            }
         }
     }
-    for &plane in remaining
-        .products
-        .iter()
-        .flat_map(|product| &product.planes)
-    {
+    for plane in remaining.product_planes() {
         is_read_later[plane] = true;
     }
     let is_worth_keeping = |&id: &NodeId| {
@@ -121,14 +118,12 @@ impl Sequence {
             });
         }
 
-        let planes: Vec<NodeId> = plan
-            .products
-            .iter()
-            .flat_map(|product| product.planes.clone())
-            .collect();
+        let planes: Vec<NodeId> = plan.product_planes().collect();
         let is_used_for_products = used_for(&remaining, &planes);
         for (id, last) in last_feed.into_iter().enumerate() {
-            if let Some(index) = last.filter(|_| !is_used_for_products[id]) {
+            if let Some(index) = last
+                && !is_used_for_products[id]
+            {
                 feeds[index].expired.push(id);
             }
         }

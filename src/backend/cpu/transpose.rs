@@ -55,7 +55,9 @@ fn rounds<S: Simd, V: SimdBase<S>, const COUNT: usize, const SPACING: usize>(
 /// A remap whose rows are the source's columns.
 #[inline(always)]
 pub fn rotate<S: Simd>(simd: S, remap: Remap, source: View, mut band: Band) {
-    let (lanes, width, rows) = (S::i16s::LEN, band.width, band.range());
+    let lanes = S::i16s::LEN;
+    let width = band.width;
+    let rows = band.range();
     let mut block = [S::i16s::splat(simd, 0); MAX_LANES];
     for top in rows.clone().step_by(lanes) {
         let bottom = rows.end.min(top + lanes);

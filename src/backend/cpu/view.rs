@@ -1,10 +1,11 @@
 //! Borrowed planes: whole ones to read, and bands of rows to write.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
-use crate::frame::{Block, PlaneRef, PlaneShape, SLACK_BYTES, Size, heap_block};
+use crate::frame::{PlaneRef, PlaneShape, SLACK_BYTES, Size};
 use crate::plan::{Depth, Node};
+
+pub const CACHE_LINE_BYTES: usize = 64;
 
 /// Where the rows of a plane lie in some memory.
 #[derive(Clone, Copy)]
@@ -15,7 +16,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// One after another, starting with row `top`.
+    /// The rows lie one after another, starting with row `top`.
     pub fn from_top(top: usize, stride_bytes: usize) -> Self {
         Self {
             top,
@@ -24,7 +25,7 @@ impl Rows {
         }
     }
 
-    /// Each in the place of the one `count` rows before it. `count` is a power of two.
+    /// Each row takes the place of the one `count` rows before it. `count` is a power of two.
     pub fn ring(count: usize, stride_bytes: usize) -> Self {
         Self {
             top: 0,
@@ -44,7 +45,7 @@ impl Rows {
 pub struct View<'a> {
     bytes: &'a [u8],
     rows: Rows,
-    /// As in `PlaneRef`.
+    /// The rows from this one on are read from `tail`, as in `PlaneRef`.
     tail_from_row: usize,
     tail: &'a [u8],
     pub size: Size,
@@ -96,7 +97,7 @@ impl<'a> View<'a> {
     /// Asks the cache for `count` bytes of row `y` from `at` on. They need not exist.
     #[inline(always)]
     pub fn prefetch(&self, y: usize, at: usize, count: usize) {
-        for line in (0..count).step_by(64) {
+        for line in (0..count).step_by(CACHE_LINE_BYTES) {
             let _address = self
                 .bytes
                 .as_ptr()
@@ -151,13 +152,4 @@ impl<'a> Band<'a> {
     pub fn row(&mut self, y: usize) -> &mut [u8] {
         &mut self.bytes[self.rows.offset(y)..][..self.width * self.depth.bytes()]
     }
-}
-
-/// Lends this thread's working memory, which is aligned for any vector and holds old data.
-pub fn with_workspace(bytes: usize, work: impl FnOnce(&mut [u8])) {
-    thread_local!(static WORKSPACE: RefCell<Option<Block>> = const { RefCell::new(None) });
-    WORKSPACE.with_borrow_mut(|block| {
-        block.take_if(|block| block.len() < bytes);
-        work(&mut block.get_or_insert_with(|| heap_block(bytes.next_power_of_two()))[..bytes]);
-    });
 }

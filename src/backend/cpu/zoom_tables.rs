@@ -46,11 +46,7 @@ impl ZoomTables {
     }
 
     pub fn get(&self, slot: Slot) -> &Table {
-        &self
-            .0
-            .iter()
-            .find(|entry| entry.slot == slot)
-            .expect("every window has a table")
-            .table
+        let entry = self.0.iter().find(|entry| entry.slot == slot);
+        &entry.expect("every window has a table").table
     }
 }
