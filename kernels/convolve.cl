@@ -12,7 +12,8 @@ __kernel void convolve(RESULT, __read_only image2d_t source, int width, __consta
                        int radius_down, int radius_across, int bias_down) {
     __local short4 lines[GROUP_HEIGHT][LINE_TEXELS];
     __local short4 *line = lines[get_local_id(1)] + MARGIN_TEXELS;
-    int column = get_local_id(0), x = get_global_id(0), y = get_global_id(1);
+    int column = get_local_id(0);
+    int x = get_global_id(0), y = get_global_id(1);
 
     int margin = (radius_across + 3) / 4;
     for (int i = column - margin; i < (int)get_local_size(0) + margin; i += get_local_size(0)) {

@@ -2,15 +2,22 @@
 
 // `cells` has one cell in a texel: three components and a probability.
 int opacity(int3 pixel, __read_only image2d_t cells, int2 at, int difference_shift) {
-    int2 cell = at >> 4, phase = at & 15;
-    int settled = texel(cells, cell.x, cell.y).w, sum = 0, weights = 0;
-    if (settled == 0 || settled == 255) return settled;
+    // `at` is in sixteenths of a cell.
+    int2 cell = at >> 4;
+    int2 phase = at & 15;
+    int probability = texel(cells, cell.x, cell.y).w;
+    bool is_settled = probability == 0 || probability == 255;
+    if (is_settled) return probability;
+
+    int sum = 0;
+    int weights = 0;
 #pragma unroll
     for (int j = 1 - REACH; j <= REACH; j++) {
-        int corner = j == 1 - REACH || j == REACH, down = 16 * REACH - (int)abs(16 * j - phase.y);
+        int has_corners = j == 1 - REACH || j == REACH;
+        int down = 16 * REACH - (int)abs(16 * j - phase.y);
 #pragma unroll
         for (int i = 1 - REACH; i <= REACH; i++) {
-            if (corner && (i == 1 - REACH || i == REACH)) continue;
+            if (has_corners && (i == 1 - REACH || i == REACH)) continue;
             int4 other = texel(cells, cell.x + i, cell.y + j);
             int3 gap = convert_int3(abs(other.xyz - pixel));
             int likeness = max(127 - ((gap.x + gap.y + gap.z) >> difference_shift), 0);
@@ -25,10 +32,12 @@ int opacity(int3 pixel, __read_only image2d_t cells, int2 at, int difference_shi
 
 __kernel void refine(RESULT, __read_only image2d_t cells, __read_only image2d_t a, __read_only image2d_t b,
                      __read_only image2d_t c, int2 size, int2 subsampling, int difference_shift) {
-    int x = get_global_id(0), y = get_global_id(1), samples[4];
+    int x = get_global_id(0), y = get_global_id(1);
     if (OUTSIDE(x, y)) return;
+    int samples[4];
     for (int i = 0; i < 4; i++) {
-        int2 at = (int2)(4 * x + i, y), small = at >> subsampling;
+        int2 at = (int2)(4 * x + i, y);
+        int2 small = at >> subsampling;
         int3 pixel = (int3)(sample_at(a, at.x, y), sample_at(b, small.x, small.y), sample_at(c, small.x, small.y));
         samples[i] = opacity(pixel, cells, (2 * at + 1) * get_image_dim(cells) * 8 / size - 8, difference_shift);
     }

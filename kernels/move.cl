@@ -30,6 +30,7 @@ __kernel void interleave(RESULT, __read_only image2d_t a, __read_only image2d_t 
 __kernel void pad(RESULT, __read_only image2d_t source, int4 place, int fill) {
     int x = get_global_id(0), y = get_global_id(1);
     if (OUTSIDE(x, y)) return;
+    // These are unsigned, so a position before the source wraps and fails the test for one past it.
     uint left = 4 * x - place.x, row = y - place.y;
 #define PAD(i) (left + i < (uint)place.z && row < (uint)place.w ? sample_at(source, left + i, row) : fill)
     put(result, x, y, (int4)(PAD(0), PAD(1), PAD(2), PAD(3)));

@@ -24,7 +24,8 @@ int4 down(__read_only image2d_t source, int x, int y, TABLE(t)) {
 }
 
 int4 across(__read_only image2d_t source, int width, int x, int y, TABLE(t)) {
-    int4 start = vload4(x, t_first) >> 2, sum = 0;
+    int4 start = vload4(x, t_first) >> 2;
+    int4 sum = 0;
 #define TERM(at, i) total(clamp_edges(texel(source, at + q, y), at + q, width) * TAPS(t, 4 * x + i, q))
     for (int q = 0; q < t_quads; q++)
         sum += (int4)(TERM(start.x, 0), TERM(start.y, 1), TERM(start.z, 2), TERM(start.w, 3));
@@ -41,12 +42,18 @@ __kernel void resample_across(RESULT, __read_only image2d_t source, int width, T
     if (!OUTSIDE(x, y)) put(result, x, y, across(source, width, x, y, PASS(t)));
 }
 
+// In the two kernels below, table `a` is the first pass and table `b` the second.
+
 // A group makes `tile` texels of one row, from at most SHARED_TEXELS between the passes.
 __kernel void resample_down_across(RESULT, __read_only image2d_t source, int width, TABLE(a), TABLE(b), int tile) {
     __local short4 between[SHARED_TEXELS], made[SHARED_TEXELS];
-    int item = get_local_id(0), items = get_local_size(0), y = get_global_id(1);
-    int left = get_group_id(0) * tile, count = min(tile, texels - left);
-    int start = b_first[4 * left] >> 2, end = (b_first[4 * (left + count) - 1] >> 2) + b_quads;
+    int item = get_local_id(0);
+    int items = get_local_size(0);
+    int y = get_global_id(1);
+    int left = get_group_id(0) * tile;
+    int count = min(tile, texels - left);
+    int start = b_first[4 * left] >> 2;
+    int end = (b_first[4 * (left + count) - 1] >> 2) + b_quads;
 
     for (int x = start + item; x < end; x += items)
         between[x - start] = convert_short4(clamp_edges(down(source, x, y, PASS(a)), x, width));
@@ -65,9 +72,12 @@ __kernel void resample_down_across(RESULT, __read_only image2d_t source, int wid
 // A group makes `tile` rows, from at most SHARED_ROWS between the passes.
 __kernel void resample_across_down(RESULT, __read_only image2d_t source, int width, TABLE(a), TABLE(b), int tile) {
     __local short4 between[SHARED_ROWS][GROUP_WIDTH];
-    int column = get_local_id(0), x = min((int)get_global_id(0), texels - 1);
-    int top = get_global_offset(1) + get_group_id(1) * tile, bottom = min(top + tile, rows_end);
-    int start = b_first[top], end = b_first[bottom - 1] + 4 * b_quads;
+    int column = get_local_id(0);
+    int x = min((int)get_global_id(0), texels - 1);
+    int top = get_global_offset(1) + get_group_id(1) * tile;
+    int bottom = min(top + tile, rows_end);
+    int start = b_first[top];
+    int end = b_first[bottom - 1] + 4 * b_quads;
 
     for (int y = start + (int)get_local_id(1); y < end; y += get_local_size(1))
         between[y - start][column] = convert_short4(across(source, width, x, y, PASS(a)));

@@ -13,6 +13,17 @@ fn sigmas() -> impl Iterator<Item = f64> {
     .chain(steps)
 }
 
+/// A sum of waves. As in photographs, detail weakens with its frequency.
+fn cloud_level(x: f64, y: f64) -> f64 {
+    let mut level = 128.0;
+    for octave in 1..9 {
+        let bend = (y * 0.05 * f64::from(octave)).sin() * 3.0;
+        let wave = (x * 0.02 * 1.8f64.powi(octave) + bend).sin();
+        level += wave * 50.0 / f64::from(octave);
+    }
+    level
+}
+
 /// Pictures that provoke each kind of error in a blur of `sigma`.
 fn pictures(size: Size, sigma: f64) -> Vec<(&'static str, Vec<u8>)> {
     let draw = |shade: &dyn Fn(f64, f64) -> f64| -> Vec<u8> {
@@ -33,17 +44,7 @@ fn pictures(size: Size, sigma: f64) -> Vec<(&'static str, Vec<u8>)> {
             "black and white noise",
             (0..size.pixels()).map(|_| 255 * random.u8(..2)).collect(),
         ),
-        // As in photographs, detail weakens with its frequency.
-        (
-            "clouds",
-            draw(&|x, y| {
-                (1..9).fold(128.0, |sum, k| {
-                    sum + (x * 0.02 * 1.8f64.powi(k) + (y * 0.05 * f64::from(k)).sin() * 3.0).sin()
-                        * 50.0
-                        / f64::from(k)
-                })
-            }),
-        ),
+        ("clouds", draw(&cloud_level)),
         ("fine checks", checks(1.0)),
         (
             "checks at the aliasing frequency",
@@ -67,10 +68,8 @@ fn every_blur_is_within_one_level() {
             30 + (4.0 * sigma.min(40.0)) as usize,
             Gray,
         );
-        let (plan, weights) = (
-            plan(input, &format!("blur={sigma}"), &[Gray]),
-            gaussian_weights(sigma),
-        );
+        let plan = plan(input, &format!("blur={sigma}"), &[Gray]);
+        let weights = gaussian_weights(sigma);
         for (name, picture) in pictures(input.size, sigma) {
             let result = run(&mut engine, &plan, &frame(input, &picture));
             let error = exact::worst_error(
@@ -84,13 +83,12 @@ fn every_blur_is_within_one_level() {
 
 #[test]
 fn subsampled_planes_get_sigma_divided_on_each_axis() {
-    let (mut engine, input) = (cpu_engine(), layout(101, 67, Yuv422p));
+    let mut engine = cpu_engine();
+    let input = layout(101, 67, Yuv422p);
     let chroma = input.component_size(1);
     for sigma in [0.6, 3.0, 4.5, 7.0, 21.0] {
-        let (plan, frame) = (
-            plan(input, &format!("blur={sigma}"), &[Yuv422p]),
-            noise(input, &mut fastrand::Rng::with_seed(5)),
-        );
+        let plan = plan(input, &format!("blur={sigma}"), &[Yuv422p]);
+        let frame = noise(input, &mut fastrand::Rng::with_seed(5));
         let v = input.frame_bytes() - chroma.pixels()..;
         let expected = exact::convolve(
             &frame.to_vec()[v.clone()],
@@ -107,7 +105,8 @@ fn subsampled_planes_get_sigma_divided_on_each_axis() {
 
 #[test]
 fn user_taps_are_within_one_level() {
-    let (mut engine, input) = (cpu_engine(), layout(90, 70, Gray));
+    let mut engine = cpu_engine();
+    let input = layout(90, 70, Gray);
     for taps in [
         vec![1, 4, 8, 16, 32, 134, 32, 16, 8, 4, 1],
         vec![1, 0, 1],
@@ -136,7 +135,8 @@ fn user_taps_are_within_one_level() {
 
 #[test]
 fn flat_pictures_do_not_change() {
-    let (mut engine, input) = (cpu_engine(), layout(9, 7, Yuv422p));
+    let mut engine = cpu_engine();
+    let input = layout(9, 7, Yuv422p);
     let chains = sigmas()
         .map(|sigma| format!("blur={sigma}"))
         .chain([format!("convolve={}", ["1"; 63].join(":"))]);
@@ -163,7 +163,8 @@ fn colours_convert_by_the_standards() {
         (2, [0; 3], [16, 128, 128]),
         (2, [255; 3], [235, 128, 128]),
     ] {
-        let (from, pixels) = (layout(2, height, Rgb24), 2 * height);
+        let from = layout(2, height, Rgb24);
+        let pixels = 2 * height;
         let planar = run(
             &mut engine,
             &plan(from, "none", &[Yuv420p]),

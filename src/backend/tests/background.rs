@@ -14,31 +14,34 @@ impl Observer for Bright {
         let mut bytes = sight.to_vec();
         let mut probabilities: Vec<u8> = bytes.iter().step_by(4).copied().collect();
         Refine::settle(&mut probabilities);
-        bytes
-            .iter_mut()
-            .skip(3)
-            .step_by(4)
-            .zip(probabilities)
-            .for_each(|(byte, p)| *byte = p);
+        for (cell, probability) in bytes.chunks_exact_mut(4).zip(probabilities) {
+            cell[3] = probability;
+        }
         cells.read_from(&mut &bytes[..]).unwrap();
     }
 }
 
-/// With no sigma the room is replaced by noise.
-fn add_background(graph: &mut Graph, mut picture: Picture, sigma: Option<f64>) -> Picture {
+/// What takes the place of the room.
+#[derive(Clone, Copy, Debug)]
+enum Room {
+    Blurred { sigma: f64 },
+    Noise,
+}
+
+fn add_background(graph: &mut Graph, mut picture: Picture, room: Room) -> Picture {
     let new_observer: Arc<NewObserver> = Arc::new(|| Box::new(Bright));
     let opacity = graph.matte(&mut picture, &new_observer);
-    let room = match sigma {
-        Some(sigma) => graph.blur_room(&picture, opacity, sigma),
-        None => graph.constant(&noise(picture.layout, &mut fastrand::Rng::with_seed(9))),
+    let room = match room {
+        Room::Blurred { sigma } => graph.blur_room(&picture, opacity, sigma),
+        Room::Noise => graph.constant(&noise(picture.layout, &mut fastrand::Rng::with_seed(9))),
     };
     graph.compose(picture, opacity, &room)
 }
 
-fn plan_for(input: Layout, sigma: Option<f64>) -> Arc<Plan> {
+fn plan_for(input: Layout, room: Room) -> Arc<Plan> {
     let mut graph = Graph::new(input);
     let picture = graph.input_picture();
-    let composed = add_background(&mut graph, picture, sigma);
+    let composed = add_background(&mut graph, picture, room);
     let product = graph.pack(&composed);
     Arc::new(graph.finish(&[product]))
 }
@@ -51,7 +54,8 @@ fn outside_disc(at: usize, (width, height): (usize, usize)) -> f64 {
 
 /// A bright disc on a dark ground, both with `grain`.
 fn figure(layout: Layout, grain: u8) -> Arc<Frame> {
-    let (plane, mut random) = (layout.planes().next().unwrap(), fastrand::Rng::with_seed(3));
+    let plane = layout.planes().next().unwrap();
+    let mut random = fastrand::Rng::with_seed(3);
     let level = |at| {
         if outside_disc(at, (plane.row_bytes, plane.rows)) < 0.0 {
             255 - grain
@@ -67,13 +71,14 @@ fn figure(layout: Layout, grain: u8) -> Arc<Frame> {
     )
 }
 
-fn check(engines: &mut [Engine], input: Layout, sigma: Option<f64>) {
-    let (plan, frame) = (plan_for(input, sigma), figure(input, 90));
+fn check(engines: &mut [Engine], input: Layout, room: Room) {
+    let plan = plan_for(input, room);
+    let frame = figure(input, 90);
     let expected = reference::run(&plan, &frame);
     for engine in engines {
         assert!(
             run(engine, &plan, &frame) == expected,
-            "{:?}: {input}, {sigma:?}",
+            "{:?}: {input}, {room:?}",
             engine.current()
         );
     }
@@ -90,16 +95,16 @@ fn the_same_bytes_on_opencl() {
 }
 
 fn check_shapes(mut engines: Vec<Engine>) {
-    for (width, height, format, sigma) in [
-        (1280, 720, Yuyv422, Some(24.0)),
-        (641, 363, Yuv420p, Some(5.0)),
-        (301, 555, Nv12, None),
-        (257, 143, Rgba, Some(0.7)),
-        (90, 31, Gray, Some(256.0)),
-        (2000, 2, Bgr24, None),
-        (1, 1, Yuv420p, Some(2.0)),
+    for (width, height, format, room) in [
+        (1280, 720, Yuyv422, Room::Blurred { sigma: 24.0 }),
+        (641, 363, Yuv420p, Room::Blurred { sigma: 5.0 }),
+        (301, 555, Nv12, Room::Noise),
+        (257, 143, Rgba, Room::Blurred { sigma: 0.7 }),
+        (90, 31, Gray, Room::Blurred { sigma: 256.0 }),
+        (2000, 2, Bgr24, Room::Noise),
+        (1, 1, Yuv420p, Room::Blurred { sigma: 2.0 }),
     ] {
-        check(&mut engines, layout(width, height, format), sigma);
+        check(&mut engines, layout(width, height, format), room);
     }
 }
 
@@ -115,9 +120,14 @@ fn several_backgrounds_in_a_row_give_the_same_bytes() {
         let mut graph = Graph::new(input);
         let mut picture = graph.input_picture();
         let mut products = Vec::new();
-        for (occurrence, sigma) in [Some(9.0), None, Some(2.0), Some(24.0)]
-            .into_iter()
-            .enumerate()
+        for (occurrence, room) in [
+            Room::Blurred { sigma: 9.0 },
+            Room::Noise,
+            Room::Blurred { sigma: 2.0 },
+            Room::Blurred { sigma: 24.0 },
+        ]
+        .into_iter()
+        .enumerate()
         {
             // As after a user's kernel, each has to look at the scene for itself.
             graph.begin_filter(FilterKey {
@@ -125,7 +135,7 @@ fn several_backgrounds_in_a_row_give_the_same_bytes() {
                 occurrence,
             });
             picture.matte = None;
-            picture = add_background(&mut graph, picture, sigma);
+            picture = add_background(&mut graph, picture, room);
             products.push(graph.pack(&picture));
         }
         // The first product must outlast the later phases, and the two that are left out need not.
@@ -146,16 +156,26 @@ fn several_backgrounds_in_a_row_give_the_same_bytes() {
 /// `make test` also runs this under Oclgrind.
 #[test]
 fn every_kernel_of_the_background() {
-    check(&mut [opencl_engine()], layout(21, 13, Yuv420p), Some(3.0));
+    check(
+        &mut [opencl_engine()],
+        layout(21, 13, Yuv420p),
+        Room::Blurred { sigma: 3.0 },
+    );
 }
 
 #[test]
 fn the_person_is_untouched_and_leaves_no_halo() {
-    let (mut engine, size) = (cpu_engine(), (5 * CELLS.width, 5 * CELLS.height));
+    let mut engine = cpu_engine();
+    let size = (5 * CELLS.width, 5 * CELLS.height);
     let input = layout(size.0, size.1, Gray);
     for (sigma, grain) in [(3.0, 0), (8.0, 0), (24.0, 0), (100.0, 0), (24.0, 30)] {
         let frame = figure(input, grain);
-        let result = run(&mut engine, &plan_for(input, Some(sigma)), &frame).remove(0);
+        let result = run(
+            &mut engine,
+            &plan_for(input, Room::Blurred { sigma }),
+            &frame,
+        )
+        .remove(0);
         for (at, (&after, before)) in result.iter().zip(frame.to_vec()).enumerate() {
             // The mask has five pixels to a cell, and still its edge is within two of the picture's.
             let is_right = match outside_disc(at, size) {
@@ -177,13 +197,14 @@ fn the_person_is_untouched_and_leaves_no_halo() {
 
 #[test]
 fn the_room_gets_the_sigma_that_was_asked_for() {
-    let (mut engine, input) = (cpu_engine(), layout(640, 360, Gray));
+    let mut engine = cpu_engine();
+    let input = layout(640, 360, Gray);
     let checks: Vec<u8> = (0..input.frame_bytes())
         .map(|at| 70 * ((at % 640 / 64 + at / 640 / 60) % 2) as u8)
         .collect();
     for sigma in [1.0, 3.0, 9.0, 24.0] {
         let [room, plain] = [
-            plan_for(input, Some(sigma)),
+            plan_for(input, Room::Blurred { sigma }),
             plan(input, &format!("blur={sigma}"), &[Gray]),
         ]
         .map(|plan| run(&mut engine, &plan, &frame(input, &checks)).remove(0));

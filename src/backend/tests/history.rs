@@ -70,15 +70,13 @@ impl Observer for Counting {
 fn counting() -> (Arc<NewObserver>, Arc<AtomicUsize>) {
     let looks = Arc::new(AtomicUsize::new(0));
     let all_looks = looks.clone();
-    (
-        Arc::new(move || {
-            Box::new(Counting {
-                own_looks: 0,
-                all_looks: all_looks.clone(),
-            })
-        }),
-        looks,
-    )
+    let new_observer: Arc<NewObserver> = Arc::new(move || {
+        Box::new(Counting {
+            own_looks: 0,
+            all_looks: all_looks.clone(),
+        })
+    });
+    (new_observer, looks)
 }
 
 fn add_room_blur(
@@ -100,7 +98,8 @@ fn history_advances_once_a_frame_and_outlasts_a_change_that_keeps_its_filter() {
     let delay = plan_with(input, "none", "delay", add_delay);
     let plain = plan(input, "none", &[Gray]);
     for mut engine in every_engine() {
-        for (step, (plan, level, expected)) in [
+        // Each step has a plan, the level of its input and the level of its result.
+        let steps = [
             (&trail, 200, 200),
             (&trail, 0, 100),
             (&mirrored_trail, 0, 50),
@@ -113,10 +112,8 @@ fn history_advances_once_a_frame_and_outlasts_a_change_that_keeps_its_filter() {
             (&delay, 1, 1),
             (&delay, 2, 1),
             (&delay, 3, 2),
-        ]
-        .into_iter()
-        .enumerate()
-        {
+        ];
+        for (step, (plan, level, expected)) in steps.into_iter().enumerate() {
             let result = run(&mut engine, plan, &flat(input, level)).remove(0);
             assert_eq!(result[0], expected, "step {step} on {:?}", engine.current());
         }

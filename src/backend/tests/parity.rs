@@ -18,9 +18,9 @@ pub fn cpu_engines() -> Vec<Engine> {
         .flat_map(|set| [(set, 1), (set, 3)])
         .map(cpu)
         .collect();
-    engines
-        .iter()
-        .for_each(|engine| println!("running on {:?}", engine.current()));
+    for engine in &engines {
+        println!("running on {:?}", engine.current());
+    }
     engines
 }
 
@@ -31,10 +31,8 @@ pub fn every_engine() -> Vec<Engine> {
 }
 
 fn check(engines: &mut [Engine], input: Layout, chain: &str, formats: &[PixelFormat]) {
-    let (plan, frame) = (
-        plan(input, chain, formats),
-        noise(input, &mut fastrand::Rng::with_seed(7)),
-    );
+    let plan = plan(input, chain, formats);
+    let frame = noise(input, &mut fastrand::Rng::with_seed(7));
     let expected = reference::run(&plan, &frame);
     for engine in engines {
         assert!(
@@ -45,35 +43,39 @@ fn check(engines: &mut [Engine], input: Layout, chain: &str, formats: &[PixelFor
     }
 }
 
+/// Two random filters. A blur of a small sigma is the likeliest.
 fn random_chain(random: &mut fastrand::Rng) -> String {
-    let filter = |_| match random.u8(..9) {
+    let first = random_filter(random);
+    let second = random_filter(random);
+    format!("{first},{second}")
+}
+
+fn random_filter(random: &mut fastrand::Rng) -> String {
+    match random.u8(..9) {
+        0 => "gray".into(),
+        1 => "mirror".into(),
+        2 => format!("convolve={}", random_symmetric_taps(random)),
+        3 => format!("blur={}", 256.0 * random.f64().powi(4)),
+        4 | 5 => format!("blur={}", 5.0 * random.f64()),
         6 => format!("rotate={}", 90 * random.u32(1..4)),
         7 => format!("scale={}x{}", random.u8(1..), random.u8(1..99)),
-        8 => format!(
+        _ => format!(
             "scale=70x40,crop={}x{}+{}+{}",
             random.u8(1..60),
             random.u8(1..30),
             random.u8(..10),
             random.u8(..10)
         ),
-        0 => "gray".into(),
-        1 => "mirror".into(),
-        2 => {
-            let side: Vec<String> = (0..random.usize(..32))
-                .map(|_| random.u8(..).to_string())
-                .collect();
-            let taps: Vec<&str> = side
-                .iter()
-                .map(String::as_str)
-                .chain(["9"])
-                .chain(side.iter().rev().map(String::as_str))
-                .collect();
-            format!("convolve={}", taps.join(":"))
-        }
-        3 => format!("blur={}", 256.0 * random.f64().powi(4)),
-        _ => format!("blur={}", 5.0 * random.f64()),
-    };
-    (0..2).map(filter).collect::<Vec<_>>().join(",")
+    }
+}
+
+fn random_symmetric_taps(random: &mut fastrand::Rng) -> String {
+    let radius = random.usize(..32);
+    let side: Vec<String> = (0..radius).map(|_| random.u8(..).to_string()).collect();
+    let mut taps = side.clone();
+    taps.push("9".into());
+    taps.extend(side.into_iter().rev());
+    taps.join(":")
 }
 
 #[test]
@@ -205,36 +207,33 @@ fn pictures_are_fitted_into_other_shapes() {
         ((3000, 40), (3, 3)),
         ((2, 2), (500, 300)),
     ] {
-        let (input, output) = (layout(from.0, from.1, Yuv420p), layout(to.0, to.1, Yuyv422));
+        let input = layout(from.0, from.1, Yuv420p);
+        let output = layout(to.0, to.1, Yuyv422);
         let mut graph = Graph::new(input);
         let picture = graph.input_picture();
         let product = graph.deliver(&picture, output);
-        let (plan, frame) = (
-            Arc::new(graph.finish(&[product])),
-            noise(input, &mut fastrand::Rng::with_seed(8)),
-        );
+        let plan = Arc::new(graph.finish(&[product]));
+        let frame = noise(input, &mut fastrand::Rng::with_seed(8));
         let expected = reference::run(&plan, &frame);
         assert!(
             to == (3, 3) || expected[0][..2] == [16, 128],
             "a corner is black"
         );
-        engines.iter_mut().for_each(|engine| {
+        for engine in &mut engines {
             assert!(
                 run(engine, &plan, &frame) == expected,
                 "{:?}",
                 engine.current()
-            )
-        });
+            );
+        }
     }
 }
 
 #[test]
 fn rgb_goes_through_the_opencl_gray_kernel() {
     let input = layout(4096, 256, Rgb24);
-    let (plan, frame) = (
-        plan(input, "gray", &[Rgb24]),
-        noise(input, &mut fastrand::Rng::with_seed(2)),
-    );
+    let plan = plan(input, "gray", &[Rgb24]);
+    let frame = noise(input, &mut fastrand::Rng::with_seed(2));
     assert!(plan.nodes.iter().any(|node| matches!(node.op, Op::Mix(_))));
     let luma = |rgb: &[u8]| {
         ((299 * u32::from(rgb[0]) + 587 * u32::from(rgb[1]) + 114 * u32::from(rgb[2]) + 500) / 1000)
@@ -250,7 +249,8 @@ fn rgb_goes_through_the_opencl_gray_kernel() {
 
 #[test]
 fn several_frames_are_in_flight_at_once_and_survive_a_failure() {
-    let (input, mut random) = (layout(320, 180, Yuv420p), fastrand::Rng::with_seed(3));
+    let input = layout(320, 180, Yuv420p);
+    let mut random = fastrand::Rng::with_seed(3);
     let plans = [
         plan(input, "blur=2", &[Yuv420p]),
         plan(input, "gray,blur=10", &[Yuv420p]),
