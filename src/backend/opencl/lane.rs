@@ -72,7 +72,7 @@ impl Lane {
                 _ => {
                     lane.add_image(context, plan, id, rows.clone())?;
                     if node.is_computed() {
-                        let launch = Launch::new(context, plan, id, rows, &lane.images)?;
+                        let launch = ops::compute(context, plan, id, rows, &lane.images)?;
                         lane.add_launch(launch, needs_scene[id]);
                     }
                 }
