@@ -230,10 +230,9 @@ impl Loopback {
 
     /// The driver takes each call for a whole frame.
     pub fn write(&self, frame: &[u8]) -> Result<()> {
-        match (&self.node.file).write(frame) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(self.failure(error)),
-        }
+        let result = (&self.node.file).write(frame);
+        let _written_bytes = result.map_err(|error| self.failure(error))?;
+        Ok(())
     }
 
     fn failure(&self, error: io::Error) -> Error {
