@@ -1,24 +1,23 @@
 //! The last resort when memory runs out: a message and status 1, where the process would abort.
 //!
 //! This belongs to the binary alone, since a library must leave the allocator and the signals to its user.
-//! The library's `os` module is private to it, so the few system calls here are made directly.
+
+// The library's `os` module is private, so the binary includes the one file that it needs.
+#[path = "os/abort.rs"]
+mod abort;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::{io, panic};
-
-use memmap2::MmapMut;
-use signal_hook::consts::SIGABRT;
-use signal_hook::low_level;
 
 /// More than the stack of a new thread. If not even this can be had, memory has run out.
 const PROBE_BYTES: usize = 16 << 20;
 const MESSAGE: &str = "error: out of memory\n  \
     use a smaller frame or a shorter chain, or raise the limit on memory (ulimit -v)\n";
+const FAILURE_STATUS: u8 = 1;
 
 /// It allocates nothing and takes no lock, so the allocator and a signal handler may call it.
 fn exit_with_message() -> ! {
-    let _ = rustix::io::write(rustix::stdio::stderr(), MESSAGE.as_bytes());
-    low_level::exit(1)
+    abort::exit_with_message(MESSAGE, FAILURE_STATUS)
 }
 
 /// The system's allocator, which ends the program when that fails.
@@ -58,7 +57,7 @@ unsafe impl GlobalAlloc for ExitOnFailure {
 fn exit_if_memory_has_run_out() {
     // Another thread may have freed memory since this one was refused, so the probe alone would miss it.
     let was_just_refused = io::Error::last_os_error().kind() == io::ErrorKind::OutOfMemory;
-    if was_just_refused || MmapMut::map_anon(PROBE_BYTES).is_err() {
+    if was_just_refused || !abort::can_get_memory(PROBE_BYTES) {
         exit_with_message();
     }
 }
@@ -72,10 +71,6 @@ pub fn catch_other_failures() {
         usual_hook(panic);
     }));
 
-    let on_abort = || {
-        exit_if_memory_has_run_out();
-        let _ = low_level::emulate_default_handler(SIGABRT);
-    };
     // SAFETY: the handler only makes system calls. It allocates nothing and takes no lock.
-    unsafe { low_level::register(SIGABRT, on_abort) }.expect("SIGABRT may be handled");
+    unsafe { abort::before_abort(exit_if_memory_has_run_out) }.expect("SIGABRT may be handled");
 }

@@ -4,16 +4,12 @@ use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{self, ChildStderr, Command, Stdio};
 use std::thread::{self, JoinHandle};
 
-use rustix::process::{Signal, set_parent_process_death_signal};
-
 use crate::error::{Error, Result};
+use crate::os;
 
 const TAIL_LINES: usize = 6;
 const MAX_LINE_BYTES: u64 = 500;
@@ -78,20 +74,6 @@ pub struct Child {
     listener: Option<JoinHandle<String>>,
 }
 
-/// Runs in the child before it starts. A service manager may send SIGTERM to every process of a unit, and ffmpeg
-/// would then end before it has all its frames. It keeps a blocked signal blocked, and still obeys SIGINT.
-fn leave_the_end_to_us() -> io::Result<()> {
-    let mut signals = MaybeUninit::uninit();
-    // SAFETY: the first call initialises the set, which the others use.
-    unsafe {
-        libc::sigemptyset(signals.as_mut_ptr());
-        libc::sigaddset(signals.as_mut_ptr(), libc::SIGTERM);
-        libc::sigaddset(signals.as_mut_ptr(), libc::SIGHUP);
-        libc::sigprocmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
-    }
-    Ok(set_parent_process_death_signal(Some(Signal::INT))?)
-}
-
 fn last_lines(messages: ChildStderr) -> String {
     let mut messages = BufReader::new(messages);
     let mut tail = VecDeque::new();
@@ -138,13 +120,12 @@ impl Child {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        // In a group of its own it does not get the terminal's Ctrl-C, so we decide how it ends.
-        command.process_group(0);
         command
             .env_remove("FFREPORT")
             .env("AV_LOG_FORCE_NOCOLOR", "1");
-        // SAFETY: the function makes only async-signal-safe calls, and neither allocates nor locks.
-        unsafe { command.pre_exec(leave_the_end_to_us) };
+        // A stop request that reached ffmpeg would end it before it has all its frames.
+        os::process::shield_from_stop_requests(&mut command);
+        os::process::interrupt_when_orphaned(&mut command);
 
         let mut process = command.spawn().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Error::new(format!(
@@ -164,12 +145,12 @@ impl Child {
 
     /// Its standard input. Call it once.
     pub fn input(&mut self) -> File {
-        OwnedFd::from(self.process.stdin.take().expect("it is taken once")).into()
+        os::process::take_stdin(&mut self.process).expect("it is taken once")
     }
 
     /// Its standard output. Call it once.
     pub fn output(&mut self) -> File {
-        OwnedFd::from(self.process.stdout.take().expect("it is taken once")).into()
+        os::process::take_stdout(&mut self.process).expect("it is taken once")
     }
 
     /// Waits for its end, and gives the errors that it printed though it succeeded.

@@ -13,6 +13,7 @@ use super::nut;
 use super::probe::{self, Pixels, Probe, Track};
 use crate::error::{Error, Result};
 use crate::frame::{Layout, Model, PIPE_BYTES, PixelFormat, Rate, Size};
+use crate::os::pipes;
 
 /// The formats that need no conversion. The j formats are listed so that full range stays as it is.
 const PLAIN_FORMATS: &str = "yuv420p|yuvj420p|yuv422p|yuvj422p|yuv444p|yuvj444p|gray|rgb24|rgba";
@@ -165,7 +166,7 @@ impl Decoder {
     pub fn start(decoding: Decoding, path: Option<&Path>, name: &str) -> Result<Self> {
         let mut ffmpeg = Child::ffmpeg(&decoding.arguments(path), &format!("read {name}"))?;
         let output = ffmpeg.output();
-        let _ = rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES);
+        pipes::request_capacity(&output, PIPE_BYTES);
         Ok(Self {
             ffmpeg,
             output: BufReader::with_capacity(1024, output),

@@ -1,10 +1,13 @@
 //! Finds a video encoder that this machine's ffmpeg has, and gives its options.
 
+use std::path::Path;
+
 use super::child::{Arguments, Child, Passthrough};
 use super::muxer::Muxer;
 use super::origin::Colour;
 use crate::error::{Error, Result};
 use crate::frame::{Fields, Layout, Matrix, Range, Rate, Siting};
+use crate::os::files::ZEROS_PATH;
 
 /// OpenH264 has no measure of quality, and at this rate it looks about as good as x264 does with ours.
 const OPENH264_BITS_PER_PIXEL: f64 = 0.3;
@@ -69,9 +72,9 @@ impl VideoEncoder {
         for &library in Library::all_for(muxer) {
             for passthrough in [Passthrough::Vsync, Passthrough::FpsMode] {
                 let mut arguments = Arguments::default();
-                arguments.words(
-                    "-f rawvideo -pixel_format yuv420p -video_size 32x32 -i file:/dev/zero -frames:v 1",
-                );
+                arguments.words("-f rawvideo -pixel_format yuv420p -video_size 32x32");
+                arguments.input(Some(Path::new(ZEROS_PATH)));
+                arguments.words("-frames:v 1");
                 arguments.words(passthrough.words());
                 arguments.words(&format!("-c:v {} -threads 1 -f null -", library.name()));
                 match Child::ffmpeg(&arguments, action)?.finish() {

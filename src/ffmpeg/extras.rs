@@ -12,6 +12,7 @@ use super::muxer::{Muxer, TagSupport};
 use super::probe::{self, Kind, Track};
 use super::recording::Recording;
 use super::tracks::{self, HOUSEKEEPING_TAGS, Job, Way};
+use crate::os::files::NULL_PATH;
 
 /// Every encoder that is used takes these, and every player knows them.
 const CHANNEL_LAYOUTS: &str = "7.1|5.1|stereo|mono";
@@ -363,11 +364,11 @@ fn rehearse(track: &Track, way: Way, recording: &Recording, muxer: &Muxer, job: 
     add_track(&mut arguments, track, way, muxer, 0, 0);
     arguments.words(&format!("-map_chapters -1 -frames:0 3 -f {}", muxer.name));
     // Some tracks can be written only where the muxer may go back.
-    arguments.words(if job.is_streamed {
-        "pipe:1"
+    if job.is_streamed {
+        arguments.words("pipe:1");
     } else {
-        "file:/dev/null"
-    });
+        arguments.file(Path::new(NULL_PATH));
+    }
     let Ok(mut ffmpeg) = Child::ffmpeg(&arguments, "try a track") else {
         return false;
     };

@@ -13,6 +13,11 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::fs::{Access, MemfdFlags, memfd_create};
 
+/// A file that discards what is written to it, and allows seeking.
+pub const NULL_PATH: &str = "/dev/null";
+/// A file that reads as zeros without end.
+pub const ZEROS_PATH: &str = "/dev/zero";
+
 /// The sticky bit, which has no meaning on a plain file. Some file systems do not keep it.
 const MARK: u32 = 0o1000;
 const EVENT_BUFFER_BYTES: usize = 4096;

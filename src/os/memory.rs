@@ -1,16 +1,28 @@
 //! Memory that comes straight from the system, past the allocator.
 
+use std::fs::File;
 use std::io;
 use std::ops::{Deref, DerefMut};
 
 use memmap2::{Advice, MmapMut};
 
-/// Zeroed bytes that start on a page, and go back to the system when they are dropped.
+/// Bytes that start on a page, and go back to the system when they are dropped.
 pub struct Pages(MmapMut);
 
 impl Pages {
+    /// The bytes are zeroed.
     pub fn allocate(bytes: usize) -> io::Result<Self> {
         MmapMut::map_anon(bytes).map(Self)
+    }
+
+    /// The bytes of a file, so that another process that has the file sees what is written to them.
+    ///
+    /// # Safety
+    ///
+    /// Nothing else may write to the file or shorten it while the pages live.
+    pub unsafe fn of_file(file: &File) -> io::Result<Self> {
+        // SAFETY: the caller has promised that the file changes only through this mapping.
+        unsafe { MmapMut::map_mut(file) }.map(Self)
     }
 
     /// Asks for the largest pages that the system has. It may decline, which only costs speed.
@@ -44,14 +56,14 @@ mod file {
     use std::os::fd::AsRawFd;
     use std::path::PathBuf;
 
-    use rustix::fs::{MemfdFlags, memfd_create};
+    use crate::os::files::memory_file;
 
     /// A file that never touches a disk, and is gone when it is dropped.
     pub struct MemoryFile(File);
 
     impl MemoryFile {
         pub fn holding(bytes: &[u8]) -> io::Result<Self> {
-            let mut file = File::from(memfd_create("softlens", MemfdFlags::CLOEXEC)?);
+            let mut file = memory_file("softlens")?;
             file.write_all(bytes)?;
             Ok(Self(file))
         }

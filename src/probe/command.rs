@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::fd::OwnedFd;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
@@ -15,6 +14,7 @@ use super::reading::{Arrival, Reading};
 use super::{Options, code};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat, Rate, Size};
+use crate::os::process;
 use crate::sink::{FrameWriter, y4m_header};
 use crate::source;
 
@@ -116,17 +116,17 @@ fn spawn_with_pipes(command_line: &[OsString]) -> std::io::Result<Child> {
 
 /// Starts a thread that feeds the program, and one that reads its output.
 fn start_threads(schedule: Schedule, child: &mut Child) -> Receiver<Event> {
-    let stdin = child.stdin.take().expect("it is piped");
-    let stdout = child.stdout.take().expect("it is piped");
+    let stdin = process::take_stdin(child).expect("it is piped");
+    let stdout = process::take_stdout(child).expect("it is piped");
     let schedule = Arc::new(schedule);
     let (sender, events) = crossbeam_channel::unbounded();
     thread::spawn({
         let schedule = schedule.clone();
         let sender = sender.clone();
-        move || schedule.send(OwnedFd::from(stdin).into(), &sender)
+        move || schedule.send(stdin, &sender)
     });
     thread::spawn(move || {
-        let result = schedule.receive(OwnedFd::from(stdout).into(), &sender);
+        let result = schedule.receive(stdout, &sender);
         let _ = sender.send(Event::Ended(result));
     });
     events

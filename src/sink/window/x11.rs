@@ -6,7 +6,6 @@ use std::error::Error;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
-use memmap2::MmapMut;
 use raw_window_handle::{HasWindowHandle, RawWindowHandle};
 use x11_dl::xlib::{Display, XErrorEvent, Xlib};
 use x11rb::connection::Connection;
@@ -15,6 +14,7 @@ use x11rb::protocol::xproto::{ConnectionExt as _, CreateGCAux, ImageFormat};
 use x11rb::rust_connection::RustConnection;
 
 use crate::frame::Size;
+use crate::os::memory::Pages;
 use crate::os::{files, sockets};
 
 /// Of a BGRA pixel.
@@ -69,7 +69,7 @@ pub fn survive_errors(lost: impl Fn() + Send + Sync + 'static) {
 /// Memory that the server shares with us.
 struct Segment {
     id: u32,
-    memory: MmapMut,
+    memory: Pages,
 }
 
 /// Draws on a minifb window over a connection of its own.
@@ -123,7 +123,7 @@ impl Canvas {
             let file = files::memory_file("softlens-window")?;
             file.set_len(bytes as u64)?;
             // SAFETY: only the server shares the file, and it attaches read-only.
-            let memory = unsafe { MmapMut::map_mut(&file) }?;
+            let memory = unsafe { Pages::of_file(&file) }?;
             let id = self.connection.generate_id()?;
             self.connection.shm_attach_fd(id, file, true)?.check()?;
             self.segment = Some(Segment { id, memory });
