@@ -1,6 +1,8 @@
 //! As much of the NUT container as raw video on a pipe needs.
 
+mod frame_codes;
 mod read;
+mod values;
 mod write;
 
 pub use read::Reader;
@@ -10,20 +12,34 @@ use crate::frame::PixelFormat;
 
 const MAGIC: &[u8; 25] = b"nut/multimedia container\0";
 
-const MAIN: u64 = 0x4e4d_7a56_1f5f_04ad;
-const STREAM: u64 = 0x4e53_1140_5bf2_f9db;
-const SYNC: u64 = 0x4e4b_e4ad_eeca_4569;
-const INFO: u64 = 0x4e49_ab68_b596_ba78;
+const VERSION: u64 = 3;
 
-const KEY: u64 = 1;
-const CODED_PTS: u64 = 8;
-const STREAM_ID: u64 = 16;
-const SIZE_MSB: u64 = 32;
-const CHECKSUM: u64 = 64;
-const RESERVED: u64 = 128;
-const HEADER_INDEX: u64 = 1024;
-const MATCH_TIME: u64 = 2048;
-const CODED: u64 = 4096;
+/// The eight bytes that each kind of packet starts with. Frames are not packets.
+mod start_code {
+    pub const MAIN: u64 = 0x4e4d_7a56_1f5f_04ad;
+    pub const STREAM: u64 = 0x4e53_1140_5bf2_f9db;
+    pub const SYNC: u64 = 0x4e4b_e4ad_eeca_4569;
+    pub const INFO: u64 = 0x4e49_ab68_b596_ba78;
+    /// All start codes begin with this, and no frame does.
+    pub const FIRST_BYTE: u8 = b'N';
+}
+
+/// A frame's flags. All but the first say that its header has the field of that name.
+mod flag {
+    pub const KEY: u64 = 1;
+    pub const CODED_PTS: u64 = 8;
+    pub const STREAM_ID: u64 = 16;
+    pub const SIZE_MSB: u64 = 32;
+    pub const CHECKSUM: u64 = 64;
+    pub const RESERVED: u64 = 128;
+    pub const HEADER_INDEX: u64 = 1024;
+    pub const MATCH_TIME: u64 = 2048;
+    pub const CODED_FLAGS: u64 = 4096;
+}
+
+/// The type of an info packet's value that is text: -1, coded as a signed number.
+const TEXT_TYPE: u64 = 2;
+const RATE_KEY: &[u8] = b"r_frame_rate";
 
 /// The formats that travel, with ffmpeg's tags for them.
 pub const FORMATS: [(PixelFormat, &[u8; 4]); 6] = [
@@ -54,15 +70,15 @@ mod tests {
                 PixelFormat::Gray,
             )
         };
-        let (rate, times) = (
-            Rate::new(30000, 1001).unwrap(),
-            [0, 40, 41, 90_000_000].map(Duration::from_millis),
-        );
+        let rate = Rate::new(30000, 1001).unwrap();
+        let times = [0, 40, 41, 90_000_000].map(Duration::from_millis);
         let mut writer = Writer::new(layout, rate);
-        let bytes: Vec<u8> = times
-            .iter()
-            .flat_map(|&time| [writer.frame_prefix(time), b"abc".into()].concat())
-            .collect();
+        let mut bytes = Vec::new();
+        for time in times {
+            bytes.extend(writer.frame_prefix(time));
+            bytes.extend(b"abc");
+        }
+
         let mut input = &bytes[..];
         let mut reader = Reader::default();
         reader.read_header(&mut input).unwrap();
@@ -78,9 +94,7 @@ mod tests {
             assert_eq!(input.split_off(..3).unwrap(), b"abc");
         }
         assert_eq!(reader.next_frame(&mut input).unwrap(), None);
-        assert_eq!(
-            (reader.rate, reader.layout(0).unwrap()),
-            (Some(rate), layout)
-        );
+        assert_eq!(reader.rate, Some(rate));
+        assert_eq!(reader.layout(0).unwrap(), layout);
     }
 }

@@ -3,80 +3,75 @@
 use std::io::{self, BufRead, Cursor, Read};
 use std::time::Duration;
 
-use super::*;
+use super::frame_codes::{self, FrameCode};
+use super::values::{invalid, read_bytes, read_number, read_numbers, read_string};
+use super::{FORMATS, MAGIC, RATE_KEY, TEXT_TYPE, VERSION, flag, start_code};
 use crate::error::{Error, Result};
-use crate::frame::{Layout, Rate, Size};
-
-fn invalid(what: &str) -> io::Error {
-    io::Error::new(
-        io::ErrorKind::InvalidData,
-        format!("its NUT stream has {what}"),
-    )
-}
-
-fn array<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    input.read_exact(&mut bytes).map(|()| bytes)
-}
-
-/// Seven bits to a byte, highest first.
-fn number(input: &mut impl Read) -> io::Result<u64> {
-    let mut value = 0;
-    loop {
-        let [byte] = array(input)?;
-        value = value << 7 | u64::from(byte & 0x7f);
-        if byte < 0x80 {
-            return Ok(value);
-        }
-    }
-}
-
-fn signed(coded: u64) -> i64 {
-    if coded % 2 == 1 {
-        (coded / 2 + 1) as i64
-    } else {
-        -((coded / 2) as i64)
-    }
-}
-
-fn numbers<const N: usize>(input: &mut impl Read) -> io::Result<[u64; N]> {
-    let mut values = [0; N];
-    values
-        .iter_mut()
-        .try_for_each(|value| number(input).map(|read| *value = read))?;
-    Ok(values)
-}
-
-fn string<'a>(input: &mut &'a [u8]) -> io::Result<&'a [u8]> {
-    let length = number(input)? as usize;
-    input
-        .split_off(..length)
-        .ok_or_else(|| invalid("a cut-off string"))
-}
-
-/// What a frame's first byte says about it.
-#[derive(Clone, Copy, Default)]
-struct Code {
-    flags: u64,
-    stream: u64,
-    pts_step: i64,
-    size_factor: u64,
-    size_rest: u64,
-    reserved: u64,
-}
+use crate::frame::{Layout, PixelFormat, Rate, Size};
 
 /// ffmpeg's tag for ten-bit 4:2:0, which has the layout of eight-bit 4:2:0 with two bytes for a sample.
 const TEN_BITS_TAG: &[u8] = b"Y3\x0b\x0a";
 /// Only a frame of up to this length may have its first bytes left out.
 const MAX_ELIDING_BYTES: u64 = 4096;
+/// A longer packet has a checksum after its length.
+const MAX_SHORT_PACKET_BYTES: u64 = 4096;
+const CHECKSUM_BYTES: usize = 4;
+/// The decoder asks for no more.
+const MAX_STREAMS: u64 = 3;
+const MAX_PTS_BITS: u64 = 47;
+const NANOS_PER_SECOND: u128 = 1_000_000_000;
+
+/// So many ticks take so many seconds.
+#[derive(Clone, Copy, Default)]
+struct TimeBase {
+    seconds: u64,
+    ticks: u64,
+}
+
+impl TimeBase {
+    fn time_of(self, pts: i64) -> Duration {
+        let scaled = pts.max(0) as u128 * u128::from(self.seconds);
+        let nanos = scaled.saturating_mul(NANOS_PER_SECOND) / u128::from(self.ticks);
+        Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX))
+    }
+}
 
 #[derive(Clone, Default)]
 struct Stream {
+    /// How many low bits a shortened timestamp has.
     pts_bits: u32,
     last_pts: i64,
-    tag: Vec<u8>,
-    /// Width, height, and the pixel's width and height.
-    shape: [u64; 4],
+    format_tag: Vec<u8>,
+    width: usize,
+    height: usize,
+    pixel_aspect: (u32, u32),
+}
+
+impl Stream {
+    fn format(&self) -> Result<PixelFormat> {
+        let tag = &self.format_tag;
+        match FORMATS.iter().find(|(_, known)| tag == known) {
+            Some(&(format, _)) => Ok(format),
+            None if tag == TEN_BITS_TAG => Ok(PixelFormat::Yuv420p),
+            None => Err(Error::new(format!(
+                "ffmpeg sends frames in the unknown format {}",
+                tag.escape_ascii()
+            ))),
+        }
+    }
+
+    /// A small number is the low bits of a timestamp. Any other is a whole timestamp, raised to lie above those.
+    fn decode_pts(&self, coded: i64) -> i64 {
+        let span = 1i64 << self.pts_bits;
+        if coded >= span {
+            return coded - span;
+        }
+        // Of the timestamps that have these low bits, it is the one nearest to the last.
+        let mask = span - 1;
+        let earliest = self.last_pts.wrapping_sub(mask / 2);
+        let offset = coded.wrapping_sub(earliest) & mask;
+        earliest.wrapping_add(offset)
+    }
 }
 
 /// A frame whose bytes come next.
@@ -84,18 +79,18 @@ struct Stream {
 pub struct FrameHeader {
     pub stream: usize,
     pub time: Duration,
-    /// With those that were left out.
+    /// This includes the bytes that were left out.
     pub bytes: usize,
 }
 
 #[derive(Default)]
 pub struct Reader {
-    codes: Vec<Code>,
-    /// Seconds to ticks. All streams share it.
-    time_base: (u64, u64),
+    frame_codes: Vec<FrameCode>,
+    /// All streams share it.
+    time_base: TimeBase,
     streams: Vec<Stream>,
     /// Common starts of frames, which a frame names by number in place of holding them.
-    starts: Vec<Vec<u8>>,
+    common_starts: Vec<Vec<u8>>,
     /// The start that was left out of the latest frame.
     elided: Vec<u8>,
     pub rate: Option<Rate>,
@@ -104,32 +99,23 @@ pub struct Reader {
 impl Reader {
     /// Reads the headers, up to the first frame.
     pub fn read_header(&mut self, input: &mut impl BufRead) -> io::Result<()> {
-        if array(input)? != *MAGIC {
+        if read_bytes(input)? != *MAGIC {
             return Err(invalid("no header"));
         }
-        self.read_packets(input).map(drop)
+        self.read_packets(input)?;
+        Ok(())
     }
 
-    /// Of the stream's first frame.
+    /// The layout of the stream's first frame.
     pub fn layout(&self, stream: usize) -> Result<Layout> {
-        let Stream { tag, shape, .. } = self
+        let stream = self
             .streams
             .get(stream)
             .ok_or_else(|| Error::new("ffmpeg sends no picture"))?;
-        let format = match FORMATS.iter().find(|(_, known)| tag == known) {
-            Some(&(format, _)) => format,
-            None if tag == TEN_BITS_TAG => PixelFormat::Yuv420p,
-            None => {
-                return Err(Error::new(format!(
-                    "ffmpeg sends frames in the unknown format {}",
-                    tag.escape_ascii()
-                )));
-            }
-        };
-        let [width, height, across, down] = *shape;
-        let size = Size::new(width as usize, height as usize)?;
+        let format = stream.format()?;
+        let size = Size::new(stream.width, stream.height)?;
         Ok(Layout {
-            pixel_aspect: (across as u32, down as u32),
+            pixel_aspect: stream.pixel_aspect,
             ..Layout::untagged(size, format)
         })
     }
@@ -139,26 +125,28 @@ impl Reader {
         Cursor::new(std::mem::take(&mut self.elided))
     }
 
-    /// Reads all that comes before the next frame. False at the end of the stream.
+    fn stream_mut(&mut self, index: u64) -> io::Result<&mut Stream> {
+        self.streams
+            .get_mut(index as usize)
+            .ok_or_else(|| invalid("an unknown stream"))
+    }
+
+    /// Reads all that comes before the next frame, and gives whether there is one.
     fn read_packets(&mut self, input: &mut impl BufRead) -> io::Result<bool> {
-        while input.fill_buf()?.first() == Some(&b'N') {
-            let (kind, length) = (u64::from_be_bytes(array(input)?), number(input)?);
-            if length > 4096 {
-                array::<4>(input)?;
+        while input.fill_buf()?.first() == Some(&start_code::FIRST_BYTE) {
+            let kind = u64::from_be_bytes(read_bytes(input)?);
+            let length = read_number(input)?;
+            if length > MAX_SHORT_PACKET_BYTES {
+                read_bytes::<CHECKSUM_BYTES>(input)?;
             }
             let mut body = Vec::new();
             input.take(length).read_to_end(&mut body)?;
-            let body = &mut &body[..];
+            let body = &mut body.as_slice();
             match kind {
-                MAIN => self.read_main(body)?,
-                STREAM => self.read_stream(body)?,
-                SYNC => {
-                    let pts = number(body)? as i64;
-                    for stream in &mut self.streams {
-                        stream.last_pts = pts;
-                    }
-                }
-                INFO => self.read_info(body)?,
+                start_code::MAIN => self.read_main(body)?,
+                start_code::STREAM => self.read_stream(body)?,
+                start_code::SYNC => self.read_sync(body)?,
+                start_code::INFO => self.read_info(body)?,
                 _ => {}
             }
         }
@@ -166,80 +154,68 @@ impl Reader {
     }
 
     fn read_main(&mut self, body: &mut &[u8]) -> io::Result<()> {
-        let [3, stream_count @ 1..=3, _, 1, seconds, ticks @ 1..=u64::MAX] = numbers(body)? else {
+        let [version, stream_count, _max_distance, time_base_count] = read_numbers(body)?;
+        let [seconds, ticks] = read_numbers(body)?;
+        let is_expected = version == VERSION
+            && (1..=MAX_STREAMS).contains(&stream_count)
+            && time_base_count == 1
+            && ticks > 0;
+        if !is_expected {
             return Err(invalid("other streams than were asked for"));
-        };
-        self.time_base = (seconds, ticks);
+        }
+        self.time_base = TimeBase { seconds, ticks };
         self.streams
             .resize(stream_count as usize, Stream::default());
-        self.codes.clear();
-        // Runs of codes. The first three fields carry over from one run to the next.
-        let mut fields = [0, 1, 0, 0, 0, 0];
-        while self.codes.len() < 256 {
-            let [flags, given] = numbers(body)?;
-            fields[3..].fill(0);
-            for index in 0..given as usize {
-                let value = number(body)?;
-                fields
-                    .get_mut(index)
-                    .into_iter()
-                    .for_each(|field| *field = value);
-            }
-            let [pts_step, size_factor, stream, size, reserved, count] = fields;
-            let count = if given > 5 {
-                count
-            } else {
-                size_factor.saturating_sub(size)
-            };
-            for step in 0..count.min(256) {
-                // 'N' starts a packet, so it is no frame's code.
-                if self.codes.len() == usize::from(b'N') {
-                    self.codes.push(Code::default());
-                }
-                self.codes.push(Code {
-                    flags,
-                    stream,
-                    pts_step: signed(pts_step),
-                    size_factor,
-                    size_rest: size.wrapping_add(step),
-                    reserved,
-                });
-            }
-        }
+        self.frame_codes = frame_codes::read_table(body)?;
+
         // Number 0 is the empty start.
-        self.starts = vec![Vec::new()];
-        for _ in 0..number(body)? {
-            self.starts.push(string(body)?.into());
+        self.common_starts = vec![Vec::new()];
+        let start_count = read_number(body)?;
+        for _ in 0..start_count {
+            self.common_starts.push(read_string(body)?.into());
         }
         Ok(())
     }
 
     fn read_stream(&mut self, body: &mut &[u8]) -> io::Result<()> {
-        let [index, _] = numbers(body)?;
-        let stream = self
-            .streams
-            .get_mut(index as usize)
-            .ok_or_else(|| invalid("an unknown stream"))?;
-        stream.tag = string(body)?.into();
-        let [_, pts_bits @ 0..48, _, _, _] = numbers(body)? else {
+        let [index, _class] = read_numbers(body)?;
+        let stream = self.stream_mut(index)?;
+        stream.format_tag = read_string(body)?.into();
+
+        let [_time_base, pts_bits, _max_pts_distance, _delay, _flags] = read_numbers(body)?;
+        if pts_bits > MAX_PTS_BITS {
             return Err(invalid("too long timestamps"));
-        };
-        string(body)?;
+        }
         stream.pts_bits = pts_bits as u32;
-        stream.shape = numbers(body)?;
+
+        let _codec_data = read_string(body)?;
+        let [width, height, pixel_width, pixel_height] = read_numbers(body)?;
+        stream.width = width as usize;
+        stream.height = height as usize;
+        stream.pixel_aspect = (pixel_width as u32, pixel_height as u32);
+        Ok(())
+    }
+
+    fn read_sync(&mut self, body: &mut &[u8]) -> io::Result<()> {
+        let pts = read_number(body)? as i64;
+        for stream in &mut self.streams {
+            stream.last_pts = pts;
+        }
         Ok(())
     }
 
     fn read_info(&mut self, body: &mut &[u8]) -> io::Result<()> {
-        let [.., count] = numbers::<5>(body)?;
-        for _ in 0..count {
-            // ffmpeg writes only text, whose type is -1.
-            let (name, -1) = (string(body)?, signed(number(body)?)) else {
+        let [_stream, _chapter, _start, _length, entry_count] = read_numbers(body)?;
+        for _ in 0..entry_count {
+            let key = read_string(body)?;
+            let value_type = read_number(body)?;
+            // ffmpeg writes only text.
+            if value_type != TEXT_TYPE {
                 break;
-            };
-            let value = String::from_utf8_lossy(string(body)?);
-            if name == b"r_frame_rate" {
-                self.rate = value.parse().ok();
+            }
+            let value = read_string(body)?;
+            if key == RATE_KEY {
+                self.rate = String::from_utf8_lossy(value).parse().ok();
             }
         }
         Ok(())
@@ -247,63 +223,66 @@ impl Reader {
 
     /// `None` at the end. The caller reads the frame's bytes.
     pub fn next_frame(&mut self, input: &mut impl BufRead) -> io::Result<Option<FrameHeader>> {
-        if !self.read_packets(input)? {
+        let has_frame = self.read_packets(input)?;
+        if !has_frame {
             return Ok(None);
         }
+        self.read_frame_header(input).map(Some)
+    }
+
+    fn read_frame_header(&mut self, input: &mut impl Read) -> io::Result<FrameHeader> {
+        let [first_byte] = read_bytes(input)?;
         let code = *self
-            .codes
-            .get(usize::from(array::<1>(input)?[0]))
+            .frame_codes
+            .get(usize::from(first_byte))
             .ok_or_else(|| invalid("no main header"))?;
-        let flags = code.flags
-            ^ if code.flags & CODED != 0 {
-                number(input)?
-            } else {
-                0
-            };
-        let mut field = |flag: u64| (flags & flag != 0).then(|| number(input)).transpose();
-        let index = field(STREAM_ID)?.unwrap_or(code.stream) as usize;
-        let stream = self
-            .streams
-            .get_mut(index)
-            .ok_or_else(|| invalid("an unknown stream"))?;
-        let span = 1i64 << stream.pts_bits;
-        stream.last_pts = match field(CODED_PTS)?.map(|coded| coded as i64) {
+        let flipped_flags = read_field(input, code.flags, flag::CODED_FLAGS)?.unwrap_or(0);
+        let flags = code.flags ^ flipped_flags;
+
+        let stream_index = read_field(input, flags, flag::STREAM_ID)?.unwrap_or(code.stream);
+        let stream = self.stream_mut(stream_index)?;
+        let pts = match read_field(input, flags, flag::CODED_PTS)? {
+            Some(coded) => stream.decode_pts(coded as i64),
             None => stream.last_pts.wrapping_add(code.pts_step),
-            Some(whole) if whole >= span => whole - span,
-            // Only the low bits were sent; the time is the nearest one that has them.
-            Some(low) => {
-                let earliest = stream.last_pts.wrapping_sub((span - 1) / 2);
-                (low.wrapping_sub(earliest) & (span - 1)).wrapping_add(earliest)
-            }
         };
-        let length = field(SIZE_MSB)?
-            .unwrap_or(0)
+        stream.last_pts = pts;
+
+        let size_steps = read_field(input, flags, flag::SIZE_MSB)?.unwrap_or(0);
+        let length = size_steps
             .wrapping_mul(code.size_factor)
             .wrapping_add(code.size_rest);
-        field(MATCH_TIME)?;
-        let start = field(HEADER_INDEX)?
-            .filter(|_| length <= MAX_ELIDING_BYTES)
-            .unwrap_or(0);
-        self.elided = self
-            .starts
-            .get(start as usize)
-            .ok_or_else(|| invalid("an unknown start"))?
-            .clone();
-        for _ in 0..field(RESERVED)?.unwrap_or(code.reserved) {
-            number(input)?;
+        let _match_time = read_field(input, flags, flag::MATCH_TIME)?;
+
+        let start_index = match read_field(input, flags, flag::HEADER_INDEX)? {
+            Some(index) if length <= MAX_ELIDING_BYTES => index as usize,
+            _ => 0,
+        };
+        let start = self
+            .common_starts
+            .get(start_index)
+            .ok_or_else(|| invalid("an unknown start"))?;
+        self.elided = start.clone();
+
+        let reserved_count =
+            read_field(input, flags, flag::RESERVED)?.unwrap_or(code.reserved_count);
+        for _ in 0..reserved_count {
+            read_number(input)?;
         }
-        if flags & CHECKSUM != 0 {
-            array::<4>(input)?;
+        if flags & flag::CHECKSUM != 0 {
+            read_bytes::<CHECKSUM_BYTES>(input)?;
         }
-        let (seconds, ticks) = self.time_base;
-        let nanos = (stream.last_pts.max(0) as u128 * u128::from(seconds))
-            .saturating_mul(1_000_000_000)
-            / u128::from(ticks);
-        let time = Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX));
-        Ok(Some(FrameHeader {
-            stream: index,
-            time,
+        Ok(FrameHeader {
+            stream: stream_index as usize,
+            time: self.time_base.time_of(pts),
             bytes: length as usize,
-        }))
+        })
     }
+}
+
+/// Reads a number of a frame's header that is there only if `flags` include `field_flag`.
+fn read_field(input: &mut impl Read, flags: u64, field_flag: u64) -> io::Result<Option<u64>> {
+    if flags & field_flag == 0 {
+        return Ok(None);
+    }
+    read_number(input).map(Some)
 }

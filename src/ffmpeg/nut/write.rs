@@ -4,35 +4,111 @@ use std::time::Duration;
 
 use crc::{Algorithm, CRC_32_CKSUM, Crc};
 
-use super::*;
+use super::values::{put_number, put_string};
+use super::{FORMATS, MAGIC, RATE_KEY, TEXT_TYPE, VERSION, flag, start_code};
 use crate::frame::{Layout, Rate};
 
+/// A coded timestamp that fits in so many bits would be taken for the low bits of one.
 const PTS_BITS: u64 = 7;
+/// This is fine enough for uneven times.
+const MIN_TICKS_PER_SECOND: u64 = 90_000;
+/// Start codes are at most this far apart, unless only one frame lies between them.
+const MAX_DISTANCE_BYTES: u64 = 32767;
 const CRC: Crc<u32> = Crc::<u32>::new(&Algorithm {
     xorout: 0,
     ..CRC_32_CKSUM
 });
 
-fn numbers(values: &[u64]) -> Vec<u8> {
-    let digits = |&value: &u64| {
-        (0..=value.max(1).ilog2() / 7)
-            .rev()
-            .map(move |place| (value >> (7 * place)) as u8 & 0x7f | u8::from(place > 0) << 7)
-    };
-    values.iter().flat_map(digits).collect()
+fn append_checksum(bytes: &mut Vec<u8>) {
+    let checksum = CRC.checksum(bytes);
+    bytes.extend(checksum.to_be_bytes());
 }
 
-fn string(bytes: &[u8]) -> Vec<u8> {
-    [&numbers(&[bytes.len() as u64]), bytes].concat()
+/// The packet must be short enough to need no checksum of its header.
+fn put_packet(output: &mut Vec<u8>, start_code: u64, mut body: Vec<u8>) {
+    append_checksum(&mut body);
+    output.extend(start_code.to_be_bytes());
+    put_string(output, &body);
 }
 
-fn checked(bytes: Vec<u8>) -> Vec<u8> {
-    [&bytes[..], &CRC.checksum(&bytes).to_be_bytes()].concat()
+fn main_header(ticks_per_second: u64) -> Vec<u8> {
+    let mut body = Vec::new();
+    put_number(&mut body, VERSION);
+    put_number(&mut body, 1); // streams
+    put_number(&mut body, MAX_DISTANCE_BYTES);
+    put_number(&mut body, 1); // time bases
+    put_number(&mut body, 1); // seconds
+    put_number(&mut body, ticks_per_second);
+
+    // One run of frame codes fills the table, and leaves the flags to each frame.
+    put_number(&mut body, flag::CODED_FLAGS);
+    put_number(&mut body, 6); // fields that follow
+    put_number(&mut body, 0); // timestamp step
+    put_number(&mut body, 1); // size factor
+    put_number(&mut body, 0); // stream
+    put_number(&mut body, 0); // size rest
+    put_number(&mut body, 0); // reserved numbers
+    put_number(&mut body, 255); // codes
+
+    put_number(&mut body, 0); // common starts of frames
+    body
 }
 
-/// A packet short enough to need no checksum of its header.
-fn packet(kind: u64, body: &[Vec<u8>]) -> Vec<u8> {
-    [kind.to_be_bytes().into(), string(&checked(body.concat()))].concat()
+fn stream_header(layout: Layout, ticks_per_second: u64) -> Vec<u8> {
+    let (_, format_tag) = FORMATS
+        .into_iter()
+        .find(|(format, _)| *format == layout.format)
+        .expect("the caller chose from them");
+    let (pixel_width, pixel_height) = layout.pixel_aspect;
+
+    let mut body = Vec::new();
+    put_number(&mut body, 0); // stream
+    put_number(&mut body, 0); // class: video
+    put_string(&mut body, format_tag);
+    put_number(&mut body, 0); // time base
+    put_number(&mut body, PTS_BITS);
+    put_number(&mut body, ticks_per_second); // longest step without a checksum
+    put_number(&mut body, 0); // decoding delay
+    put_number(&mut body, 0); // flags
+    put_string(&mut body, b""); // codec data
+    put_number(&mut body, layout.size.width as u64);
+    put_number(&mut body, layout.size.height as u64);
+    put_number(&mut body, pixel_width.into());
+    put_number(&mut body, pixel_height.into());
+    put_number(&mut body, 0); // colour space: unknown
+    body
+}
+
+fn rate_info(rate: Rate) -> Vec<u8> {
+    let (frames, seconds) = rate.fraction();
+    let mut body = Vec::new();
+    put_number(&mut body, 1); // stream, counted from 1
+    put_number(&mut body, 0); // chapter: none
+    put_number(&mut body, 0); // chapter's start
+    put_number(&mut body, 0); // chapter's length
+    put_number(&mut body, 1); // entries
+    put_string(&mut body, RATE_KEY);
+    put_number(&mut body, TEXT_TYPE);
+    put_string(&mut body, format!("{frames}/{seconds}").as_bytes());
+    body
+}
+
+fn sync_point(pts: u64) -> Vec<u8> {
+    let mut body = Vec::new();
+    put_number(&mut body, pts);
+    put_number(&mut body, 0); // distance back to a key frame
+    body
+}
+
+fn frame_header(pts: u64, frame_bytes: u64) -> Vec<u8> {
+    let frame_code = 0;
+    let flags = flag::KEY | flag::CODED_PTS | flag::SIZE_MSB | flag::CHECKSUM;
+    let mut header = vec![frame_code];
+    put_number(&mut header, flags);
+    put_number(&mut header, pts + (1 << PTS_BITS));
+    put_number(&mut header, frame_bytes);
+    append_checksum(&mut header);
+    header
 }
 
 pub struct Writer {
@@ -47,53 +123,18 @@ pub struct Writer {
 impl Writer {
     /// `layout` has one of `FORMATS`.
     pub fn new(layout: Layout, rate: Rate) -> Self {
-        let (frames, seconds) = rate.fraction();
-        // Fine enough for uneven times, and exact for even ones.
-        let ticks_per_second = 90_000u64.next_multiple_of(frames.into());
-        let tag = FORMATS
-            .iter()
-            .find(|(format, _)| *format == layout.format)
-            .expect("the caller chose from them")
-            .1;
-        let (
-            Layout {
-                size,
-                pixel_aspect: (across, down),
-                ..
-            },
-            text,
-        ) = (layout, 2);
-        let main = [
-            numbers(&[3, 1, 32767, 1, 1, ticks_per_second]),
-            numbers(&[CODED, 6, 0, 1, 0, 0, 0, 255]),
-            numbers(&[0]),
-        ];
-        let shape = [
-            size.width as u64,
-            size.height as u64,
-            across.into(),
-            down.into(),
-            0,
-        ];
-        let stream = [
-            numbers(&[0, 0]),
-            string(tag),
-            numbers(&[0, PTS_BITS, ticks_per_second, 0, 0, 0]),
-            numbers(&shape),
-        ];
-        let info = [
-            numbers(&[1, 0, 0, 0, 1]),
-            string(b"r_frame_rate"),
-            numbers(&[text]),
-            string(format!("{frames}/{seconds}").as_bytes()),
-        ];
-        let header = [
-            MAGIC.into(),
-            packet(MAIN, &main),
-            packet(STREAM, &stream),
-            packet(INFO, &info),
-        ]
-        .concat();
+        let (frames, _) = rate.fraction();
+        // With a multiple of the rate, evenly spaced times are exact.
+        let ticks_per_second = MIN_TICKS_PER_SECOND.next_multiple_of(frames.into());
+
+        let mut header = MAGIC.to_vec();
+        put_packet(&mut header, start_code::MAIN, main_header(ticks_per_second));
+        put_packet(
+            &mut header,
+            start_code::STREAM,
+            stream_header(layout, ticks_per_second),
+        );
+        put_packet(&mut header, start_code::INFO, rate_info(rate));
         Self {
             header,
             frame_bytes: layout.frame_bytes() as u64,
@@ -108,17 +149,10 @@ impl Writer {
         // Muxers refuse a frame that is not later than the one before.
         let pts = pts.max(self.next_pts);
         self.next_pts = pts + 1;
-        let frame = numbers(&[
-            0,
-            KEY | CODED_PTS | SIZE_MSB | CHECKSUM,
-            pts + (1 << PTS_BITS),
-            self.frame_bytes,
-        ]);
-        [
-            std::mem::take(&mut self.header),
-            packet(SYNC, &[numbers(&[pts, 0])]),
-            checked(frame),
-        ]
-        .concat()
+
+        let mut prefix = std::mem::take(&mut self.header);
+        put_packet(&mut prefix, start_code::SYNC, sync_point(pts));
+        prefix.extend(frame_header(pts, self.frame_bytes));
+        prefix
     }
 }
