@@ -1,69 +1,17 @@
 //! Running ffmpeg or ffprobe: it cannot block on its messages, and it does not outlive us.
 
 use std::collections::VecDeque;
-use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 use std::process::{self, ChildStderr, Command, Stdio};
 use std::thread::{self, JoinHandle};
 
+use super::arguments::Arguments;
 use crate::error::{Error, Result};
 use crate::os;
 
 const TAIL_LINES: usize = 6;
 const MAX_LINE_BYTES: u64 = 500;
-
-/// A command line. No shell sees it.
-#[derive(Clone, Debug, Default)]
-pub struct Arguments(Vec<OsString>);
-
-impl Arguments {
-    /// Adds words of our own, which are separated by spaces.
-    pub fn words(&mut self, words: &str) -> &mut Self {
-        self.0.extend(words.split_whitespace().map(OsString::from));
-        self
-    }
-
-    /// Adds one argument, whatever it holds.
-    pub fn one(&mut self, argument: impl AsRef<OsStr>) -> &mut Self {
-        self.0.push(argument.as_ref().to_owned());
-        self
-    }
-
-    /// Adds a path in the form that ffmpeg takes for neither an option nor a protocol.
-    pub fn file(&mut self, path: &Path) -> &mut Self {
-        let mut argument = OsString::from("file:");
-        argument.push(path);
-        self.one(argument)
-    }
-
-    /// Adds an input. No path means standard input.
-    pub fn input(&mut self, path: Option<&Path>) -> &mut Self {
-        match path {
-            Some(path) => self.words("-i").file(path),
-            None => self.words("-i pipe:0"),
-        }
-    }
-}
-
-/// The option with which ffmpeg neither repeats nor drops frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Passthrough {
-    /// Versions 4.4 to 8 have it, though it is deprecated since 5.1.
-    Vsync,
-    /// Since 5.1.
-    FpsMode,
-}
-
-impl Passthrough {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Vsync => "-vsync passthrough",
-            Self::FpsMode => "-fps_mode passthrough",
-        }
-    }
-}
 
 /// It must be dropped on the thread that made it: the kernel signals it when that thread ends.
 pub struct Child {
@@ -71,19 +19,24 @@ pub struct Child {
     /// Completes "ffmpeg is needed to" and "ffmpeg could not".
     action: String,
     /// Gives the last errors that it printed.
-    listener: Option<JoinHandle<String>>,
+    stderr_reader: Option<JoinHandle<String>>,
 }
 
 fn last_lines(messages: ChildStderr) -> String {
     let mut messages = BufReader::new(messages);
     let mut tail = VecDeque::new();
     let mut line = Vec::new();
-    while let Ok(1..) = (&mut messages)
-        .take(MAX_LINE_BYTES)
-        .read_until(b'\n', &mut line)
-    {
-        if !line.trim_ascii().is_empty() {
-            tail.push_back(String::from_utf8_lossy(line.trim_ascii()).into_owned());
+    loop {
+        let read = messages
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line);
+        if matches!(read, Ok(0) | Err(_)) {
+            break;
+        }
+        let text = line.trim_ascii();
+        if !text.is_empty() {
+            tail.push_back(String::from_utf8_lossy(text).into_owned());
         }
         if tail.len() > TAIL_LINES {
             tail.pop_front();
@@ -115,7 +68,7 @@ impl Child {
         command
             .args(["-loglevel", "error"])
             .args(options)
-            .args(&arguments.0);
+            .args(arguments.as_slice());
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -135,11 +88,11 @@ impl Child {
             _ => Error::io(format_args!("start {program}"), error),
         })?;
         let messages = process.stderr.take().expect("it is piped");
-        let listener = thread::spawn(move || last_lines(messages));
+        let stderr_reader = thread::spawn(move || last_lines(messages));
         Ok(Self {
             process,
             action: action.into(),
-            listener: Some(listener),
+            stderr_reader: Some(stderr_reader),
         })
     }
 
@@ -159,11 +112,7 @@ impl Child {
             .process
             .wait()
             .map_err(|error| Error::io("wait for ffmpeg", error))?;
-        let complaints = self
-            .listener
-            .take()
-            .and_then(|listener| listener.join().ok())
-            .unwrap_or_default();
+        let complaints = self.take_complaints();
         if status.success() {
             Ok(complaints)
         } else {
@@ -174,10 +123,7 @@ impl Child {
     /// Ends it, and gives the errors that it has printed.
     pub fn interrupt(&mut self) -> String {
         let _ = self.process.kill();
-        self.listener
-            .take()
-            .and_then(|listener| listener.join().ok())
-            .unwrap_or_default()
+        self.take_complaints()
     }
 
     /// As `finish`, for an ffmpeg that writes a file.
@@ -192,6 +138,14 @@ impl Child {
             return Err(self.failure("", &complaints));
         }
         Ok(complaints)
+    }
+
+    /// Waits until it has closed its standard error, and gives the last lines. A second call gives nothing.
+    fn take_complaints(&mut self) -> String {
+        match self.stderr_reader.take() {
+            Some(stderr_reader) => stderr_reader.join().unwrap_or_default(),
+            None => String::new(),
+        }
     }
 
     fn failure(&self, status: &str, complaints: &str) -> Error {

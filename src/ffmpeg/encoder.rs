@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::child::{Arguments, Child, Passthrough};
+use super::arguments::{Arguments, Passthrough};
+use super::child::Child;
 use super::muxer::Muxer;
 use super::origin::Colour;
 use crate::error::{Error, Result};
@@ -11,6 +12,8 @@ use crate::os::files::ZEROS_PATH;
 
 /// OpenH264 has no measure of quality, and at this rate it looks about as good as x264 does with ours.
 const OPENH264_BITS_PER_PIXEL: f64 = 0.3;
+const OPENH264_MIN_BITS_PER_SECOND: f64 = 5e5;
+const OPENH264_MAX_BITS_PER_SECOND: f64 = 1e8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Library {
@@ -71,20 +74,16 @@ impl VideoEncoder {
         let mut first_failure = None;
         for &library in Library::all_for(muxer) {
             for passthrough in [Passthrough::Vsync, Passthrough::FpsMode] {
-                let mut arguments = Arguments::default();
-                arguments.words("-f rawvideo -pixel_format yuv420p -video_size 32x32");
-                arguments.input(Some(Path::new(ZEROS_PATH)));
-                arguments.words("-frames:v 1");
-                arguments.words(passthrough.words());
-                arguments.words(&format!("-c:v {} -threads 1 -f null -", library.name()));
-                match Child::ffmpeg(&arguments, action)?.finish() {
-                    Ok(_) => {
-                        return Ok(Self {
-                            library,
-                            passthrough,
-                        });
-                    }
-                    Err(error) => first_failure = first_failure.or(Some(error)),
+                let encoder = Self {
+                    library,
+                    passthrough,
+                };
+                let mut ffmpeg = Child::ffmpeg(&encoder.trial_arguments(), action)?;
+                let Err(error) = ffmpeg.finish() else {
+                    return Ok(encoder);
+                };
+                if first_failure.is_none() {
+                    first_failure = Some(error);
                 }
             }
         }
@@ -94,6 +93,17 @@ impl VideoEncoder {
         } else {
             "install an ffmpeg that has libx264 or OpenH264 (on Fedora: sudo dnf swap noopenh264 openh264), or write WebM"
         }))
+    }
+
+    /// Encodes one small frame, and throws the result away.
+    fn trial_arguments(self) -> Arguments {
+        let mut arguments = Arguments::default();
+        arguments.words("-f rawvideo -pixel_format yuv420p -video_size 32x32");
+        arguments.input(Some(Path::new(ZEROS_PATH)));
+        arguments.words("-frames:v 1");
+        arguments.words(self.passthrough.words());
+        arguments.words(&format!("-c:v {} -threads 1 -f null -", self.name()));
+        arguments
     }
 
     pub fn name(self) -> &'static str {
@@ -109,7 +119,7 @@ impl VideoEncoder {
         ));
         arguments.words(&self.quality(video));
         if muxer.is_untimed() {
-            // It has no way to reorder frames either.
+            // A container without times cannot reorder frames, so it gets no B-frames.
             let (frames, seconds) = video.rate.fraction();
             arguments.words(&format!("-bf:0 0 -enc_time_base:0 {seconds}:{frames}"));
         } else {
@@ -141,10 +151,9 @@ impl VideoEncoder {
             }
             Library::OpenH264 => {
                 let pixels_per_second = video.layout.size.pixels() as f64 * video.rate.per_second();
-                format!(
-                    "-b:0 {:.0}",
-                    (pixels_per_second * OPENH264_BITS_PER_PIXEL).clamp(5e5, 1e8)
-                )
+                let bits_per_second = (pixels_per_second * OPENH264_BITS_PER_PIXEL)
+                    .clamp(OPENH264_MIN_BITS_PER_SECOND, OPENH264_MAX_BITS_PER_SECOND);
+                format!("-b:0 {bits_per_second:.0}")
             }
         }
     }

@@ -8,7 +8,8 @@ use std::thread;
 
 use serde::Deserialize;
 
-use super::child::{Arguments, Child};
+use super::arguments::Arguments;
+use super::child::Child;
 use super::probe::Track;
 use crate::frame::Fields;
 
@@ -30,26 +31,30 @@ struct FrameFlags {
     top_field_first: u8,
 }
 
+impl FrameFlags {
+    fn fields(&self) -> Fields {
+        if self.interlaced_frame == 0 {
+            Fields::Progressive
+        } else if self.top_field_first == 0 {
+            Fields::BottomFirst
+        } else {
+            Fields::TopFirst
+        }
+    }
+}
+
 /// With no `path`, the recording's `start` is looked at.
 pub fn of(video: &Track, path: Option<&Path>, start: &[u8]) -> Fields {
     if video.field_order == "progressive" || ALWAYS_PROGRESSIVE.contains(&video.codec_name.as_str())
     {
         return Fields::Progressive;
     }
-    let first_frame = PACKETS_TO_TRY
-        .iter()
-        .find_map(|&packets| first_key_frame(video, path, start, packets));
-    match first_frame {
-        Some(FrameFlags {
-            interlaced_frame: 0,
-            ..
-        })
-        | None => Fields::Progressive,
-        Some(FrameFlags {
-            top_field_first: 0, ..
-        }) => Fields::BottomFirst,
-        Some(_) => Fields::TopFirst,
+    for packets in PACKETS_TO_TRY {
+        if let Some(frame) = first_key_frame(video, path, start, packets) {
+            return frame.fields();
+        }
     }
+    Fields::Progressive
 }
 
 fn first_key_frame(

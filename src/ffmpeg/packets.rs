@@ -7,6 +7,8 @@ const LONGEST_WARM_UP_SECONDS: f64 = 0.07;
 const LONGEST_UNNOTICED_GAP_SECONDS: f64 = 0.005;
 /// A longer step between two frames is a break in the clock, as where two broadcasts were joined.
 const LONGEST_STEP_SECONDS: f64 = 600.0;
+/// Packets are stored in the order of decoding, which may be up to this far from the order of showing.
+const LONGEST_REORDERING_SECONDS: f64 = 1.0;
 
 /// One packet as ffprobe lists it. Times are in its track's ticks.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -60,6 +62,13 @@ pub struct Spacing {
     pub last_frame_seconds: f64,
 }
 
+/// One frame's place in time, in ticks. Frames sort by their start.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FrameTime {
+    start: i64,
+    duration: i64,
+}
+
 /// The packets of one track, in the file's order.
 pub struct TrackPackets {
     pub packets: Vec<Packet>,
@@ -107,12 +116,31 @@ impl TrackPackets {
 
     /// Whether the packets would drift from their times if they were played one after another.
     pub fn has_gaps(&self) -> bool {
-        let mut gaps = self
-            .packets
+        self.packets
             .windows(2)
-            .filter_map(|pair| Some(pair[1].time()? - pair[0].time()? - pair[0].duration));
+            .any(|pair| self.is_gap_between(&pair[0], &pair[1]))
+    }
+
+    fn is_gap_between(&self, earlier: &Packet, later: &Packet) -> bool {
+        let Some(earlier_time) = earlier.time() else {
+            return false;
+        };
+        let Some(later_time) = later.time() else {
+            return false;
+        };
+        let gap_ticks = later_time - earlier_time - earlier.duration;
         // Times that are rounded to ticks are off by one.
-        gaps.any(|gap| gap > 1 && self.seconds(gap) > LONGEST_UNNOTICED_GAP_SECONDS)
+        gap_ticks > 1 && self.seconds(gap_ticks) > LONGEST_UNNOTICED_GAP_SECONDS
+    }
+
+    /// Whether a packet that is stored after the first key frame is shown before it, and so cannot be decoded.
+    fn leads_key_frame(&self, packet: &Packet, key_time: Option<i64>) -> bool {
+        let Some(time) = packet.pts else { return false };
+        let Some(key_time) = key_time else {
+            return false;
+        };
+        let ticks_between = key_time - time - 1;
+        (0.0..LONGEST_REORDERING_SECONDS).contains(&self.seconds(ticks_between))
     }
 
     /// The packets that give a frame: those that are not hidden, from the first key frame's time on.
@@ -122,39 +150,41 @@ impl TrackPackets {
             .iter()
             .skip_while(|packet| !packet.flags.is_key);
         let key_time = from_key.clone().next().and_then(|key| key.pts);
-        let is_before_key = move |packet: &Packet| {
-            packet
-                .pts
-                .zip(key_time)
-                .is_some_and(|(time, key)| (0.0..1.0).contains(&self.seconds(key - time - 1)))
-        };
-        from_key.filter(move |packet| !packet.flags.is_hidden && !is_before_key(packet))
+        from_key.filter(move |packet| {
+            !packet.flags.is_hidden && !self.leads_key_frame(packet, key_time)
+        })
     }
 
     pub fn frame_count(&self) -> u64 {
         self.shown().count() as u64
     }
 
-    /// Of the first `limit` frames. `None` if they have no times, or a clock that `may_jump` has jumped.
+    /// The spacing of the first `limit` frames. `None` if they have no times, or a clock that `may_jump` has jumped.
     pub fn spacing(&self, limit: Option<u64>, may_jump: bool) -> Option<Spacing> {
-        let mut frames: Vec<(i64, i64)> = self
-            .shown()
-            .map(|packet| Some((packet.time()?, packet.duration)))
-            .collect::<Option<_>>()?;
-        let is_jump = |pair: &[(i64, i64)]| {
-            !(-1.0..LONGEST_STEP_SECONDS).contains(&self.seconds(pair[1].0 - pair[0].0))
+        let mut frames = Vec::new();
+        for packet in self.shown() {
+            frames.push(FrameTime {
+                start: packet.time()?,
+                duration: packet.duration,
+            });
+        }
+        let is_jump = |pair: &[FrameTime]| {
+            let step_seconds = self.seconds(pair[1].start - pair[0].start);
+            !(-LONGEST_REORDERING_SECONDS..LONGEST_STEP_SECONDS).contains(&step_seconds)
         };
         if may_jump && frames.windows(2).any(is_jump) {
             return None;
         }
         frames.sort_unstable();
-        frames.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
-        let &(first, _) = frames.first()?;
-        let &(last, last_duration) = frames.last()?;
+        if let Some(limit) = limit {
+            frames.truncate(limit as usize);
+        }
+        let first = frames.first()?;
+        let last = frames.last()?;
         Some(Spacing {
             frames: frames.len() as u64,
-            span_seconds: self.seconds(last - first),
-            last_frame_seconds: self.seconds(last_duration),
+            span_seconds: self.seconds(last.start - first.start),
+            last_frame_seconds: self.seconds(last.duration),
         })
     }
 }

@@ -1,27 +1,18 @@
 //! What ffprobe's JSON says of a file. The fields have ffprobe's names.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{BufReader, Read};
-use std::path::Path;
 use std::str::FromStr;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
-use super::child::{Arguments, Child, Passthrough};
+use super::arguments::{Arguments, Passthrough};
 use super::packets::Packet;
 use crate::error::{Error, Result};
 use crate::frame::Rate;
 
-const DESCRIPTION: &str = "-show_format -show_streams -show_chapters -show_library_versions -show_entries \
-    pixel_format=name,nb_components,log2_chroma_w,log2_chroma_h:pixel_format_flags=rgb,alpha:pixel_format_components";
-const PACKETS: &str = "-show_entries packet=stream_index,pts,dts,duration,flags";
-/// Ten minutes, in up to 500 MB.
-const LOOK_FURTHER: &str = "-analyzeduration 600M -probesize 500M";
-/// Up to this size, listing a file's packets at once takes less time than starting ffprobe again for them.
-const SMALL_FILE_BYTES: u64 = 64 << 20;
-/// That of ffmpeg 8, the last that is known to have `-vsync`.
+/// The version in ffmpeg 8, which is the last that is known to have `-vsync`.
 const LAST_LIBAVFORMAT_WITH_VSYNC: u32 = 62;
 
 /// ffprobe writes most numbers as text.
@@ -236,71 +227,6 @@ pub struct Probe {
 }
 
 impl Probe {
-    /// `name` is the file's name for the user.
-    pub fn of_file(path: &Path, name: &str) -> Result<Self> {
-        let with_options = |input_options| {
-            let mut arguments = Arguments::default();
-            arguments.words(input_options).words(DESCRIPTION);
-            if path
-                .metadata()
-                .is_ok_and(|file| file.len() <= SMALL_FILE_BYTES)
-            {
-                arguments.words(PACKETS);
-            }
-            Self::run(arguments.input(Some(path)), name).map(|probe| Self {
-                input_options,
-                ..probe
-            })
-        };
-        let probe = with_options("")?;
-        // A broadcast has no header. Its sound is known only once it starts, which may be late.
-        let is_late = |track: &Track| track.codec_type == Kind::Audio && !track.is_understood();
-        if probe.format.may_jump() && probe.tracks.iter().any(is_late) {
-            with_options(LOOK_FURTHER)
-        } else {
-            Ok(probe)
-        }
-    }
-
-    /// The packets of every track, up to a number of them.
-    pub fn list_packets(path: &Path, name: &str, limit: Option<u64>) -> Result<Vec<Packet>> {
-        let mut arguments = Arguments::default();
-        arguments.words(PACKETS);
-        if let Some(limit) = limit {
-            arguments.words(&format!("-read_intervals %+#{limit}"));
-        }
-        Ok(Self::run(arguments.input(Some(path)), name)?
-            .packets
-            .unwrap_or_default())
-    }
-
-    /// `feed` writes the start of a pipe to ffprobe. It is given a channel that closes when ffprobe has seen enough.
-    pub fn of_pipe(
-        name: &str,
-        feed: impl FnOnce(File, &crossbeam_channel::Receiver<()>),
-    ) -> Result<Self> {
-        let mut arguments = Arguments::default();
-        arguments.words(DESCRIPTION).input(None);
-        let mut ffprobe = Child::ffprobe(&arguments, &format!("read {name}"))?;
-        let output = ffprobe.output();
-        let (is_reading, has_answered) = crossbeam_channel::bounded(0);
-        let parser = std::thread::spawn(move || {
-            let _is_reading = is_reading;
-            Self::parse(output)
-        });
-        feed(ffprobe.input(), &has_answered);
-        let probe = parser.join().expect("parsing does not panic");
-        ffprobe.finish()?;
-        probe
-    }
-
-    fn run(arguments: &Arguments, name: &str) -> Result<Self> {
-        let mut ffprobe = Child::ffprobe(arguments, &format!("read {name}"))?;
-        let probe = Self::parse(ffprobe.output());
-        ffprobe.finish()?;
-        probe
-    }
-
     pub(super) fn parse(json: impl Read) -> Result<Self> {
         serde_json::from_reader(BufReader::new(json))
             .map_err(|error| Error::new(format!("ffprobe's answer is not understood: {error}")))
@@ -325,12 +251,22 @@ impl Probe {
 
     /// The track that every ffmpeg must read, so that all count time from the same moment. `None` if they do anyway.
     pub fn clock_track(&self) -> Option<usize> {
-        let timed: Vec<(f64, usize)> = (self.tracks.iter())
-            .filter(|track| track.is_timed() && track.is_understood())
-            .filter_map(|track| Some((track.start_time?, track.index)))
+        if !self.format.may_jump() {
+            return None;
+        }
+        let timed: Vec<&Track> = self
+            .tracks
+            .iter()
+            .filter(|track| track.is_timed() && track.is_understood() && track.start_time.is_some())
             .collect();
-        let (_, earliest) = timed.iter().min_by(|a, b| a.0.total_cmp(&b.0))?;
-        (self.format.may_jump() && timed.len() > 1).then_some(*earliest)
+        if timed.len() < 2 {
+            return None;
+        }
+        let start = |track: &Track| track.start_time.unwrap_or_default();
+        let earliest = timed
+            .into_iter()
+            .min_by(|a, b| start(a).total_cmp(&start(b)))?;
+        Some(earliest.index)
     }
 
     pub fn passthrough(&self) -> Passthrough {

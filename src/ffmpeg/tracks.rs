@@ -16,11 +16,11 @@ pub const HOUSEKEEPING_TAGS: [&str; 6] = [
     "duration",
 ];
 /// Sound that starts this little after the picture is in step without a time of its own.
-const UNNOTICED_SECONDS: f64 = 0.03;
+const UNNOTICED_DELAY_SECONDS: f64 = 0.03;
 
-/// What the job does to the recording's time and picture.
+/// The facts about a run that limit which parts of the recording it can keep.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Job {
+pub struct Conditions {
     /// `--fps` has changed the speed.
     pub is_retimed: bool,
     pub is_looping: bool,
@@ -100,33 +100,43 @@ pub fn parts_beside_video(recording: &Recording) -> Vec<String> {
     parts
 }
 
-/// Why nothing that has times can be kept, if that is so.
-fn obstacle(recording: &Recording, job: Job) -> Result<(), String> {
+/// All but the video is read from the input a second time, which a pipe does not allow.
+fn require_file(recording: &Recording) -> Result<(), String> {
     if recording.path.is_none() {
-        Err("that needs a file as the input, not a pipe".into())
-    } else if job.is_retimed {
-        Err("--fps has changed the picture's speed".into())
-    } else {
-        Ok(())
+        return Err("that needs a file as the input, not a pipe".into());
     }
+    Ok(())
 }
 
-fn cannot_hold(muxer: &Muxer) -> String {
+fn require_original_speed(conditions: Conditions) -> Result<(), String> {
+    if conditions.is_retimed {
+        return Err("--fps has changed the picture's speed".into());
+    }
+    Ok(())
+}
+
+pub fn cannot_hold(muxer: &Muxer) -> String {
     format!("{} cannot hold it", muxer.title())
 }
 
-pub fn ways_for(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> Ways {
-    obstacle(recording, job)?;
+pub fn ways_for(
+    track: &Track,
+    recording: &Recording,
+    muxer: &Muxer,
+    conditions: Conditions,
+) -> Ways {
+    require_file(recording)?;
+    require_original_speed(conditions)?;
     if track.codec_type != Kind::Data && !track.is_understood() {
         return Err("ffmpeg cannot read it".into());
     }
-    if job.is_streamed && job.may_end_early && track.codec_type != Kind::Audio {
+    if conditions.is_streamed && conditions.may_end_early && track.codec_type != Kind::Audio {
         return Err("in a pipe it cannot be cut where the picture ends".into());
     }
     let codec = track.codec_name.as_str();
     let ways = match track.codec_type {
-        Kind::Audio => audio_ways(track, recording, muxer, job),
-        Kind::Video => return video_ways(track, muxer, job),
+        Kind::Audio => audio_ways(track, recording, muxer, conditions),
+        Kind::Video => return video_ways(track, muxer, conditions),
         Kind::Subtitle if muxer.subtitles.include(codec) => vec![Way::Copy],
         Kind::Subtitle if TEXT_SUBTITLES.contains(&codec) => {
             Vec::from_iter(muxer.subtitle_encoder.map(Way::Convert))
@@ -142,49 +152,60 @@ pub fn ways_for(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -
     }
 }
 
-fn video_ways(track: &Track, muxer: &Muxer, job: Job) -> Ways {
+fn video_ways(track: &Track, muxer: &Muxer, conditions: Conditions) -> Ways {
     let codecs = if track.is_cover_art() {
         &muxer.cover_art
     } else {
         &muxer.video
     };
-    if job.may_hide {
+    if conditions.may_hide {
         Err("it is not filtered, and could show what the chain hides".into())
     } else if !codecs.include(&track.codec_name) {
         Err(cannot_hold(muxer))
-    } else if job.may_end_early && track.is_timed() {
+    } else if conditions.may_end_early && track.is_timed() {
         Err("it cannot be cut where the picture ends".into())
     } else {
         Ok(vec![Way::Copy])
     }
 }
 
-fn audio_ways(track: &Track, recording: &Recording, muxer: &Muxer, job: Job) -> Vec<Way> {
-    let delay = track
-        .start_time
-        .zip(recording.probe.format.start_time)
-        .map_or(0.0, |(own, first)| own - first);
+fn audio_ways(
+    track: &Track,
+    recording: &Recording,
+    muxer: &Muxer,
+    conditions: Conditions,
+) -> Vec<Way> {
+    let delay_seconds = match (track.start_time, recording.probe.format.start_time) {
+        (Some(track_start), Some(file_start)) => track_start - file_start,
+        _ => 0.0,
+    };
     // MOV stores plain samples one after another, as AVI does all sound.
     let closes_gaps =
         muxer.is_untimed() || (muxer.name == "mov" && track.codec_name.starts_with("pcm_"));
-    let needs_silence = (muxer.is_untimed() && delay > UNNOTICED_SECONDS)
+    let needs_silence = (muxer.is_untimed() && delay_seconds > UNNOTICED_DELAY_SECONDS)
         || (closes_gaps && recording.has_gaps(track));
     // The passes of a loop do not meet at the end of a packet.
-    let needs_splicing = job.is_looping && !job.is_streamed;
-    let copy = match recording.hidden_part_of(track) {
-        _ if needs_silence || needs_splicing || !muxer.audio.include(&track.codec_name) => None,
-        Hidden::Nowhere => Some(Way::Copy),
-        Hidden::AtStart => Some(Way::CopyFromStart),
-        Hidden::Elsewhere => None,
-    };
-    copy.into_iter()
-        .chain(muxer.audio_encoders.iter().copied().map(Way::Convert))
-        .collect()
+    let needs_splicing = conditions.is_looping && !conditions.is_streamed;
+    let can_copy = muxer.audio.include(&track.codec_name) && !needs_silence && !needs_splicing;
+
+    let mut ways = Vec::new();
+    match recording.hidden_part_of(track) {
+        Hidden::Nowhere if can_copy => ways.push(Way::Copy),
+        Hidden::AtStart if can_copy => ways.push(Way::CopyFromStart),
+        _ => {}
+    }
+    ways.extend(muxer.audio_encoders.iter().copied().map(Way::Convert));
+    ways
 }
 
 /// Whether the chapters are kept, or why not.
-pub fn keep_chapters(recording: &Recording, muxer: &Muxer, job: Job) -> Result<(), String> {
-    obstacle(recording, job)?;
+pub fn check_chapters(
+    recording: &Recording,
+    muxer: &Muxer,
+    conditions: Conditions,
+) -> Result<(), String> {
+    require_file(recording)?;
+    require_original_speed(conditions)?;
     if muxer.holds_chapters {
         Ok(())
     } else {
@@ -192,15 +213,16 @@ pub fn keep_chapters(recording: &Recording, muxer: &Muxer, job: Job) -> Result<(
     }
 }
 
-/// The keys of the tags that are lost, and why.
-pub fn lost_tags(
-    recording: &Recording,
-    muxer: &Muxer,
-    has_cover_art: bool,
-) -> (Vec<String>, String) {
+pub struct LostTags {
+    /// It is empty if all tags are kept.
+    pub keys: Vec<String>,
+    pub reason: String,
+}
+
+pub fn lost_tags(recording: &Recording, muxer: &Muxer, has_cover_art: bool) -> LostTags {
     let mut keys = own_tags(recording);
-    if let Err(reason) = obstacle(recording, Job::default()) {
-        return (keys, reason);
+    if let Err(reason) = require_file(recording) {
+        return LostTags { keys, reason };
     }
     match muxer.tags {
         TagSupport::Any => keys.clear(),
@@ -210,7 +232,10 @@ pub fn lost_tags(
             keys.retain(|key| !held.contains(&key.as_str()))
         }
     }
-    (keys, cannot_hold(muxer))
+    LostTags {
+        keys,
+        reason: cannot_hold(muxer),
+    }
 }
 
 #[cfg(test)]
@@ -219,7 +244,7 @@ mod tests {
     use crate::ffmpeg::Probe;
 
     /// A Matroska file with a video, and then `track`.
-    fn ways(track: &str, extension: &str, job: Job) -> Ways {
+    fn ways(track: &str, extension: &str, conditions: Conditions) -> Ways {
         let json = format!(
             r#"{{"format": {{"format_name": "matroska,webm", "start_time": "0.0"}}, "packets": [],
                 "streams": [{{"index": 0, "codec_type": "video", "field_order": "progressive"}},  {{"index": 1, {track}}}]}}"#
@@ -235,7 +260,7 @@ mod tests {
             &recording.probe.tracks[1],
             &recording,
             Muxer::for_extension(extension).unwrap(),
-            job,
+            conditions,
         )
     }
 
@@ -250,38 +275,38 @@ mod tests {
 
     #[test]
     fn a_track_is_copied_if_it_can_be_and_else_converted() {
-        let looping = Job {
+        let looping = Conditions {
             is_looping: true,
             may_end_early: true,
-            ..Job::default()
+            ..Conditions::default()
         };
-        for (track, extension, job, first) in [
-            (audio("aac", 0.0), "mp4", Job::default(), Way::Copy),
+        for (track, extension, conditions, first) in [
+            (audio("aac", 0.0), "mp4", Conditions::default(), Way::Copy),
             (
                 audio("aac", 0.0),
                 "webm",
-                Job::default(),
+                Conditions::default(),
                 Way::Convert("libopus"),
             ),
             (audio("aac", 0.0), "mp4", looping, Way::Convert("aac")),
-            (audio("mp3", 0.0), "avi", Job::default(), Way::Copy),
+            (audio("mp3", 0.0), "avi", Conditions::default(), Way::Copy),
             (
                 audio("mp3", 1.0),
                 "avi",
-                Job::default(),
+                Conditions::default(),
                 Way::Convert("ac3"),
             ),
-            (SUBRIP.into(), "mkv", Job::default(), Way::Copy),
+            (SUBRIP.into(), "mkv", Conditions::default(), Way::Copy),
             (
                 SUBRIP.into(),
                 "mov",
-                Job::default(),
+                Conditions::default(),
                 Way::Convert("mov_text"),
             ),
-            (VIDEO.into(), "mkv", Job::default(), Way::Copy),
+            (VIDEO.into(), "mkv", Conditions::default(), Way::Copy),
         ] {
             assert_eq!(
-                ways(&track, extension, job).unwrap()[0],
+                ways(&track, extension, conditions).unwrap()[0],
                 first,
                 "{track} to {extension}"
             );
@@ -291,32 +316,49 @@ mod tests {
     #[test]
     fn a_track_that_is_left_out_has_its_reason() {
         let bitmap = r#""codec_type": "subtitle", "codec_name": "dvd_subtitle""#;
-        for (track, extension, job, reason) in [
-            (audio("", 0.0), "mkv", Job::default(), "cannot read"),
+        for (track, extension, conditions, reason) in [
+            (audio("", 0.0), "mkv", Conditions::default(), "cannot read"),
             (
                 audio("aac", 0.0),
                 "mkv",
-                Job {
+                Conditions {
                     is_retimed: true,
-                    ..Job::default()
+                    ..Conditions::default()
                 },
                 "--fps",
             ),
-            (SUBRIP.into(), "avi", Job::default(), "AVI cannot hold"),
-            (bitmap.into(), "mp4", Job::default(), "MP4 cannot hold"),
-            (VIDEO.into(), "webm", Job::default(), "WEBM cannot hold"),
+            (
+                SUBRIP.into(),
+                "avi",
+                Conditions::default(),
+                "AVI cannot hold",
+            ),
+            (
+                bitmap.into(),
+                "mp4",
+                Conditions::default(),
+                "MP4 cannot hold",
+            ),
+            (
+                VIDEO.into(),
+                "webm",
+                Conditions::default(),
+                "WEBM cannot hold",
+            ),
             (
                 VIDEO.into(),
                 "mkv",
-                Job {
+                Conditions {
                     may_hide: true,
-                    ..Job::default()
+                    ..Conditions::default()
                 },
                 "could show",
             ),
         ] {
             assert!(
-                ways(&track, extension, job).unwrap_err().contains(reason),
+                ways(&track, extension, conditions)
+                    .unwrap_err()
+                    .contains(reason),
                 "{track} to {extension}"
             );
         }
