@@ -1,26 +1,38 @@
-//! Builds a plan: shares equal work, folds flat planes, and leaves out what no output needs.
+//! Builds a plan: equal work is shared, and flat planes are folded.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::background::Look;
-use super::history::Remembered;
-use super::matte::Held;
-use super::{
-    Axis, Depth, FilterKey, FilterSlots, HistoryPlane, Mix, Node, NodeId, Op, Plan, Product, Table,
-    Values,
-};
+use super::history::PendingHistory;
+use super::matte::NewObserver;
+use super::{Axis, Depth, FilterKey, FilterSlots, Mix, Node, NodeId, Op, Table, Values};
 use crate::frame::{Layout, Size};
+
+/// One look of the scene at a picture.
+pub(super) struct Look {
+    pub filter: FilterKey,
+    pub matte: NodeId,
+    pub new_observer: Arc<NewObserver>,
+}
+
+/// Rounds a mix to the nearest level. The extra 0.0005 outweighs the rounding of the weights, so sums of
+/// thousandths round exactly.
+const MIX_ROUNDING_LEVELS: f64 = 0.5005;
+
+/// One plane of a mix.
+struct Term {
+    plane: NodeId,
+    weight: f64,
+}
 
 /// A plan under construction.
 pub struct Graph {
-    input: Layout,
-    nodes: Vec<Node>,
+    pub(super) input: Layout,
+    pub(super) nodes: Vec<Node>,
     /// The filter that is adding its ops.
     pub(super) filter: FilterKey,
     pub(super) values: Values,
     pub(super) filter_slots: Vec<FilterSlots>,
-    pub(super) history: Vec<Remembered>,
+    pub(super) history: Vec<PendingHistory>,
     pub(super) looks: Vec<Look>,
 }
 
@@ -61,14 +73,13 @@ impl Graph {
         }
     }
 
+    /// Adds `node` unless the graph already has an equal one.
     fn intern(&mut self, node: Node) -> NodeId {
-        self.nodes
-            .iter()
-            .position(|other| *other == node)
-            .unwrap_or_else(|| {
-                self.nodes.push(node);
-                self.nodes.len() - 1
-            })
+        if let Some(id) = self.nodes.iter().position(|known| *known == node) {
+            return id;
+        }
+        self.nodes.push(node);
+        self.nodes.len() - 1
     }
 
     pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
@@ -124,17 +135,13 @@ impl Graph {
                     ..self.size(plane)
                 },
             };
-            let op = Op::Resample(
-                axis,
-                Arc::new(if axis == Axis::X {
-                    table.aligned(2)
-                } else {
-                    table
-                }),
-            );
-            plane = if (pass + 1 == count && depth == Depth::Byte)
-                || self.flat_value(plane).is_some()
-            {
+            let table = match axis {
+                Axis::X => table.aligned(2),
+                Axis::Y => table,
+            };
+            let op = Op::Resample(axis, Arc::new(table));
+            let gives_bytes = pass + 1 == count && depth == Depth::Byte;
+            plane = if gives_bytes || self.flat_value(plane).is_some() {
                 self.transform(op, plane, size)
             } else {
                 self.add_wide(op, &[plane], size)
@@ -146,133 +153,30 @@ impl Graph {
     /// `offset` plus the weighted sum of up to three planes of one size, rounded to the nearest level.
     pub fn mix(&mut self, terms: &[(NodeId, f64)], mut offset: f64) -> NodeId {
         let size = self.size(terms[0].0);
-        let mut varying: Vec<(NodeId, f64)> = Vec::new();
+        let mut varying: Vec<Term> = Vec::new();
         for &(plane, weight) in terms {
             if let Some(value) = self.flat_value(plane) {
                 offset += weight * f64::from(value);
-            } else if let Some(term) = varying.iter_mut().find(|term| term.0 == plane) {
-                term.1 += weight;
+            } else if let Some(term) = varying.iter_mut().find(|term| term.plane == plane) {
+                term.weight += weight;
             } else {
-                varying.push((plane, weight));
+                varying.push(Term { plane, weight });
             }
         }
         let fixed = |value: f64| (value * f64::from(1 << Mix::FIXED_SHIFT)).round() as i32;
-        varying.retain(|term| fixed(term.1) != 0);
-        // The extra 0.0005 outweighs the rounding of the weights, so sums of thousandths round exactly.
-        let bias = fixed(offset + 0.5005);
-        let weights = [0, 1, 2].map(|i| varying.get(i).map_or(0, |term| fixed(term.1)));
+        varying.retain(|term| fixed(term.weight) != 0);
+        let bias = fixed(offset + MIX_ROUNDING_LEVELS);
+        let weights = [0, 1, 2].map(|i| varying.get(i).map_or(0, |term| fixed(term.weight)));
         let mix = Mix {
             weights,
             bias,
             shift: Mix::FIXED_SHIFT,
         };
-        let inputs: Vec<NodeId> = varying.iter().map(|term| term.0).collect();
+        let inputs: Vec<NodeId> = varying.iter().map(|term| term.plane).collect();
         match inputs[..] {
             [] => self.flat(mix.apply([0; 3]), size),
             [plane] if (0..=255).all(|value| mix.apply([value, 0, 0]) == value) => plane,
             _ => self.add(Op::Mix(mix), &inputs, size),
         }
-    }
-
-    /// The plan that gives each output its product.
-    pub fn finish(self, outputs: &[Product]) -> Plan {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let mut products: Vec<Product> = Vec::new();
-        let mut deliver = |output: &Product| {
-            let untouched = output
-                .planes
-                .iter()
-                .enumerate()
-                .all(|(i, &id)| self.nodes[id].op == Op::Input(i));
-            (!untouched || output.layout != self.input).then(|| {
-                products
-                    .iter()
-                    .position(|product| product == output)
-                    .unwrap_or_else(|| {
-                        products.push(output.clone());
-                        products.len() - 1
-                    })
-            })
-        };
-        let deliveries = outputs.iter().map(&mut deliver).collect();
-        let mut kept = Kept {
-            new_ids: vec![None; self.nodes.len()],
-            nodes: Vec::new(),
-        };
-        for plane in products.iter_mut().flat_map(|product| &mut product.planes) {
-            *plane = kept.keep(&self.nodes, *plane);
-        }
-        let history = kept.keep_history(&self.nodes, &self.history, &mut products);
-        let mut observers = Vec::new();
-        for node in &mut kept.nodes {
-            if let Op::Scene { look, .. } = &mut node.op {
-                observers.push(Held(self.looks[*look].new_observer.clone()));
-                *look = observers.len() - 1;
-            }
-        }
-        Plan {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            input: self.input,
-            nodes: kept.nodes,
-            products,
-            deliveries,
-            values: self.values,
-            filter_slots: self.filter_slots,
-            history,
-            observers,
-        }
-    }
-}
-
-/// The needed nodes in depth-first order, so that a plane is read while it is still in cache.
-struct Kept {
-    new_ids: Vec<Option<NodeId>>,
-    nodes: Vec<Node>,
-}
-
-impl Kept {
-    /// Adds a product for each history plane that is read, and numbers those planes anew.
-    fn keep_history(
-        &mut self,
-        all: &[Node],
-        remembered: &[Remembered],
-        products: &mut Vec<Product>,
-    ) -> Vec<HistoryPlane> {
-        let mut history = Vec::new();
-        let mut waiting: Vec<&Remembered> = remembered.iter().collect();
-        // Making one history plane may read another.
-        while let Some(index) = waiting
-            .iter()
-            .position(|plane| self.new_ids[plane.stored].is_some())
-        {
-            let plane = waiting.remove(index);
-            let stored = self.keep(all, plane.stored);
-            self.nodes[stored].op = Op::Stored(history.len());
-            history.push(HistoryPlane {
-                key: plane.key,
-                slot: plane.slot,
-                product: products.len(),
-            });
-            products.push(Product {
-                layout: Layout::plane(plane.key.size),
-                planes: vec![self.keep(all, plane.next)],
-            });
-        }
-        history
-    }
-
-    fn keep(&mut self, all: &[Node], id: NodeId) -> NodeId {
-        self.new_ids[id].unwrap_or_else(|| {
-            let inputs = all[id]
-                .inputs
-                .iter()
-                .map(|&input| self.keep(all, input))
-                .collect();
-            self.nodes.push(Node {
-                inputs,
-                ..all[id].clone()
-            });
-            *self.new_ids[id].insert(self.nodes.len() - 1)
-        })
     }
 }
