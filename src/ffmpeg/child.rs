@@ -1,73 +1,17 @@
 //! Running ffmpeg or ffprobe: it cannot block on its messages, and it does not outlive us.
 
 use std::collections::VecDeque;
-use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{self, ChildStderr, Command, Stdio};
 use std::thread::{self, JoinHandle};
 
-use rustix::process::{Signal, set_parent_process_death_signal};
-
+use super::arguments::Arguments;
 use crate::error::{Error, Result};
+use crate::os;
 
 const TAIL_LINES: usize = 6;
 const MAX_LINE_BYTES: u64 = 500;
-
-/// A command line. No shell sees it.
-#[derive(Clone, Debug, Default)]
-pub struct Arguments(Vec<OsString>);
-
-impl Arguments {
-    /// Adds words of our own, which are separated by spaces.
-    pub fn words(&mut self, words: &str) -> &mut Self {
-        self.0.extend(words.split_whitespace().map(OsString::from));
-        self
-    }
-
-    /// Adds one argument, whatever it holds.
-    pub fn one(&mut self, argument: impl AsRef<OsStr>) -> &mut Self {
-        self.0.push(argument.as_ref().to_owned());
-        self
-    }
-
-    /// Adds a path in the form that ffmpeg takes for neither an option nor a protocol.
-    pub fn file(&mut self, path: &Path) -> &mut Self {
-        let mut argument = OsString::from("file:");
-        argument.push(path);
-        self.one(argument)
-    }
-
-    /// Adds an input. No path means standard input.
-    pub fn input(&mut self, path: Option<&Path>) -> &mut Self {
-        match path {
-            Some(path) => self.words("-i").file(path),
-            None => self.words("-i pipe:0"),
-        }
-    }
-}
-
-/// The option with which ffmpeg neither repeats nor drops frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Passthrough {
-    /// Versions 4.4 to 8 have it, though it is deprecated since 5.1.
-    Vsync,
-    /// Since 5.1.
-    FpsMode,
-}
-
-impl Passthrough {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Vsync => "-vsync passthrough",
-            Self::FpsMode => "-fps_mode passthrough",
-        }
-    }
-}
 
 /// It must be dropped on the thread that made it: the kernel signals it when that thread ends.
 pub struct Child {
@@ -75,33 +19,24 @@ pub struct Child {
     /// Completes "ffmpeg is needed to" and "ffmpeg could not".
     action: String,
     /// Gives the last errors that it printed.
-    listener: Option<JoinHandle<String>>,
-}
-
-/// Runs in the child before it starts. A service manager may send SIGTERM to every process of a unit, and ffmpeg
-/// would then end before it has all its frames. It keeps a blocked signal blocked, and still obeys SIGINT.
-fn leave_the_end_to_us() -> io::Result<()> {
-    let mut signals = MaybeUninit::uninit();
-    // SAFETY: the first call initialises the set, which the others use.
-    unsafe {
-        libc::sigemptyset(signals.as_mut_ptr());
-        libc::sigaddset(signals.as_mut_ptr(), libc::SIGTERM);
-        libc::sigaddset(signals.as_mut_ptr(), libc::SIGHUP);
-        libc::sigprocmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
-    }
-    Ok(set_parent_process_death_signal(Some(Signal::INT))?)
+    stderr_reader: Option<JoinHandle<String>>,
 }
 
 fn last_lines(messages: ChildStderr) -> String {
     let mut messages = BufReader::new(messages);
     let mut tail = VecDeque::new();
     let mut line = Vec::new();
-    while let Ok(1..) = (&mut messages)
-        .take(MAX_LINE_BYTES)
-        .read_until(b'\n', &mut line)
-    {
-        if !line.trim_ascii().is_empty() {
-            tail.push_back(String::from_utf8_lossy(line.trim_ascii()).into_owned());
+    loop {
+        let read = messages
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line);
+        if matches!(read, Ok(0) | Err(_)) {
+            break;
+        }
+        let text = line.trim_ascii();
+        if !text.is_empty() {
+            tail.push_back(String::from_utf8_lossy(text).into_owned());
         }
         if tail.len() > TAIL_LINES {
             tail.pop_front();
@@ -133,18 +68,17 @@ impl Child {
         command
             .args(["-loglevel", "error"])
             .args(options)
-            .args(&arguments.0);
+            .args(arguments.as_slice());
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        // In a group of its own it does not get the terminal's Ctrl-C, so we decide how it ends.
-        command.process_group(0);
         command
             .env_remove("FFREPORT")
             .env("AV_LOG_FORCE_NOCOLOR", "1");
-        // SAFETY: the function makes only async-signal-safe calls, and neither allocates nor locks.
-        unsafe { command.pre_exec(leave_the_end_to_us) };
+        // A stop request that reached ffmpeg would end it before it has all its frames.
+        os::process::shield_from_stop_requests(&mut command);
+        os::process::interrupt_when_orphaned(&mut command);
 
         let mut process = command.spawn().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Error::new(format!(
@@ -154,22 +88,22 @@ impl Child {
             _ => Error::io(format_args!("start {program}"), error),
         })?;
         let messages = process.stderr.take().expect("it is piped");
-        let listener = thread::spawn(move || last_lines(messages));
+        let stderr_reader = thread::spawn(move || last_lines(messages));
         Ok(Self {
             process,
             action: action.into(),
-            listener: Some(listener),
+            stderr_reader: Some(stderr_reader),
         })
     }
 
     /// Its standard input. Call it once.
     pub fn input(&mut self) -> File {
-        OwnedFd::from(self.process.stdin.take().expect("it is taken once")).into()
+        os::process::take_stdin(&mut self.process).expect("it is taken once")
     }
 
     /// Its standard output. Call it once.
     pub fn output(&mut self) -> File {
-        OwnedFd::from(self.process.stdout.take().expect("it is taken once")).into()
+        os::process::take_stdout(&mut self.process).expect("it is taken once")
     }
 
     /// Waits for its end, and gives the errors that it printed though it succeeded.
@@ -178,11 +112,7 @@ impl Child {
             .process
             .wait()
             .map_err(|error| Error::io("wait for ffmpeg", error))?;
-        let complaints = self
-            .listener
-            .take()
-            .and_then(|listener| listener.join().ok())
-            .unwrap_or_default();
+        let complaints = self.take_complaints();
         if status.success() {
             Ok(complaints)
         } else {
@@ -193,10 +123,7 @@ impl Child {
     /// Ends it, and gives the errors that it has printed.
     pub fn interrupt(&mut self) -> String {
         let _ = self.process.kill();
-        self.listener
-            .take()
-            .and_then(|listener| listener.join().ok())
-            .unwrap_or_default()
+        self.take_complaints()
     }
 
     /// As `finish`, for an ffmpeg that writes a file.
@@ -211,6 +138,14 @@ impl Child {
             return Err(self.failure("", &complaints));
         }
         Ok(complaints)
+    }
+
+    /// Waits until it has closed its standard error, and gives the last lines. A second call gives nothing.
+    fn take_complaints(&mut self) -> String {
+        match self.stderr_reader.take() {
+            Some(stderr_reader) => stderr_reader.join().unwrap_or_default(),
+            None => String::new(),
+        }
     }
 
     fn failure(&self, status: &str, complaints: &str) -> Error {
