@@ -7,8 +7,8 @@ use crate::backend::opencl::{self, Context, OpenCl};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::ffmpeg::{Muxer, VideoEncoder};
+use crate::os;
 use crate::os::sockets::LocalStream;
-use crate::os::streams;
 use crate::sink;
 use crate::source::Input;
 use crate::source::camera::described::{Cause, Failure};
@@ -117,7 +117,7 @@ fn opencl() -> Result<String> {
             return Ok(device.name.clone());
         }
     }
-    let makers = streams::gpu_vendor_numbers();
+    let makers = os::gpu::vendor_numbers();
     Ok(without_gpu_driver(
         &makers,
         best.map(|device| device.name.as_str()),

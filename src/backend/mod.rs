@@ -15,5 +15,5 @@ mod tests;
 
 pub use accelerator::Accelerator;
 pub use choice::{Backend, Choice};
-pub use engine::{Engine, Finished};
+pub use engine::Engine;
 pub use kernel_runner::KernelRunner as Guest;

@@ -30,4 +30,4 @@ pub use muxer::Muxer;
 pub use origin::{Colour, Origin};
 pub use probe::{Probe, Track};
 pub use recording::Recording;
-pub use tracks::Conditions as Job;
+pub use tracks::Conditions;

@@ -1,6 +1,6 @@
 //! What the system knows about GPUs, and what their compilers need from it.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
@@ -47,4 +47,18 @@ impl FolderAlias {
     pub fn path(&self) -> &str {
         &self.path
     }
+}
+
+/// The PCI vendor number of each GPU, as text such as "0x8086". It may end with a line end.
+pub fn vendor_numbers() -> Vec<String> {
+    let Ok(cards) = fs::read_dir("/sys/class/drm") else {
+        return Vec::new();
+    };
+    let mut numbers = Vec::new();
+    for card in cards.flatten() {
+        if let Ok(number) = fs::read_to_string(card.path().join("device/vendor")) {
+            numbers.push(number);
+        }
+    }
+    numbers
 }

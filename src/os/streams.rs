@@ -1,4 +1,4 @@
-//! Standard input, and what else the inputs and `doctor` ask of the system.
+//! Standard input, and what else the inputs ask of the system.
 
 use std::fs::{self, File};
 use std::io;
@@ -26,18 +26,4 @@ pub fn path_for_other_processes(path: &Path) -> io::Result<PathBuf> {
 /// The error with which the system refuses a camera's stream that its bus has no room for.
 pub fn no_bandwidth_error() -> io::Error {
     io::Error::from_raw_os_error(libc::ENOSPC)
-}
-
-/// The PCI vendor number of each GPU, as text such as "0x8086". It may end with a line end.
-pub fn gpu_vendor_numbers() -> Vec<String> {
-    let Ok(cards) = fs::read_dir("/sys/class/drm") else {
-        return Vec::new();
-    };
-    let mut numbers = Vec::new();
-    for card in cards.flatten() {
-        if let Ok(number) = fs::read_to_string(card.path().join("device/vendor")) {
-            numbers.push(number);
-        }
-    }
-    numbers
 }

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::{Sender, bounded};
 
-pub use demand::{Demand, Viewer};
+pub use demand::Viewer;
 pub use feed::{Feed, Timing};
 pub use planner::Planner;
 pub use shared::{Ended, InputState, Shared, Task, Thread};

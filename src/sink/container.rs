@@ -14,7 +14,7 @@ use super::second_pass;
 use super::{Flow, Opening, Output, Role, Setup, Sink, Target};
 use crate::error::{Error, Result};
 use crate::ffmpeg::{
-    Arguments, Child, Ending, Extras, Job, Muxer, Origin, Video, VideoEncoder, nut,
+    Arguments, Child, Conditions, Ending, Extras, Muxer, Origin, Video, VideoEncoder, nut,
 };
 use crate::frame::{Frame, Layout, Model, PixelFormat, Rate};
 
@@ -34,7 +34,7 @@ struct Container {
     rate: Rate,
     origin: Origin,
     is_live: bool,
-    job: Job,
+    conditions: Conditions,
     extras: Option<Extras>,
     nut: nut::Writer,
     /// The search for an encoder, until the first frame.
@@ -73,7 +73,7 @@ pub fn output(
     let action = format!("write {name}");
     let search = thread::spawn(move || VideoEncoder::find(muxer, &action));
     let is_live = setup.live;
-    let job = Job {
+    let conditions = Conditions {
         is_retimed: false,
         is_looping: setup.looping,
         may_end_early: setup.live || setup.looping || setup.frame_limit.is_some(),
@@ -88,9 +88,9 @@ pub fn output(
             origin,
             ..
         } = opening;
-        let job = Job {
+        let conditions = Conditions {
             is_retimed: origin.is_retimed,
-            ..job
+            ..conditions
         };
         if muxer.is_untimed()
             && let Some(recording) = origin.timed_recording()
@@ -102,7 +102,7 @@ pub fn output(
             extras: origin
                 .recording
                 .as_ref()
-                .and_then(|recording| Extras::choose(recording, muxer, job, &name)),
+                .and_then(|recording| Extras::choose(recording, muxer, conditions, &name)),
             nut: nut::Writer::new(layout, rate),
             search: Some(search),
             encoding: None,
@@ -113,7 +113,7 @@ pub fn output(
             rate,
             origin,
             is_live,
-            job,
+            conditions,
         }))
     };
     Ok(Output::new(shown, Role::Recording, fit, open))
@@ -127,13 +127,13 @@ impl Container {
     fn needs_second_pass(&self) -> bool {
         // ffmpeg 4.4 gives a timecode track a wrong length, unless the video is copied.
         let has_timecode = self.extras.as_ref().is_some_and(Extras::has_timecode_track);
-        let needs_cutting = self.has_timed_extras() && self.job.may_end_early;
-        (needs_cutting || has_timecode) && !self.job.is_streamed
+        let needs_cutting = self.has_timed_extras() && self.conditions.may_end_early;
+        (needs_cutting || has_timecode) && !self.conditions.is_streamed
     }
 
     fn spawn(&self, encoder: VideoEncoder, first_time: Duration) -> Result<Child> {
         let extras = self.extras.as_ref().filter(|_| !self.needs_second_pass());
-        let ending = if self.job.may_end_early && self.has_timed_extras() {
+        let ending = if self.conditions.may_end_early && self.has_timed_extras() {
             Ending::WithVideo
         } else {
             Ending::Own
@@ -229,7 +229,7 @@ impl Container {
         if self.needs_second_pass()
             && let Some(extras) = &self.extras
         {
-            let ending = if self.job.may_end_early {
+            let ending = if self.conditions.may_end_early {
                 Ending::At(last_time + self.rate.time_of(1))
             } else {
                 Ending::Own

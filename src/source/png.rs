@@ -165,9 +165,11 @@ impl Source for Png {
 
     fn next(&mut self, pool: &Pool) -> Result<Next> {
         self.picture.clear();
-        let has_picture = self
-            .read_more(MAGIC.len())
-            .is_ok_and(|start| start == MAGIC);
+        let has_picture = match self.read_more(MAGIC.len()) {
+            Ok(start) => start == MAGIC,
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => false,
+            Err(error) => return Err(self.bytes.frame_failure(error, self.frames_read)),
+        };
         // Some editors leave bytes after the last picture.
         if !has_picture {
             return Ok(Next::End);
