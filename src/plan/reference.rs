@@ -162,7 +162,8 @@ fn compute(node: &Node, sources: &[&Plane], given: &mut Given) -> Plane {
         Op::Zoom(axis, slot) => {
             let shift = Window::phases().shift(sources[0].depth, node.depth);
             resample(node, *axis, sources[0], shift, |result| {
-                given.values.window(*slot).taps(result)
+                let (first, phase) = given.values.window(*slot).place(result);
+                (first, Window::phases().row(phase))
             })
         }
     }

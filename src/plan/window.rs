@@ -50,39 +50,43 @@ impl Window {
         &PHASES
     }
 
-    /// The source position of the first tap of `result`, and its taps.
-    pub fn taps(self, result: usize) -> (i32, &'static [i16]) {
+    /// The source position of the first tap of `result`, and the row of `phases` that has its taps.
+    #[inline(always)]
+    pub fn place(self, result: usize) -> (i32, usize) {
         let position = self.start + result as i32 * self.step;
         let phase =
             (position >> (Self::FRACTION_BITS - Self::PHASE_BITS)) & ((1 << Self::PHASE_BITS) - 1);
-        (
-            (position >> Self::FRACTION_BITS) - 1,
-            PHASES.row(phase as usize),
-        )
+        ((position >> Self::FRACTION_BITS) - 1, phase as usize)
     }
 
     /// A table of `results` rows for `fill`. Along a row it has room to make every first position even.
     pub fn blank_table(axis: Axis, results: usize) -> Table {
-        PHASES.blank_like(
-            results,
-            if axis == Axis::X {
-                Self::TAPS + 2
-            } else {
-                Self::TAPS
-            },
-        )
+        let count = match axis {
+            Axis::X => Self::TAPS + 2,
+            Axis::Y => Self::TAPS,
+        };
+        PHASES.blank_like(results, count)
     }
 
     /// Writes this window into a table from `blank_table`.
     pub fn fill(self, table: &mut Table) {
-        let has_room = table.count > Self::TAPS;
-        let rows = table.taps.chunks_exact_mut(table.count);
+        if table.count == Self::TAPS {
+            self.fill_rows::<{ Self::TAPS }>(table);
+        } else {
+            self.fill_rows::<{ Self::TAPS + 2 }>(table);
+        }
+    }
+
+    /// This runs for every frame of a moving view, so the rows' length is a constant.
+    fn fill_rows<const COUNT: usize>(self, table: &mut Table) {
+        let (phases, _) = PHASES.taps.as_chunks::<{ Self::TAPS }>();
+        let (rows, _) = table.taps.as_chunks_mut::<COUNT>();
         for (result, (first, row)) in table.first.iter_mut().zip(rows).enumerate() {
-            let (position, taps) = self.taps(result);
-            let lead = if has_room { position & 1 } else { 0 };
+            let (position, phase) = self.place(result);
+            let lead = if COUNT > Self::TAPS { position & 1 } else { 0 };
             *first = position - lead;
-            row.fill(0);
-            row[lead as usize..][..Self::TAPS].copy_from_slice(&taps[..Self::TAPS]);
+            *row = [0; COUNT];
+            row[lead as usize..][..Self::TAPS].copy_from_slice(&phases[phase]);
         }
     }
 }

@@ -62,7 +62,9 @@ impl Worker {
     pub fn run(&self, inputs: Inputs, memory: &mut [u8], targets: &mut [Target]) {
         let given = inputs.given;
         let plan = &given.job.plan;
-        let planes: Vec<_> = (0..plan.nodes.len()).map(|id| given.plane(id)).collect();
+        let whole_views: Vec<_> = (0..plan.nodes.len())
+            .map(|id| given.plane(id).map(View::whole))
+            .collect();
         self.rings.fill_flats(memory);
         for Step { id, rows } in &self.share.steps {
             let node = &plan.nodes[*id];
@@ -71,16 +73,17 @@ impl Worker {
                 OtherRings::split(memory, ring.map_or(0..0, |ring| ring.place.clone()));
             let view = |source: NodeId| {
                 let Node { size, depth, .. } = &plan.nodes[source];
-                match (planes[source], self.rings.get(source)) {
-                    (Some(plane), _) => View::whole(plane),
+                match (whole_views[source], self.rings.get(source)) {
+                    (Some(view), _) => view,
                     (_, Some(ring)) => View::new(others.bytes(ring), ring.rows, *size, *depth),
                     (_, None) => unreachable!("a node that is read has a ring"),
                 }
             };
-            // An array needs no allocation. Its spare places repeat the last input and are cut off.
-            let last_input = node.inputs.len() - 1;
-            let sources: [View; MAX_INPUTS] =
-                std::array::from_fn(|i| view(node.inputs[i.min(last_input)]));
+            // An array needs no allocation. Its spare places are cut off.
+            let mut sources = [view(node.inputs[0]); MAX_INPUTS];
+            for (source, &input) in sources.iter_mut().zip(&node.inputs).skip(1) {
+                *source = view(input);
+            }
             let sources = &sources[..node.inputs.len()];
 
             let mut targets = targets.iter_mut().filter(|target| target.node == *id);
