@@ -108,7 +108,7 @@ impl Filter {
         Ok(())
     }
 
-    /// Changes one number of `adjust` or `zoom` from the next frame on. This rebuilds and allocates nothing.
+    /// Changes one number of a filter such as `adjust` or `zoom` from the next frame on. This rebuilds and allocates nothing.
     ///
     /// `name` is `FILTER.PARAMETER`, as in `adjust.exposure`, or `FILTER` for its first parameter. It means the
     /// first such filter in the chain. If there is none, or the value is out of range, it fails and nothing changes.

@@ -27,17 +27,12 @@ fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
 
 impl Filter for Gray {
     fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
+        let luma = graph.luma(&picture);
         let planes = &mut picture.components;
         match picture.layout.format.model() {
             Model::Gray => {}
             Model::Yuv => planes[1..].fill(graph.flat(128, picture.layout.component_size(1))),
-            Model::Rgb => {
-                let luma = graph.mix(
-                    &[(planes[0], 0.299), (planes[1], 0.587), (planes[2], 0.114)],
-                    0.0,
-                );
-                planes[..3].fill(luma);
-            }
+            Model::Rgb => planes[..3].fill(luma),
         }
         Ok(picture)
     }

@@ -9,10 +9,7 @@ impl Graph {
     /// `step` is given the plane as the last frame left it; on the first frame, that is `first`. It returns the
     /// filter's result, and the plane to keep for the next frame, which has the size of `first`. Both may be
     /// the same. The result is passed on.
-    #[allow(
-        dead_code,
-        reason = "only the tests call it while no built-in filter has history"
-    )]
+    #[cfg_attr(not(test), expect(dead_code, reason = "it is there for new filters"))]
     pub fn with_history(
         &mut self,
         first: NodeId,

@@ -14,10 +14,6 @@ pub(super) struct Look {
     pub new_observer: Arc<NewObserver>,
 }
 
-/// Rounds a mix to the nearest level. The extra 0.0005 outweighs the rounding of the weights, so sums of
-/// thousandths round exactly.
-const MIX_ROUNDING_LEVELS: f64 = 0.5005;
-
 /// One plane of a mix.
 struct Term {
     plane: NodeId,
@@ -163,15 +159,9 @@ impl Graph {
                 varying.push(Term { plane, weight });
             }
         }
-        let fixed = |value: f64| (value * f64::from(1 << Mix::FIXED_SHIFT)).round() as i32;
-        varying.retain(|term| fixed(term.weight) != 0);
-        let bias = fixed(offset + MIX_ROUNDING_LEVELS);
-        let weights = [0, 1, 2].map(|i| varying.get(i).map_or(0, |term| fixed(term.weight)));
-        let mix = Mix {
-            weights,
-            bias,
-            shift: Mix::FIXED_SHIFT,
-        };
+        varying.retain(|term| !Mix::is_negligible(term.weight));
+        let weights = [0, 1, 2].map(|i| varying.get(i).map_or(0.0, |term| term.weight));
+        let mix = Mix::precise(weights, offset);
         let inputs: Vec<NodeId> = varying.iter().map(|term| term.plane).collect();
         match inputs[..] {
             [] => self.flat(mix.apply([0; 3]), size),

@@ -1,7 +1,7 @@
 //! A picture as filters see it, one plane a component, and its way from and to a frame's planes.
 
 use super::{Graph, NodeId, Op, Product};
-use crate::frame::{Layout, PlaneShape, Size};
+use crate::frame::{Layout, Model, PlaneShape, Size};
 
 #[derive(Clone, Debug)]
 pub struct Picture {
@@ -39,6 +39,18 @@ pub(super) fn in_bytes(shape: PlaneShape) -> Size {
 }
 
 impl Graph {
+    /// A picture's brightness. For RGB it has the weights of BT.601.
+    pub fn luma(&mut self, picture: &Picture) -> NodeId {
+        let planes = &picture.components;
+        if picture.layout.format.model() != Model::Rgb {
+            return planes[0];
+        }
+        self.mix(
+            &[(planes[0], 0.299), (planes[1], 0.587), (planes[2], 0.114)],
+            0.0,
+        )
+    }
+
     /// The components of the input frame.
     pub fn input_picture(&mut self) -> Picture {
         let layout = self.input();

@@ -30,20 +30,25 @@ pub fn every_engine() -> Vec<Engine> {
     cpu_engines().into_iter().chain([engine]).collect()
 }
 
+/// A chain with history gets several frames, since its first shows little.
 fn check(engines: &mut [Engine], input: Layout, chain: &str, formats: &[PixelFormat]) {
     let plan = plan(input, chain, formats);
-    let frame = noise(input, &mut fastrand::Rng::with_seed(7));
-    let expected = reference::run(&plan, &frame);
-    for engine in engines {
-        assert!(
-            run(engine, &plan, &frame) == expected,
-            "{:?}: {input} through {chain} to {formats:?}",
-            engine.current()
-        );
+    let frame_count = if plan.history.is_empty() { 1 } else { 3 };
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut stream = reference::Stream::default();
+    for _ in 0..frame_count {
+        let frame = noise(input, &mut random);
+        let expected = stream.run(&plan, &plan.values, &frame);
+        for engine in &mut *engines {
+            assert!(
+                run(engine, &plan, &frame) == expected,
+                "{:?}: {input} through {chain} to {formats:?}",
+                engine.current()
+            );
+        }
     }
 }
 
-/// Two random filters. A blur of a small sigma is the likeliest.
 fn random_chain(random: &mut fastrand::Rng) -> String {
     let first = random_filter(random);
     let second = random_filter(random);
