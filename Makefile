@@ -9,7 +9,7 @@ VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg
 CARGO_TEST = cargo test --release --locked
 IN_CAMERA_VM = $(CARGO_TEST) --config 'target."cfg(unix)".runner = "tests/in-camera-vm"'
 PYTHON = target/python/bin
-MODEL = target/model/selfie_segmentation_landscape.tflite
+MODELS = target/model/selfie_segmentation_landscape.tflite target/model/face_detection_short_range.tflite
 
 .PHONY: build run test lint test-host test-recordings test-ffmpegs test-kernels test-camera test-loopbacks test-browser \
 	test-memory test-arm test-installs soak fuzz deb bench
@@ -30,10 +30,11 @@ $(PYTHON)/ruff: benches/requirements.txt
 	touch $@
 
 # Google's own wheel holds the same bytes that softlens fetches.
-$(MODEL): | $(PYTHON)/ruff
+$(MODELS) &: | $(PYTHON)/ruff
 	$(PYTHON)/pip download --quiet --no-deps --only-binary :all: --python-version 3.11 --dest target/model mediapipe==0.10.14
 	$(PYTHON)/python -m zipfile --extract target/model/mediapipe-*.whl target/model/wheel
-	mv target/model/wheel/mediapipe/modules/selfie_segmentation/$(@F) $@
+	mv target/model/wheel/mediapipe/modules/selfie_segmentation/selfie_segmentation_landscape.tflite target/model
+	mv target/model/wheel/mediapipe/modules/face_detection/face_detection_short_range.tflite target/model
 	rm -r target/model/wheel target/model/*.whl
 
 lint: $(PYTHON)/ruff
@@ -49,7 +50,7 @@ lint: $(PYTHON)/ruff
 	$(PYTHON)/ruff check --no-cache --config benches/pyproject.toml benches tests
 	$(PYTHON)/mypy --config-file benches/pyproject.toml --cache-dir target/mypy benches
 
-test-host: build $(MODEL)
+test-host: build $(MODELS)
 	@tools/need $(TEST_PACKAGES)
 	$(CARGO_TEST)
 
@@ -78,12 +79,12 @@ test-kernels: build
 		--lib every_kernel -- --nocapture --test-threads 1
 	cat target/oclgrind.log && test ! -s target/oclgrind.log
 
-test-camera: build $(MODEL)
+test-camera: build $(MODELS)
 	@tools/need $(VM_PACKAGES)
 	$(IN_CAMERA_VM) --test camera
 
 # The same on v4l2loopback 0.12, 0.13 and 0.15.
-test-loopbacks: build $(MODEL)
+test-loopbacks: build $(MODELS)
 	@tools/need $(VM_PACKAGES)
 	for suite in bookworm bookworm-backports trixie; do \
 		tests/with-loopback $$suite $(IN_CAMERA_VM) --test camera || exit; \
@@ -95,12 +96,12 @@ test-browser: build
 
 # Valgrind has no AVX-512, so this covers the levels up to AVX2.
 VALGRIND = valgrind --quiet --error-exitcode=1
-test-memory: build $(MODEL)
+test-memory: build $(MODELS)
 	@tools/need valgrind
 	$(CARGO_TEST) --config 'target."cfg(unix)".runner = "$(VALGRIND)"' --lib -- on_the_cpu frame:: model::
 
 ARM = aarch64-unknown-linux-gnu
-test-arm: $(MODEL)
+test-arm: $(MODELS)
 	@tools/need $(BUILD_PACKAGES) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 	test -d "$$($${RUSTC:-rustc} --print target-libdir --target $(ARM))" || rustup target add $(ARM)
 	BINDGEN_EXTRA_CLANG_ARGS=-I/usr/aarch64-linux-gnu/include $(CARGO_TEST) --target $(ARM) \
@@ -117,7 +118,7 @@ soak: build
 	$(CARGO_TEST) --test soak million -- --nocapture
 	$(IN_CAMERA_VM) --test soak live -- --nocapture
 
-fuzz: $(MODEL)
+fuzz: $(MODELS)
 	@tools/need $(BUILD_PACKAGES) g++
 	tools/fuzz $(ARGS)
 
@@ -125,7 +126,7 @@ deb: build
 	@tools/need binutils
 	tools/make-deb
 
-bench: build $(MODEL)
+bench: build $(MODELS)
 	@tools/need $(TEST_PACKAGES)
 	cargo build --release --locked --package rivals --examples
 	$(PYTHON)/python benches/run.py $(ARGS)

@@ -1,4 +1,4 @@
-"""LiteRT's output of the model in argv[1], for each picture of 32-bit floats on stdin."""
+"""LiteRT's outputs of the model in argv[1], for each picture of 32-bit floats on stdin."""
 
 import sys
 
@@ -7,7 +7,9 @@ from ai_edge_litert.interpreter import Interpreter
 
 model = Interpreter(sys.argv[1])
 model.allocate_tensors()
-for picture in np.frombuffer(sys.stdin.buffer.read(), np.float32).reshape(-1, 1, 144, 256, 3):
-    model.set_tensor(model.get_input_details()[0]["index"], picture)
+picture_input = model.get_input_details()[0]
+for picture in np.frombuffer(sys.stdin.buffer.read(), np.float32).reshape(-1, *picture_input["shape"]):
+    model.set_tensor(picture_input["index"], picture)
     model.invoke()
-    sys.stdout.buffer.write(model.get_tensor(model.get_output_details()[0]["index"]).tobytes())
+    for output in model.get_output_details():
+        sys.stdout.buffer.write(model.get_tensor(output["index"]).tobytes())

@@ -50,7 +50,7 @@ pub enum Command {
     Doctor,
     /// Talk to the running instance
     Ctl(control::client::Options),
-    /// Manage the model that `background` needs
+    /// Manage the models that find people and faces
     #[command(subcommand)]
     Model(ModelCommand),
     /// Time filters on this machine's back ends, beside the copy or transfer floor
@@ -68,6 +68,6 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum ModelCommand {
-    /// Download it, if it is not cached yet, and print where it is
+    /// Download those that are not cached yet, and print where the segmentation model is
     Fetch,
 }

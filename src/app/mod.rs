@@ -79,7 +79,7 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
             }
         }
         Command::Model(ModelCommand::Fetch) => {
-            print(crate::model::Store::fetch()?.0.display())?;
+            print(crate::model::Store::fetch()?.display())?;
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -37,7 +37,7 @@ pub struct Options {
     #[arg(long, value_name = "FORMAT")]
     pub output_format: Option<PixelFormat>,
 
-    /// A local copy of the segmentation model [default: fetched once, into ~/.cache/softlens]
+    /// A local copy of the segmentation model; the face model may lie beside it [default: fetched once, into ~/.cache/softlens]
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
 

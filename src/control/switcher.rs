@@ -74,7 +74,7 @@ impl Switcher {
     }
 
     pub fn has_model(&self) -> bool {
-        self.resources.model.network().is_some()
+        self.resources.model.person_network().is_some()
     }
 
     pub fn preset(&self, name: &str) -> Result<Recipe> {

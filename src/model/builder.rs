@@ -1,21 +1,25 @@
 //! Turns the file's operators into our layers, and fuses and reorders them where that saves work.
 //!
-//! Every function returns `None` for an operator that is not used as our one model uses it.
+//! Every shape comes from the file. A function returns `None` for an operator that is not used as our models use it,
+//! or whose shapes our layers cannot work on.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use half::f16;
 
-use super::graph::{Action, Layer, PICTURE};
-use super::layers::Activation;
+use super::graph::{Action, Layer, OutputPart};
+use super::layers::{self, Activation};
 use super::tensor::{LANES, Shape};
 use super::tflite::{self, Kind, Operator, Subgraph};
 
-// These limits are well above the model's needs, and bound the memory that a damaged file can claim.
+// These limits are well above our models' needs, and bound the memory that a damaged file can claim.
 const OPERATOR_LIMIT: usize = 1000;
 const FILTER_WEIGHT_LIMIT: usize = 1 << 16;
+const EXTENT_LIMIT: usize = 1024;
+const OUTPUT_PART_LIMIT: usize = 16;
 
-/// The model's transposed convolution makes 2 by 2 pixels from each pixel.
+/// A transposed convolution makes 2 by 2 pixels from each pixel.
 const TRANSPOSED_PIXELS: usize = 4;
 
 pub struct Builder<'a> {
@@ -23,30 +27,77 @@ pub struct Builder<'a> {
     /// For each of the file's tensors, the number of ours. For weights it is instead the number of the
     /// file's tensor that holds them as 16-bit floats.
     ids: Vec<usize>,
+    /// For the file's tensors that only line others up, what they hold.
+    lined_up: HashMap<usize, Vec<OutputPart>>,
     pub layers: Vec<Layer>,
     /// One for each of our tensors.
     pub shapes: Vec<Shape>,
     pub weights: Vec<f32>,
+    pub outputs: Vec<Vec<OutputPart>>,
 }
 
 impl<'a> Builder<'a> {
     pub fn translate(subgraph: Subgraph<'a>) -> Option<Self> {
-        let Subgraph { tensors, operators } = subgraph;
+        let Subgraph {
+            tensors,
+            operators,
+            outputs,
+        } = subgraph;
         if operators.len() >= OPERATOR_LIMIT {
             return None;
         }
         let mut builder = Self {
             ids: vec![0; tensors.len()],
+            shapes: vec![declared_shape(tensors.first()?)?],
             tensors,
+            lined_up: HashMap::new(),
             layers: Vec::new(),
-            shapes: vec![PICTURE],
             weights: Vec::new(),
+            outputs: Vec::new(),
         };
         for operator in &operators {
-            let result = builder.add_operator(operator)?;
-            *builder.ids.get_mut(operator.output)? = result;
+            if matches!(operator.kind, Kind::Reshape | Kind::Concatenation) {
+                builder.line_up(operator)?;
+            } else {
+                let result = builder.add_operator(operator)?;
+                *builder.ids.get_mut(operator.output)? = result;
+            }
+        }
+        for output in outputs {
+            let parts = builder.parts_of(output)?;
+            builder.outputs.push(parts);
         }
         Some(builder)
+    }
+
+    /// Reshaping and joining come only at the end of a model, and keep the order of the values. So they need no layer.
+    fn line_up(&mut self, operator: &Operator) -> Option<()> {
+        // A reshaping's second input is the new shape.
+        let count = if operator.kind == Kind::Reshape {
+            1
+        } else {
+            operator.inputs.len()
+        };
+        let mut parts = Vec::new();
+        for &input in operator.inputs.iter().take(count) {
+            parts.extend(self.parts_of(input)?);
+        }
+        if parts.len() > OUTPUT_PART_LIMIT {
+            return None;
+        }
+        self.lined_up.insert(operator.output, parts);
+        Some(())
+    }
+
+    fn parts_of(&self, tensor: usize) -> Option<Vec<OutputPart>> {
+        if let Some(parts) = self.lined_up.get(&tensor) {
+            return Some(parts.clone());
+        }
+        let channels = declared_shape(self.tensors.get(tensor)?)?.channels;
+        Some(vec![OutputPart {
+            tensor: self.ids[tensor],
+            channels,
+        }])
     }
 
     /// The tensor that the last layer makes.
@@ -68,71 +119,73 @@ impl<'a> Builder<'a> {
 
     /// Returns the entry of `ids` for the operator's result.
     fn add_operator(&mut self, operator: &Operator) -> Option<usize> {
+        if operator.kind == Kind::Dequantize {
+            return operator.inputs.first().copied();
+        }
         let input = self.operand(operator, 0)?;
         let second = self
             .operand(operator, 1)
             .filter(|&id| id < self.shapes.len());
-        let input_shape = self.shapes.get(input).copied();
+        let from = *self.shapes.get(input)?;
+        let declared = declared_shape(self.tensors.get(operator.output)?)?;
+        let to = Shape {
+            channels: declared.channels.next_multiple_of(LANES),
+            ..declared
+        };
+        let doubles = to.width == 2 * from.width && to.height == 2 * from.height;
+
         let result = match operator.kind {
-            Kind::Dequantize => operator.inputs[0],
-            Kind::Convolution | Kind::Depthwise => self.add_convolution(operator, input)?,
-            Kind::TransposedConvolution => {
-                let from = input_shape?;
-                let folded = self.add_convolution(operator, input)?;
-                let shape = Shape {
-                    width: 2 * from.width,
-                    height: 2 * from.height,
-                    channels: 1,
-                };
-                self.push(Action::Unfold, folded, shape)
+            Kind::Convolution | Kind::Depthwise => self.add_convolution(operator, input, to)?,
+            Kind::TransposedConvolution if doubles && declared.channels == 1 => {
+                let folded = self.add_convolution(
+                    operator,
+                    input,
+                    Shape {
+                        channels: LANES,
+                        ..from
+                    },
+                )?;
+                self.push(Action::Unfold, folded, declared)
             }
             Kind::Relu => self.fuse_activation(input, Activation::Relu)?,
             Kind::HardSwish => self.fuse_activation(input, Activation::HardSwish)?,
-            Kind::Add => self.add_sum(input, second, input_shape?),
+            Kind::Add => self.add_sum(input, second, from),
             Kind::Multiply => {
                 let action = Action::Combine {
                     factors: second,
                     term: None,
+                    activation: Activation::None,
                 };
-                self.push(action, input, input_shape?)
+                self.push(action, input, from)
             }
-            Kind::Logistic => self.push(Action::Logistic, input, input_shape?),
-            Kind::Mean => {
-                let shape = Shape {
-                    width: 1,
-                    height: 1,
-                    ..input_shape?
-                };
-                self.push(Action::Mean, input, shape)
+            Kind::Logistic => self.push(Action::Logistic, input, from),
+            Kind::Mean if from.width.is_multiple_of(layers::MEAN_PIXELS) => {
+                self.push(Action::Mean, input, to)
             }
-            Kind::Resize => {
-                let from = input_shape?;
-                let shape = Shape {
-                    width: from.width.checked_mul(2)?,
-                    height: from.height.checked_mul(2)?,
-                    ..from
-                };
-                if shape.width > PICTURE.width {
-                    return None;
-                }
-                self.push(Action::Double, input, shape)
-            }
+            Kind::Resize if doubles => self.push(Action::Double, input, to),
+            Kind::MaxPool if is_shrunk_by(from, to, 2) => self.push(Action::MaxPool, input, to),
+            // Our own padding is zero already.
+            Kind::Pad if to == from => input,
+            Kind::Pad if is_shrunk_by(from, to, 1) => self.push(Action::Widen, input, to),
+            _ => return None,
         };
         Some(result)
     }
 
-    /// Has the convolution that makes `input` apply the activation too. In this model nothing else reads
-    /// the values from before an activation.
+    /// Has the layer that makes `input` apply the activation too. In our models nothing else reads the values from
+    /// before an activation.
     fn fuse_activation(&mut self, input: usize, fused: Activation) -> Option<usize> {
         let maker = self.layers.get_mut(input.checked_sub(1)?)?;
-        let Action::Convolve { activation, .. } = &mut maker.action else {
+        let (Action::Convolve { activation, .. } | Action::Combine { activation, .. }) =
+            &mut maker.action
+        else {
             return None;
         };
         *activation = fused;
         Some(input)
     }
 
-    /// A sum right after a product joins the product's layer. In this model nothing else reads the product.
+    /// A sum right after a product joins the product's layer. In our models nothing else reads the product.
     fn add_sum(&mut self, input: usize, addend: Option<usize>, shape: Shape) -> usize {
         if input == self.latest_tensor()
             && let Some(last) = self.layers.last_mut()
@@ -145,6 +198,7 @@ impl<'a> Builder<'a> {
         let action = Action::Combine {
             factors: None,
             term: addend,
+            activation: Activation::None,
         };
         self.push(action, input, shape)
     }
@@ -183,7 +237,12 @@ impl<'a> Builder<'a> {
         start..self.weights.len()
     }
 
-    fn add_convolution(&mut self, operator: &Operator, input: usize) -> Option<usize> {
+    fn add_convolution(
+        &mut self,
+        operator: &Operator,
+        input: usize,
+        shape: Shape,
+    ) -> Option<usize> {
         let &[_, filter, bias] = &operator.inputs[..] else {
             return None;
         };
@@ -204,11 +263,10 @@ impl<'a> Builder<'a> {
             side = 1;
             stride = 1;
         }
-        if results != bias.len()
-            || results == 0
-            || stride == 0
-            || filter.len() >= FILTER_WEIGHT_LIMIT
-        {
+        let has_whole_blocks =
+            !is_depthwise || shape.width.is_multiple_of(layers::DEPTHWISE_PIXELS);
+        let fits = has_whole_blocks && is_shrunk_by(from, shape, stride) && results == bias.len();
+        if !fits || results == 0 || filter.len() >= FILTER_WEIGHT_LIMIT {
             return None;
         }
 
@@ -221,12 +279,6 @@ impl<'a> Builder<'a> {
             activation: Activation::None,
             weights,
         };
-        let channels = results.next_multiple_of(LANES);
-        let shape = Shape {
-            width: from.width / stride,
-            height: from.height / stride,
-            channels,
-        };
 
         // A 1x1 convolution commutes with an enlargement, and is four times cheaper before it.
         if side == 1
@@ -234,7 +286,7 @@ impl<'a> Builder<'a> {
             && let Some(small) = self.pop_enlargement()
         {
             let small_shape = Shape {
-                channels,
+                channels: shape.channels,
                 ..self.shapes[small]
             };
             let convolved = self.push(action, small, small_shape);
@@ -251,4 +303,25 @@ impl<'a> Builder<'a> {
         self.shapes.pop();
         Some(enlargement.input)
     }
+}
+
+/// Of a tensor that holds one picture. Its channels are not padded.
+fn declared_shape(tensor: &tflite::Tensor) -> Option<Shape> {
+    let &[1, height, width, channels] = &tensor.shape[..] else {
+        return None;
+    };
+    let is_in_range = |extent| (1..=EXTENT_LIMIT).contains(&extent);
+    [height, width, channels]
+        .into_iter()
+        .all(is_in_range)
+        .then_some(Shape {
+            width,
+            height,
+            channels,
+        })
+}
+
+fn is_shrunk_by(from: Shape, to: Shape, factor: usize) -> bool {
+    to.width.checked_mul(factor) == Some(from.width)
+        && to.height.checked_mul(factor) == Some(from.height)
 }

@@ -1,21 +1,15 @@
-//! Fetching the model from its publisher.
+//! Fetching a model from its publisher.
 
 use std::io::{self, Read};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-const PUBLISHER: &str = "https://storage.googleapis.com/mediapipe-assets/selfie_segmentation_landscape.tflite?generation=1683332561312022";
 const TOTAL_TIMEOUT: Duration = Duration::from_secs(60);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The publisher's address, unless the user has a mirror.
-pub fn address() -> String {
-    std::env::var("SOFTLENS_MODEL_URL").unwrap_or(PUBLISHER.into())
-}
-
-/// The bytes at `address`, up to one more than `expected_bytes`.
-pub fn get(address: &str, expected_bytes: u64) -> io::Result<Vec<u8>> {
+/// The bytes at `address`, up to one more than `expected_bytes`. `announce` is called once the server has answered.
+pub fn get(address: &str, expected_bytes: u64, announce: impl FnOnce()) -> io::Result<Vec<u8>> {
     let request = ureq::get(address)
         .config()
         .timeout_global(Some(TOTAL_TIMEOUT))
@@ -26,6 +20,7 @@ pub fn get(address: &str, expected_bytes: u64) -> io::Result<Vec<u8>> {
         .map_err(ureq::Error::into_io)?
         .into_body()
         .into_reader();
+    announce();
     let style = ProgressStyle::with_template("[{bar:20}] {bytes} of {total_bytes}")
         .expect("the template is valid");
     let bar = ProgressBar::new(expected_bytes).with_style(style.progress_chars("=> "));

@@ -1,16 +1,8 @@
-//! The model's layers as data: what each one does, and which tensors it reads.
+//! A model's layers as data: what each one does, and which tensors it reads.
 
 use std::ops::Range;
 
 use super::layers::Activation;
-use super::tensor::Shape;
-
-/// The model's input: red, green and blue, from 0 to 1.
-pub const PICTURE: Shape = Shape {
-    width: 256,
-    height: 144,
-    channels: 3,
-};
 
 pub enum Action {
     /// The fields that it shares with `Kernel` are described there.
@@ -27,7 +19,12 @@ pub enum Action {
     Combine {
         factors: Option<usize>,
         term: Option<usize>,
+        activation: Activation,
     },
+    /// The largest of each 2 by 2 pixels.
+    MaxPool,
+    /// The same pixels with further channels, which are zero.
+    Widen,
     /// One pixel that holds each channel's mean.
     Mean,
     /// A bilinear enlargement to twice the width and height.
@@ -47,10 +44,18 @@ impl Layer {
     /// Every tensor that the layer reads.
     pub fn inputs(&self) -> Vec<usize> {
         let mut inputs = vec![self.input];
-        if let Action::Combine { factors, term } = self.action {
+        if let Action::Combine { factors, term, .. } = self.action {
             inputs.extend(factors);
             inputs.extend(term);
         }
         inputs
     }
+}
+
+/// A tensor that is all or part of an output.
+#[derive(Clone, Copy)]
+pub struct OutputPart {
+    pub tensor: usize,
+    /// Without padding.
+    pub channels: usize,
 }

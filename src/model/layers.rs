@@ -42,7 +42,12 @@ pub fn logistic(x: f32) -> f32 {
     1.0 / (1.0 + series * two_to_the_whole)
 }
 
-/// The widest kernel in the model.
+/// A depthwise convolution makes so many pixels at once, so a row has a multiple of them.
+pub const DEPTHWISE_PIXELS: usize = 8;
+/// A mean adds up so many at once, which hides the latency of the additions.
+pub const MEAN_PIXELS: usize = 4;
+
+/// The widest kernel in our models.
 const MAX_SIDE: usize = 5;
 
 /// A row of a kernel's taps that lies inside the input.
@@ -215,7 +220,7 @@ impl Kernel<'_> {
         y: usize,
         out: &mut [f32],
     ) {
-        const PIXELS: usize = 8;
+        const PIXELS: usize = DEPTHWISE_PIXELS;
         let lanes = S::f32s::LEN;
         let channels = input.shape.channels;
         assert!(self.side == SIDE && self.stride == STRIDE);
@@ -262,6 +267,7 @@ pub fn combine<S: Simd>(
     row: &[f32],
     factors: Option<&[f32]>,
     term: Option<&[f32]>,
+    activation: Activation,
     out: &mut [f32],
 ) {
     let lanes = S::f32s::LEN;
@@ -283,7 +289,38 @@ pub fn combine<S: Simd>(
         if let Some(term) = term {
             value += S::f32s::from_slice(simd, &term[i * lanes..][..lanes]);
         }
-        value.store_slice(out);
+        activation.apply::<S>(value).store_slice(out);
+    }
+}
+
+/// Row `y` of the largest of each 2 by 2 pixels.
+#[inline(always)]
+pub fn max_pool(input: TensorRef, y: usize, out: &mut [f32]) {
+    let channels = input.shape.channels;
+    let upper_pairs = input.row(2 * y).chunks_exact(2 * channels);
+    let lower_pairs = input.row(2 * y + 1).chunks_exact(2 * channels);
+    for ((out, upper), lower) in out
+        .chunks_exact_mut(channels)
+        .zip(upper_pairs)
+        .zip(lower_pairs)
+    {
+        for (channel, out) in out.iter_mut().enumerate() {
+            let left = upper[channel].max(lower[channel]);
+            let right = upper[channels + channel].max(lower[channels + channel]);
+            *out = left.max(right);
+        }
+    }
+}
+
+/// Row `y` with `channels` in each pixel, of which the new ones are zero.
+#[inline(always)]
+pub fn widen(input: TensorRef, y: usize, out: &mut [f32], channels: usize) {
+    out.fill(0.0);
+    for (out, pixel) in out
+        .chunks_exact_mut(channels)
+        .zip(input.row(y).chunks_exact(input.shape.channels))
+    {
+        out[..pixel.len()].copy_from_slice(pixel);
     }
 }
 
@@ -293,10 +330,9 @@ pub fn mean<S: Simd>(simd: S, input: TensorRef, out: &mut [f32]) {
     let lanes = S::f32s::LEN;
     let shape = input.shape;
     for (first, out) in (0..).step_by(lanes).zip(out.chunks_exact_mut(lanes)) {
-        // Four sums at once hide the latency of the additions.
-        let mut sums = [S::f32s::splat(simd, 0.0); 4];
+        let mut sums = [S::f32s::splat(simd, 0.0); MEAN_PIXELS];
         for y in 0..shape.height {
-            for pixels in input.row(y).chunks_exact(4 * shape.channels) {
+            for pixels in input.row(y).chunks_exact(MEAN_PIXELS * shape.channels) {
                 for (i, sum) in sums.iter_mut().enumerate() {
                     *sum +=
                         S::f32s::from_slice(simd, &pixels[i * shape.channels + first..][..lanes]);

@@ -1,4 +1,4 @@
-//! The person segmentation model: its file, and running it on the CPU.
+//! The models that find people and faces: their files, and running them on the CPU.
 
 mod builder;
 mod download;
@@ -12,7 +12,7 @@ mod tensor;
 mod tflite;
 
 pub use network::{Network, Workspace};
-pub use store::{ModelRequest, Store};
+pub use store::{ModelRequest, Need, Store};
 
 #[cfg(test)]
 mod tests;

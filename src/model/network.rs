@@ -1,26 +1,24 @@
-//! The model as a list of layers, and running them.
+//! A model as a list of layers, and running them.
 
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::builder::Builder;
-use super::graph::{self, Action, Layer};
+use super::graph::{Action, Layer, OutputPart};
 use super::layers::{self, Kernel};
 use super::tensor::{Floats, LANES, Shape, TensorRef};
 use super::tflite;
-use crate::frame::{Reservation, place_in_arena};
+use crate::frame::{Reservation, Size, place_in_arena};
 
 pub struct Network {
     layers: Vec<Layer>,
     /// One for each tensor.
     shapes: Vec<Shape>,
     weights: Floats,
+    outputs: Vec<Vec<OutputPart>>,
 }
 
 impl Network {
-    /// Red, green and blue, from 0 to 1.
-    pub const PICTURE: Shape = graph::PICTURE;
-
-    /// This knows the operators only as our one model uses them, so the file's hash must have been checked.
+    /// This knows the operators only as our models use them, so the file's hash must have been checked.
     pub fn parse(file: &[u8]) -> Option<Self> {
         let built = Builder::translate(tflite::parse(file)?)?;
         // The spare float keeps the block from being empty.
@@ -30,22 +28,44 @@ impl Network {
             layers: built.layers,
             shapes: built.shapes,
             weights,
+            outputs: built.outputs,
         })
     }
 
-    /// Runs every layer on the workspace's picture, and gives each row's probabilities of a person.
-    pub fn run<'a>(
-        &self,
-        level: Level,
-        workspace: &'a mut Workspace,
-    ) -> impl Iterator<Item = &'a [f32]> + use<'a> {
+    /// Of the picture that it takes. A pixel has red, green and blue.
+    pub fn picture_size(&self) -> Size {
+        let Shape { width, height, .. } = self.shapes[0];
+        Size { width, height }
+    }
+
+    /// Row `y` of the picture, which has to be written anew before each run.
+    pub fn picture_row<'a>(&self, workspace: &'a mut Workspace, y: usize) -> &'a mut [f32] {
+        self.shapes[0].row_mut(&mut workspace.memory[workspace.starts[0]..], y)
+    }
+
+    /// Runs every layer on the workspace's picture.
+    pub fn run(&self, level: Level, workspace: &mut Workspace) {
         for (index, layer) in self.layers.iter().enumerate() {
             dispatch!(level, s => self.run_layer(s, layer, index + 1, workspace));
         }
-        let last = self.layers.len();
-        let shape = self.shapes[last];
-        let probabilities = &workspace.memory[workspace.starts[last]..];
-        (0..shape.height).map(move |y| shape.row(probabilities, y))
+    }
+
+    /// Replaces `values` with output number `index` of the last run.
+    pub fn read_output(&self, workspace: &Workspace, index: usize, values: &mut Vec<f32>) {
+        values.clear();
+        for part in &self.outputs[index] {
+            let shape = self.shapes[part.tensor];
+            for y in 0..shape.height {
+                let row = shape.row(&workspace.memory[workspace.starts[part.tensor]..], y);
+                if part.channels == shape.channels {
+                    values.extend_from_slice(row);
+                    continue;
+                }
+                for pixel in row.chunks_exact(shape.channels) {
+                    values.extend_from_slice(&pixel[..part.channels]);
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -100,15 +120,22 @@ impl Network {
                         kernel.dense(simd, input, y, out, shape.channels)
                     }
                 }
-                Action::Combine { factors, term } => {
+                Action::Combine {
+                    factors,
+                    term,
+                    activation,
+                } => {
                     layers::combine(
                         simd,
                         row_of(layer.input, y),
                         factors.map(|id| row_of(id, 0)),
                         term.map(|id| row_of(id, y)),
+                        activation,
                         out,
                     );
                 }
+                Action::MaxPool => layers::max_pool(input, y, out),
+                Action::Widen => layers::widen(input, y, out, shape.channels),
                 Action::Mean => layers::mean(simd, input, out),
                 Action::Double => layers::double(simd, input, y, out),
                 Action::Unfold => layers::unfold(input, y, out),
@@ -139,6 +166,9 @@ impl Workspace {
                 last_reads[input] = index + 1;
             }
         }
+        for part in network.outputs.iter().flatten() {
+            last_reads[part.tensor] = network.layers.len();
+        }
         let reserve = |id: usize| Reservation {
             length: network.shapes[id].floats().next_multiple_of(LANES),
             steps: id..=last_reads[id],
@@ -151,10 +181,5 @@ impl Workspace {
             memory: Floats::new(total),
             starts,
         }
-    }
-
-    /// Row `y` of the picture, which has to be written anew before each run.
-    pub fn picture_row(&mut self, y: usize) -> &mut [f32] {
-        Network::PICTURE.row_mut(&mut self.memory, y)
     }
 }

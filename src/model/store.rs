@@ -1,4 +1,4 @@
-//! Where the model comes from, and whether it is there yet.
+//! Where the models come from, and whether they are there yet.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -7,37 +7,106 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError};
-use log::error;
+use log::warn;
 use parking_lot::Mutex;
 
-use super::{Network, file};
+use super::Network;
+use super::file::{FACE, PERSON};
 use crate::error::{Error, Result};
 
-/// A live run waits this long for its first attempt. That is enough to load a local file, so that the
+/// A live run waits this long for its first attempt. That is enough to load local files, so that the
 /// first frame already shows the person.
 const FIRST_ATTEMPT_WAIT: Duration = Duration::from_millis(50);
 const RETRY_PERIOD: Duration = Duration::from_secs(20);
 
-/// While one of these exists, a live run keeps trying to get the model.
+/// What a filter does without each model, in the words that the user is told.
+#[derive(Clone, Copy)]
+pub struct Need {
+    pub without_person_model: &'static str,
+    /// `None` if there is little to notice.
+    pub without_face_model: Option<&'static str>,
+    /// Whether a job on a file fails without the person model.
+    pub is_essential: bool,
+}
+
+/// While one of these exists, a live run keeps trying to get the models.
 #[derive(Clone, Default)]
 pub struct ModelRequest {
     /// Nothing is ever sent. The loading thread stops when the channel closes.
     _keeps_loading: Option<Arc<Sender<()>>>,
 }
 
-/// One run's model. Clones share it.
+/// What the user is told while one model is missing. Each effect is told once.
+#[derive(Default)]
+struct Notices {
+    /// Of the latest attempt.
+    failure: Option<Error>,
+    effects: Vec<&'static str>,
+    told_count: usize,
+}
+
+#[derive(Default)]
+struct Model {
+    network: OnceLock<Network>,
+    notices: Mutex<Notices>,
+}
+
+impl Model {
+    fn is_loaded(&self) -> bool {
+        self.network.get().is_some()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.notices.lock().failure.is_some()
+    }
+
+    fn settle(&self, attempt: Result<Network>) {
+        let mut notices = self.notices.lock();
+        notices.failure = None;
+        match attempt {
+            Ok(network) => _ = self.network.set(network),
+            Err(error) => notices.failure = Some(error),
+        }
+    }
+
+    fn add_effect(&self, effect: &'static str) {
+        let mut notices = self.notices.lock();
+        if !notices.effects.contains(&effect) {
+            notices.effects.push(effect);
+        }
+    }
+
+    /// If the model could not be had, logs the effects that have not been told. The first comes with the cause.
+    fn tell(&self, model_name: &str) {
+        let mut notices = self.notices.lock();
+        let Some(failure) = notices.failure.clone() else {
+            return;
+        };
+        for (index, effect) in notices.effects.iter().enumerate().skip(notices.told_count) {
+            let notice = format!("{effect} until there is a {model_name}");
+            match index {
+                0 => warn!("{}", failure.clone().about(notice)),
+                _ => warn!("{notice}"),
+            }
+        }
+        notices.told_count = notices.effects.len();
+    }
+}
+
+/// One run's models. Clones share them.
 #[derive(Clone)]
 pub struct Store {
-    /// The user's own copy.
+    /// The user's own copy of the person model.
     path: Option<PathBuf>,
-    /// Whether frames go on, wholly covered, while there is no model.
+    /// Whether frames go on while there is no model.
     is_live: Arc<AtomicBool>,
-    network: Arc<OnceLock<Network>>,
+    person: Arc<Model>,
+    face: Arc<Model>,
     /// The sender that all current requests share. It is gone when the last of them has been dropped.
     requests: Arc<Mutex<Weak<Sender<()>>>>,
     /// Held during an attempt, which may outlast the request that began it.
     attempt: Arc<Mutex<()>>,
-    /// How long the model took for the latest frame.
+    /// How long the models took for the latest frame.
     pub latest_run: Arc<Mutex<Option<Duration>>>,
 }
 
@@ -46,31 +115,54 @@ impl Store {
         Self {
             path,
             is_live: Arc::new(is_live.into()),
-            network: Arc::default(),
+            person: Arc::default(),
+            face: Arc::default(),
             requests: Arc::default(),
             attempt: Arc::default(),
             latest_run: Arc::default(),
         }
     }
 
-    /// Makes sure that the cache has the model, and returns its path there.
-    pub fn fetch() -> Result<(PathBuf, Network)> {
-        file::read_or_download()
+    /// Fills the cache, and returns the person model's path there. It fails only without that model.
+    pub fn fetch() -> Result<PathBuf> {
+        let (path, _) = PERSON.read_or_download()?;
+        if let Err(error) = FACE.read_or_download() {
+            warn!("{}", error.about("there is no face model"));
+        }
+        Ok(path)
     }
 
-    fn load(&self) -> Result<()> {
-        if self.network().is_some() {
-            return Ok(());
+    fn read_person_model(&self) -> Result<Network> {
+        match &self.path {
+            Some(path) => PERSON.read(path),
+            None => Ok(PERSON.read_or_download()?.1),
         }
-        let network = match &self.path {
-            Some(path) => file::read(path)?,
-            None => {
-                let (_, network) = Self::fetch()?;
-                network
-            }
-        };
-        self.network.get_or_init(|| network);
-        Ok(())
+    }
+
+    fn read_face_model(&self) -> Result<Network> {
+        if let Some(path) = &self.path
+            && let Ok(network) = FACE.read(&path.with_file_name(FACE.name))
+        {
+            return Ok(network);
+        }
+        Ok(FACE.read_or_download()?.1)
+    }
+
+    /// Tries once for each model that is missing. The face model is of no use without the other.
+    fn load(&self) {
+        let person = (!self.person.is_loaded()).then(|| self.read_person_model());
+        // The face model comes into force first, so that no frame is shown unchecked while it is on its way.
+        if !matches!(person, Some(Err(_))) && !self.face.is_loaded() {
+            self.face.settle(self.read_face_model());
+        }
+        if let Some(attempt) = person {
+            self.person.settle(attempt);
+        }
+    }
+
+    fn tell(&self) {
+        self.person.tell("model");
+        self.face.tell("face model");
     }
 
     /// Frames have begun to flow, so from now on a request may neither wait nor fail.
@@ -78,13 +170,44 @@ impl Store {
         self.is_live.store(true, Relaxed);
     }
 
-    /// A job on a file waits for the model, and fails without it. A live run tries on another thread, until it
-    /// has the model or every request has been dropped.
-    pub fn request(&self) -> Result<ModelRequest> {
-        if !self.is_live.load(Relaxed) || self.network().is_some() {
-            self.load()?;
+    /// Whether frames must go on without waiting for a file.
+    pub fn is_live(&self) -> bool {
+        self.is_live.load(Relaxed)
+    }
+
+    /// A job on a file waits for the models. A live run tries on another thread, until it has them or every
+    /// request has been dropped.
+    pub fn request(&self, need: Need) -> Result<ModelRequest> {
+        if self.face.is_loaded() && self.person.is_loaded() {
             return Ok(ModelRequest::default());
         }
+        self.person.add_effect(need.without_person_model);
+        if let Some(effect) = need.without_face_model {
+            self.face.add_effect(effect);
+        }
+        let request = if self.is_live() {
+            self.keep_loading()?
+        } else {
+            self.load_now(need)?;
+            ModelRequest::default()
+        };
+        self.tell();
+        Ok(request)
+    }
+
+    fn load_now(&self, need: Need) -> Result<()> {
+        // One filter's failed attempt is not repeated for the next.
+        if !self.person.has_failed() && !self.face.has_failed() {
+            self.load();
+        }
+        let mut notices = self.person.notices.lock();
+        match notices.failure.take_if(|_| need.is_essential) {
+            Some(failure) => Err(failure),
+            None => Ok(()),
+        }
+    }
+
+    fn keep_loading(&self) -> Result<ModelRequest> {
         let mut requests = self.requests.lock();
         let shared = match requests.upgrade() {
             Some(shared) => shared,
@@ -121,14 +244,14 @@ impl Store {
             if !is_wanted() {
                 return;
             }
-            let Err(error) = self.load() else { return };
+            self.load();
             drop(attempt);
+            if self.face.is_loaded() && self.person.is_loaded() {
+                return;
+            }
 
             if is_wanted() {
-                error!(
-                    "{}",
-                    error.about("the whole picture is covered until there is a model")
-                );
+                self.tell();
             }
             let _ = report_attempt.try_send(());
             if wanted.recv_timeout(RETRY_PERIOD) == Err(RecvTimeoutError::Disconnected) {
@@ -137,7 +260,11 @@ impl Store {
         }
     }
 
-    pub fn network(&self) -> Option<&Network> {
-        self.network.get()
+    pub fn person_network(&self) -> Option<&Network> {
+        self.person.network.get()
+    }
+
+    pub fn face_network(&self) -> Option<&Network> {
+        self.face.network.get()
     }
 }

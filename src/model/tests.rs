@@ -1,22 +1,20 @@
-//! Our layers against LiteRT, on the real model. `make test` fetches both.
+//! Our layers against LiteRT, on the real models. `make test` fetches them all.
 
 use std::io::{Seek, Write};
 use std::process::Command;
 
 use super::*;
 use crate::backend::cpu::instruction_sets;
+use crate::frame::Size;
 
-const MODEL: &str = concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/target/model/selfie_segmentation_landscape.tflite"
-);
+const MODELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/model");
 
-/// A head and shoulders before a wall, with `noise` added.
-fn portrait(noise: f32) -> Vec<f32> {
+/// The middle of a picture of a head and shoulders before a wall, with `noise` added.
+fn portrait(size: Size, noise: f32) -> Vec<f32> {
     let mut random = fastrand::Rng::with_seed(1);
     let pixel = |i: usize| {
-        let x = (i % 256) as f32;
-        let y = (i / 256) as f32;
+        let x = (i % size.width + (256 - size.width) / 2) as f32;
+        let y = (i / size.width) as f32;
         let inside = |middle: (f32, f32), half: (f32, f32)| {
             ((x - middle.0) / half.0).hypot((y - middle.1) / half.1) < 1.0
         };
@@ -30,22 +28,19 @@ fn portrait(noise: f32) -> Vec<f32> {
             () => [0.7 + x / 2000.0, 0.75, 0.7],
         }
     };
-    (0..256 * 144)
+    (0..size.pixels())
         .flat_map(pixel)
         .map(|value: f32| (value + noise * (random.f32() - 0.5)).clamp(0.0, 1.0))
         .collect()
 }
 
-#[test]
-fn every_instruction_set_matches_litert() {
-    let pictures = [0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 3.0].map(portrait).concat();
+/// Every output for each of the pictures, one after another.
+fn run_litert(path: &str, pictures: &[f32]) -> Vec<f32> {
     let mut input = tempfile::tempfile().unwrap();
-    input
-        .write_all(bytemuck::cast_slice(&pictures))
-        .and_then(|()| input.rewind())
-        .unwrap();
+    input.write_all(bytemuck::cast_slice(pictures)).unwrap();
+    input.rewind().unwrap();
     let ran = Command::new("target/python/bin/python")
-        .args(["tests/litert.py", MODEL])
+        .args(["tests/litert.py", path])
         .stdin(input)
         .output()
         .unwrap();
@@ -54,38 +49,56 @@ fn every_instruction_set_matches_litert() {
         "{}",
         String::from_utf8_lossy(&ran.stderr)
     );
-    let expected: Vec<f32> = ran
-        .stdout
-        .as_chunks()
-        .0
+    let (floats, _) = ran.stdout.as_chunks();
+    floats
         .iter()
         .map(|&bytes| f32::from_ne_bytes(bytes))
-        .collect();
-    let share = |range: std::ops::Range<f32>| expected.iter().filter(|p| range.contains(p)).count();
-    assert!(
-        share(0.9..2.0) > 1000 && share(0.1..0.9) > 300,
-        "the pictures reach every part of the range"
-    );
+        .collect()
+}
 
-    let network = Network::parse(&std::fs::read(MODEL).unwrap()).unwrap();
+/// Checks every instruction set, and gives LiteRT's values.
+fn check_against_litert(model: &file::ModelFile, output_count: usize) -> Vec<f32> {
+    let path = format!("{MODELS}/{}", model.name);
+    let network = model.read(path.as_ref()).unwrap();
+    let size = network.picture_size();
+    let pictures = [0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 3.0].map(|noise| portrait(size, noise));
+    let expected = run_litert(&path, &pictures.concat());
+
     let mut workspace = Workspace::new(&network);
     for set in instruction_sets() {
-        let mut found = Vec::<f32>::new();
-        for picture in pictures.chunks(256 * 144 * 3) {
-            picture
-                .chunks(256 * 3)
-                .enumerate()
-                .for_each(|(y, row)| workspace.picture_row(y).copy_from_slice(row));
-            found.extend(network.run(set.level, &mut workspace).flatten());
+        let mut found = Vec::new();
+        for picture in &pictures {
+            for (y, row) in picture.chunks(3 * size.width).enumerate() {
+                network.picture_row(&mut workspace, y).copy_from_slice(row);
+            }
+            network.run(set.level, &mut workspace);
+            for index in 0..output_count {
+                let mut output = Vec::new();
+                network.read_output(&workspace, index, &mut output);
+                found.extend(output);
+            }
         }
-        let worst = found
-            .iter()
-            .zip(&expected)
-            .map(|(a, b)| (a - b).abs())
-            .fold(0.0, f32::max);
+        let error =
+            |(found, expected): (&f32, &f32)| (found - expected).abs() / expected.abs().max(1.0);
+        let worst = found.iter().zip(&expected).map(error).fold(0.0, f32::max);
         println!("{}: within {worst}", set.name);
-        assert!(
-            found.len() == expected.len() && found.iter().all(|p| p.is_finite()) && worst < 0.001
-        );
+        assert_eq!(found.len(), expected.len());
+        assert!(found.iter().all(|value| value.is_finite()) && worst < 0.001);
     }
+    expected
+}
+
+#[test]
+fn the_person_model_matches_litert() {
+    let expected = check_against_litert(&file::PERSON, 1);
+    let count = |range: std::ops::Range<f32>| expected.iter().filter(|p| range.contains(p)).count();
+    assert!(
+        count(0.9..2.0) > 1000 && count(0.1..0.9) > 300,
+        "the pictures reach every part of the range"
+    );
+}
+
+#[test]
+fn the_face_model_matches_litert() {
+    check_against_litert(&file::FACE, 2);
 }

@@ -1,4 +1,4 @@
-//! The part of the TensorFlow Lite file format, a FlatBuffer, that the model uses.
+//! The part of the TensorFlow Lite file format, a FlatBuffer, that our models use.
 
 use super::flatbuffer::Table;
 
@@ -7,6 +7,7 @@ const MODEL_OPERATOR_CODES: usize = 1;
 const MODEL_SUBGRAPHS: usize = 2;
 const MODEL_BUFFERS: usize = 4;
 const SUBGRAPH_TENSORS: usize = 0;
+const SUBGRAPH_OUTPUTS: usize = 2;
 const SUBGRAPH_OPERATORS: usize = 3;
 const TENSOR_SHAPE: usize = 0;
 const TENSOR_BUFFER: usize = 2;
@@ -18,7 +19,7 @@ const OPERATOR_OPTIONS: usize = 4;
 const CODE_BUILTIN: usize = 0;
 const OPTIONS_STRIDE: usize = 1;
 
-/// No shape and no list of operands in the model is longer.
+/// No shape and no list of operands in our models is longer.
 const MAX_LIST_LENGTH: usize = 4;
 
 pub struct Tensor<'a> {
@@ -30,16 +31,20 @@ pub struct Tensor<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Add,
+    Concatenation,
     Convolution,
     Depthwise,
     Dequantize,
     HardSwish,
     Logistic,
+    MaxPool,
     Mean,
     Multiply,
+    Pad,
     Relu,
+    Reshape,
     Resize,
-    /// MediaPipe's `Convolution2DTransposeBias`, the model's one custom operator.
+    /// MediaPipe's `Convolution2DTransposeBias`, the one custom operator.
     TransposedConvolution,
 }
 
@@ -55,6 +60,7 @@ pub struct Operator {
 pub struct Subgraph<'a> {
     pub tensors: Vec<Tensor<'a>>,
     pub operators: Vec<Operator>,
+    pub outputs: Vec<usize>,
 }
 
 fn parse_tensor<'a>(tensor: Table<'a>, buffers: &[Table<'a>]) -> Option<Tensor<'a>> {
@@ -70,14 +76,18 @@ fn parse_operator(operator: Table, codes: &[Table]) -> Option<Operator> {
     // These are the values of the schema's `BuiltinOperator`.
     let kind = match code.byte(CODE_BUILTIN) {
         0 => Kind::Add,
+        2 => Kind::Concatenation,
         3 => Kind::Convolution,
         4 => Kind::Depthwise,
         6 => Kind::Dequantize,
         14 => Kind::Logistic,
+        17 => Kind::MaxPool,
         18 => Kind::Multiply,
         19 => Kind::Relu,
+        22 => Kind::Reshape,
         23 => Kind::Resize,
         32 => Kind::TransposedConvolution,
+        34 => Kind::Pad,
         40 => Kind::Mean,
         117 => Kind::HardSwish,
         _ => return None,
@@ -107,5 +117,10 @@ pub fn parse(file: &[u8]) -> Option<Subgraph<'_>> {
     for table in subgraph.tables(SUBGRAPH_OPERATORS)? {
         operators.push(parse_operator(table, &codes)?);
     }
-    Some(Subgraph { tensors, operators })
+    let outputs = subgraph.integers(SUBGRAPH_OUTPUTS, MAX_LIST_LENGTH);
+    Some(Subgraph {
+        tensors,
+        operators,
+        outputs,
+    })
 }
