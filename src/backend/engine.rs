@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossbeam_channel::Receiver;
 use log::{info, warn};
@@ -16,7 +17,7 @@ use super::kernel_runner::KernelRunner;
 use super::opencl::{self, OpenCl};
 use super::state::State;
 use crate::error::{Error, Result};
-use crate::frame::{DeviceSpan, Frame, Memory, PlaneMut, PlaneRef, Pool, copy_planes};
+use crate::frame::{DeviceSpan, Frame, Memory, PlaneMut, PlaneRef, Pool, Rate, copy_planes};
 use crate::plan::{Plan, Values};
 
 /// A filtered frame.
@@ -53,6 +54,8 @@ pub struct Engine {
     kernel_runner: KernelRunner,
     /// The number of the next frame to finish.
     pub frame_index: u32,
+    /// The place in the stream of the next frame to start. Unless the caller sets it, frames come at the default rate.
+    pub frame_time: Duration,
     profile: bool,
     memory: Memory,
     /// One for each product.
@@ -107,6 +110,7 @@ impl Engine {
             accelerator: accelerator.clone(),
             kernel_runner: KernelRunner::new(accelerator),
             frame_index: 0,
+            frame_time: Duration::ZERO,
             profile: false,
             gpu_in_preparation: crossbeam_channel::never(),
             memory: memory.clone(),
@@ -217,8 +221,7 @@ impl Engine {
     /// Starts a frame. `values` are for the plan's slots.
     pub fn submit(&mut self, plan: &Arc<Plan>, values: &Values, input: Arc<Frame>) {
         assert_eq!(input.layout(), plan.input, "a plan fits one layout");
-        let frame_index = self.frame_index.wrapping_add(self.pending.len() as u32);
-        let job = self.state.lock().begin(plan, values, frame_index);
+        let job = self.begin(plan, values);
         if let Ok(job) = &job
             && let Err(error) = self.start_on_gpu(job, &input)
         {
@@ -227,15 +230,24 @@ impl Engine {
         self.pending.push_back(Pending { job, input });
     }
 
+    /// The job for the frame after those that are pending.
+    fn begin(&mut self, plan: &Arc<Plan>, values: &Values) -> Result<Job> {
+        let frame_index = self.frame_index.wrapping_add(self.pending.len() as u32);
+        let time = self.frame_time;
+        self.frame_time = time.saturating_add(Rate::DEFAULT.time_of(1));
+        let mut state = self.state.lock();
+        state.begin(plan, values, frame_index, time)
+    }
+
     /// With no GPU it does nothing, because the CPU does all its work in `finish`.
     fn start_on_gpu(&mut self, job: &Job, input: &Arc<Frame>) -> Result<()> {
         if self.gpu.is_none() {
             return Ok(());
         }
         let products = self.blank_products(&job.plan, 0)?;
-        let observe: Observe = &mut |look, sight, to_rgb, cells| {
+        let observe: Observe = &mut |look, planes, cells, values| {
             let mut state = self.state.lock();
-            state.observe(job, look, sight, to_rgb, cells);
+            state.observe(job, look, planes, cells, values)
         };
         let gpu = self.gpu.as_mut().expect("that was checked above");
         gpu.back_end.submit(job, input, products, observe)
@@ -341,7 +353,7 @@ impl Engine {
         input: &[PlaneRef],
         output: Vec<PlaneMut>,
     ) -> Result<()> {
-        let job = self.state.lock().begin(plan, values, self.frame_index)?;
+        let job = self.begin(plan, values)?;
         self.frame_index = self.frame_index.wrapping_add(1);
         self.kernel_runner.switch_to(plan);
 
@@ -379,9 +391,9 @@ impl Engine {
                 self.kernel_runner
                     .run(&job.plan, id, &plane, job.frame_index)
             },
-            observe: &mut |look, sight, to_rgb, cells| {
+            observe: &mut |look, planes, cells, values| {
                 let mut state = self.state.lock();
-                state.observe(job, look, sight, to_rgb, cells);
+                state.observe(job, look, planes, cells, values)
             },
         };
         self.cpu.run(Given::new(job, input), products, helpers)

@@ -1,9 +1,11 @@
 //! All that a back end is given for one frame.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use crate::error::Result;
 use crate::frame::{Frame, PlaneMut, PlaneRef};
-use crate::plan::{Affine, NodeId, Op, Plan, Values};
+use crate::plan::{NodeId, Op, Plan, Values};
 
 /// What is to be done with one frame. The frame's picture is passed beside it.
 #[derive(Clone)]
@@ -12,25 +14,32 @@ pub struct Job {
     pub values: Values,
     /// The plan's history planes, as the frame before left them.
     pub history: Vec<Arc<Frame>>,
+    /// For each node that is `Op::Supplied`, the frame that has its plane.
+    pub supplied: Vec<(NodeId, Arc<Frame>)>,
     /// The frame's number in its stream.
     pub frame_index: u32,
+    /// Its place in that stream.
+    pub time: Duration,
 }
 
 impl Job {
-    /// For a plan that has no history.
+    /// For a plan that needs nothing but its input frame.
     pub fn alone(plan: Arc<Plan>, frame_index: u32) -> Self {
         Self {
             values: plan.values.clone(),
             plan,
             history: Vec::new(),
+            supplied: Vec::new(),
             frame_index,
+            time: Duration::ZERO,
         }
     }
 }
 
-/// Asks the scene about a frame. The arguments are the look's number in the plan, the shrunk picture, the matrix
-/// that turns it into RGB, and the cells to fill.
-pub type Observe<'a> = &'a mut (dyn FnMut(usize, &Frame, &Affine, &mut Frame) + Send);
+/// Asks the scene about a frame. The arguments are the look's number in the plan, the planes to look at, and the
+/// cells and the values to fill.
+pub type Observe<'a> =
+    &'a mut (dyn FnMut(usize, &[PlaneRef], &mut Frame, &mut Values) -> Result<()> + Send);
 
 /// The planes that exist whole, and need no arithmetic.
 pub struct Given<'a> {
@@ -54,6 +63,10 @@ impl<'a> Given<'a> {
         match &self.job.plan.nodes[id].op {
             Op::Input(plane) => Some(self.input[*plane]),
             Op::Constant(frame, plane) => Some(frame.0.plane_ref(*plane)),
+            Op::Supplied(_, plane) => {
+                let (_, frame) = self.job.supplied.iter().find(|(node, _)| *node == id)?;
+                Some(frame.plane_ref(*plane))
+            }
             Op::Stored(index) => Some(self.job.history[*index].plane_ref(0)),
             _ => {
                 let (_, frame) = self.made.iter().find(|(node, _)| *node == id)?;

@@ -5,13 +5,13 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::job::Job;
 use super::opencl::SLOTS;
 use crate::error::Result;
-use crate::frame::{Frame, Layout};
-use crate::plan::matte::Observer;
-use crate::plan::{Affine, HistoryKey, HistoryPlane, Plan, Values};
+use crate::frame::{Frame, PlaneRef};
+use crate::plan::{HistoryKey, HistoryPlane, Observer, Op, Plan, Sight, Values};
 
 /// A history plane as one frame left it.
 struct StoredPlane {
@@ -20,10 +20,11 @@ struct StoredPlane {
     plane: Arc<Frame>,
 }
 
-/// The cells that the scene gave for one frame.
+/// What the scene gave for one frame.
 struct Observation {
     frame_index: u32,
     cells: Frame,
+    values: Values,
 }
 
 /// One of a plan's looks at the scene, frame after frame.
@@ -34,26 +35,27 @@ struct SceneState {
 }
 
 impl SceneState {
-    fn cells_of(&self, frame_index: u32) -> Option<&Frame> {
-        let observation = self
-            .recent
+    fn observation_of(&self, frame_index: u32) -> Option<&Observation> {
+        self.recent
             .iter()
-            .find(|known| known.frame_index == frame_index)?;
-        Some(&observation.cells)
+            .find(|known| known.frame_index == frame_index)
     }
 
-    /// Keeps a copy of `cells`, in the memory of the oldest copy once that can no longer be needed.
-    fn remember(&mut self, frame_index: u32, cells: &Frame) {
+    /// Keeps a copy, in the memory of the oldest copy once that can no longer be needed.
+    fn remember(&mut self, frame_index: u32, cells: &Frame, values: &Values) {
         let mut copy = if self.recent.len() == SLOTS {
-            self.recent.pop_front().expect("there are slots").cells
+            self.recent.pop_front().expect("there are slots")
         } else {
-            Frame::new(cells.layout())
+            Observation {
+                frame_index,
+                cells: Frame::new(cells.layout()),
+                values: Values::default(),
+            }
         };
-        copy.copy_from(cells);
-        self.recent.push_back(Observation {
-            frame_index,
-            cells: copy,
-        });
+        copy.frame_index = frame_index;
+        copy.cells.copy_from(cells);
+        copy.values.0.clone_from(&values.0);
+        self.recent.push_back(copy);
     }
 
     /// Whether it has seen that frame, or a later one that is already in flight.
@@ -76,7 +78,13 @@ pub struct State {
 
 impl State {
     /// The job for a frame. If the plan has history, the frame before must have been finished.
-    pub fn begin(&mut self, plan: &Arc<Plan>, values: &Values, frame_index: u32) -> Result<Job> {
+    pub fn begin(
+        &mut self,
+        plan: &Arc<Plan>,
+        values: &Values,
+        frame_index: u32,
+        time: Duration,
+    ) -> Result<Job> {
         let previous_index = frame_index.wrapping_sub(1);
         self.history
             .retain(|stored| stored.frame_index == previous_index);
@@ -85,43 +93,60 @@ impl State {
             plan: plan.clone(),
             values: values.clone(),
             history: Vec::new(),
+            supplied: Vec::new(),
             frame_index,
+            time,
         };
+        for (id, node) in plan.nodes.iter().enumerate() {
+            if let Op::Supplied(supplier, _) = &node.op {
+                job.supplied.push((id, supplier.0.frame_at(time)?));
+            }
+        }
         for plane in &plan.history {
             let stored = self.history.iter().find(|stored| stored.key == plane.key);
             job.values.0[plane.slot] = HistoryPlane::choice(stored.is_some());
             job.history.push(match stored {
                 Some(stored) => stored.plane.clone(),
-                // The choice gives this plane no weight, but the plan still reads it.
-                None => Arc::new(Frame::try_new(Layout::plane(plane.key.size))?),
+                None => Arc::new(Frame::try_new(plan.products[plane.product].layout)?),
             });
         }
         Ok(job)
     }
 
-    /// Fills `cells` for look number `look` of the job's plan. A frame that was seen before gets the same cells again.
+    /// Fills `cells` and `values` for look number `look` of the job's plan. A frame that was seen before gets the
+    /// same answers again.
     pub fn observe(
         &mut self,
         job: &Job,
         look: usize,
-        sight: &Frame,
-        to_rgb: &Affine,
+        planes: &[PlaneRef],
         cells: &mut Frame,
-    ) {
+        values: &mut Values,
+    ) -> Result<()> {
         while self.scenes.len() <= look {
-            let new_observer = &job.plan.observers[self.scenes.len()].0;
+            let new_observer = &job.plan.looks[self.scenes.len()].new_observer.0;
             self.scenes.push(SceneState {
                 observer: new_observer(),
                 recent: VecDeque::new(),
             });
         }
         let scene = &mut self.scenes[look];
-        if let Some(known) = scene.cells_of(job.frame_index) {
-            cells.copy_from(known);
-            return;
+        if let Some(known) = scene.observation_of(job.frame_index) {
+            cells.copy_from(&known.cells);
+            values.0.clone_from(&known.values.0);
+            return Ok(());
         }
-        scene.observer.observe(sight, to_rgb, cells);
-        scene.remember(job.frame_index, cells);
+        let look = &job.plan.looks[look];
+        let sight = Sight {
+            layout: look.layout,
+            planes,
+            time: job.time,
+        };
+        scene
+            .observer
+            .observe(sight, &look.questions, cells, values)?;
+        scene.remember(job.frame_index, cells, values);
+        Ok(())
     }
 
     /// Stores a finished job's history planes, and forgets the scenes that it did not need. `product` gives a

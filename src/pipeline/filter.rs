@@ -284,6 +284,7 @@ impl FilterLoop<'_, '_> {
         let next = &self.work.queue[self.submitted];
         let routed = next.routed.clone();
         let frame = next.frame.clone();
+        self.engine.frame_time = next.tag.time;
         self.work.call(&mut self.engine, &routed.plan, |engine| {
             engine.submit(&routed.plan, &routed.values, frame)
         });

@@ -2,19 +2,60 @@
 
 use std::sync::Arc;
 
-use super::affine::to_rgb;
-use super::graph::Look;
-use super::matte::{CELL_BYTES, CELLS, Held, NewObserver, Refine};
-use super::{Axis, Depth, Graph, NodeId, Op, Picture, Product, Table, Taps};
-use crate::frame::{Frame, Model, Size};
+use super::matte::CELLS;
+use super::{Axis, Depth, Graph, Held, NodeId, Op, Picture, Supplier, Table};
+use crate::frame::{Frame, Layout, Size};
 
-/// The room is blurred at a size where its sigma is this many pixels.
+/// A part of a picture is blurred at a size where its sigma is this many pixels.
 const MIN_SMALL_SIGMA: f64 = 2.0;
-/// A pixel that is one part person in this many does not count as room. A mix allows no larger weight.
+/// A pixel that is one part person in this many does not count as room.
 const PERSON_PARTS_LIMIT: f64 = 8.0;
 
-/// Smooths what the mask is refined along, or the sensor's noise would make the edge shimmer.
-const DENOISE: [f64; 3] = [0.3, 0.23, 0.12];
+/// The person's edge is as wide as a blur whose sigma is the side of a square of the frame's area, over this.
+const SIDE_PER_EDGE_SIGMA: f64 = 384.0;
+const MIN_EDGE_SIGMA: f64 = 1.0;
+/// Where that blur of the matte is below the first level, a pixel is all edge. From the second on it is not.
+const EDGE_LEVELS: [f64; 2] = [205.0, 250.0];
+/// The edge takes its colour from this far inside, in such sigmas.
+const EDGE_COLOUR_SIGMAS: f64 = 4.1;
+/// Where there is no inside nearby, as on a finger, the edge's own colour counts, with this weight.
+const THIN_PART_WEIGHT: f64 = 1.0 / 24.0;
+/// The new room's share in the edge's colour, as if its light fell on the person.
+const WRAP_SHARE: f64 = 0.15;
+
+/// The sizes at which a part of a picture is blurred.
+#[derive(Clone, Copy)]
+struct SmallBlur {
+    sigma: f64,
+    full: Size,
+    /// Samples are weighed at this size.
+    small: Size,
+    /// The blur has this size.
+    coarse: Size,
+}
+
+impl SmallBlur {
+    fn new(full: Size, sigma: f64) -> Self {
+        let side =
+            |pixels: usize| (pixels as f64 / (sigma / MIN_SMALL_SIGMA).max(1.0)).ceil() as usize;
+        let coarse = Size {
+            width: side(full.width),
+            height: side(full.height),
+        };
+        // Weights at a smaller size than the cells' would blur the person's outline.
+        let small = if coarse.width <= CELLS.width && coarse.height <= CELLS.height {
+            CELLS
+        } else {
+            coarse
+        };
+        Self {
+            sigma,
+            full,
+            small,
+            coarse,
+        }
+    }
+}
 
 impl Graph {
     /// The mean of what each result covers.
@@ -28,131 +69,108 @@ impl Graph {
         self.resample(plane, passes.into_iter().filter_map(pass).collect())
     }
 
-    /// A plane of the picture's size that is 255 on the person and 0 on the room.
-    ///
-    /// The first filter that asks has the scene look at its picture. The matte then travels with the picture, so
-    /// later filters share it.
-    pub fn matte(&mut self, picture: &mut Picture, new_observer: &Arc<NewObserver>) -> NodeId {
-        // A filter is lowered twice when the window's chain has another blur, which leaves the person in place.
-        let lowered_before = self
-            .looks
-            .iter()
-            .find(|look| look.filter == self.filter)
-            .map(|look| look.matte);
-        let matte = match picture.matte.or(lowered_before) {
-            Some(matte) => matte,
-            None => {
-                let matte = self.look_at(picture);
-                self.looks.push(Look {
-                    filter: self.filter,
-                    matte,
-                    new_observer: new_observer.clone(),
-                });
-                matte
-            }
-        };
-        picture.matte = Some(matte);
-        matte
-    }
-
-    /// Shrinks the picture for the scene, and refines the scene's answer into a matte.
-    fn look_at(&mut self, picture: &Picture) -> NodeId {
-        let layout = picture.layout;
-        let components = [0, 1, 2].map(|i| {
-            picture
-                .components
-                .get(i)
-                .copied()
-                .unwrap_or_else(|| self.flat(128, layout.size))
-        });
-        let [a, b, c] = components.map(|plane| self.shrink(plane, CELLS));
-        let size = Size {
-            width: CELL_BYTES * CELLS.width,
-            ..CELLS
-        };
-        let unused = self.flat(0, CELLS);
-        let sight = self.add(Op::Interleave, &[a, b, c, unused], size);
-        let cells = self.add(
-            Op::Scene {
-                look: self.looks.len(),
-                to_rgb: to_rgb(layout),
-            },
-            &[sight],
-            size,
-        );
-
-        let (across, down) = layout.format.subsampling(1);
-        let difference_shift = (layout.format.model() == Model::Rgb).into();
-        let refine = Refine {
-            subsampling: (across.ilog2(), down.ilog2()),
-            difference_shift,
-        };
-
-        // With the cells as the first input, a GPU does the denoising while the host has the model.
-        let [a, b, c] = components.map(|plane| self.convolve(plane, Taps::new(&DENOISE, &DENOISE)));
-        self.add(Op::Refine(refine), &[cells, a, b, c], layout.size)
-    }
-
     /// The picture's Gaussian blur, made from the pixels of the room alone.
     pub fn blur_room(&mut self, picture: &Picture, opacity: NodeId, sigma: f64) -> Picture {
-        let size = picture.layout.size;
-        let side =
-            |pixels: usize| (pixels as f64 / (sigma / MIN_SMALL_SIGMA).max(1.0)).ceil() as usize;
-        let coarse = Size {
-            width: side(size.width),
-            height: side(size.height),
-        };
-        // A wide blur starts from the planes that were made for the model.
-        let small = if coarse.width <= CELLS.width && coarse.height <= CELLS.height {
-            CELLS
-        } else {
-            coarse
-        };
-        let share = self.shrink(opacity, small);
+        let blur = SmallBlur::new(picture.layout.size, sigma);
+        let share = self.shrink(opacity, blur.small);
         let weights = self.mix(&[(share, -PERSON_PARTS_LIMIT)], 255.0);
-
-        let blur = |graph: &mut Self, plane| {
-            let down = shrinking_blur(sigma, size.height, small.height, coarse.height);
-            let across = shrinking_blur(sigma, size.width, small.width, coarse.width);
-            graph.resample_to(Depth::Wide, plane, vec![(Axis::Y, down), (Axis::X, across)])
-        };
-        let total = blur(self, weights);
         picture.clone().map(|_, plane| {
-            if self.flat_value(plane).is_some() {
-                return plane;
-            }
-            let full = self.size(plane);
-            let shrunk = self.shrink(plane, small);
-            let weighed = self.add_wide(Op::Weigh, &[shrunk, weights], small);
-            let sum = blur(self, weighed);
-            let mean = self.add(Op::Normalise, &[sum, total], coarse);
-            let passes = vec![
-                (Axis::X, Table::spline(coarse.width, full.width)),
-                (Axis::Y, Table::spline(coarse.height, full.height)),
-            ];
-            self.resample(mean, passes)
+            let mean = self.weighed_blur(plane, weights, blur);
+            self.enlarge(mean, self.size(plane))
         })
+    }
+
+    /// The picture with the old room's colour taken out of the person's edge, and a little of `new_room` put in.
+    ///
+    /// Pixels at the edge hold some of the room, and so they take the colour of the person just inside them.
+    pub fn clean_edge(
+        &mut self,
+        picture: Picture,
+        opacity: NodeId,
+        new_room: Option<&Picture>,
+    ) -> Picture {
+        let size = picture.layout.size;
+        let sigma = ((size.pixels() as f64).sqrt() / SIDE_PER_EDGE_SIGMA).max(MIN_EDGE_SIGMA);
+        let soft = self.gaussian(opacity, sigma, sigma);
+        let slope = 255.0 / (EDGE_LEVELS[1] - EDGE_LEVELS[0]);
+        let inside = self.mix(&[(soft, slope)], -slope * EDGE_LEVELS[0]);
+
+        let blur = SmallBlur::new(size, EDGE_COLOUR_SIGMAS * sigma);
+        let inside_share = self.shrink(inside, blur.small);
+        let mostly_inside = self.mix(&[(inside_share, 2.0)], -255.0);
+        let person_share = self.shrink(soft, blur.small);
+        let weights = self.mix(
+            &[(mostly_inside, 1.0), (person_share, THIN_PART_WEIGHT)],
+            0.0,
+        );
+
+        let edge = picture.clone().map(|component, plane| {
+            let mut colour = self.weighed_blur(plane, weights, blur);
+            if let Some(room) = new_room {
+                let light = self.shrink(room.components[component], blur.coarse);
+                colour = self.mix(&[(colour, 1.0 - WRAP_SHARE), (light, WRAP_SHARE)], 0.0);
+            }
+            self.enlarge(colour, self.size(plane))
+        });
+        self.compose(picture, inside, &edge)
+    }
+
+    /// A blur in which each sample counts by its weight. `weights` has the small size, and the result the coarse.
+    fn weighed_blur(&mut self, plane: NodeId, weights: NodeId, blur: SmallBlur) -> NodeId {
+        let SmallBlur {
+            sigma,
+            full,
+            small,
+            coarse,
+        } = blur;
+        if let Some(value) = self.flat_value(plane) {
+            return self.flat(value, coarse);
+        }
+        let shrunk = self.shrink(plane, small);
+        let weighed = self.add_wide(Op::Weigh, &[shrunk, weights], small);
+        let [sum, total] = [weighed, weights].map(|plane| {
+            let down = shrinking_blur(sigma, full.height, small.height, coarse.height);
+            let across = shrinking_blur(sigma, full.width, small.width, coarse.width);
+            self.resample_to(Depth::Wide, plane, vec![(Axis::Y, down), (Axis::X, across)])
+        });
+        self.add(Op::Normalise, &[sum, total], coarse)
+    }
+
+    fn enlarge(&mut self, plane: NodeId, to: Size) -> NodeId {
+        let from = self.size(plane);
+        let passes = vec![
+            (Axis::X, Table::spline(from.width, to.width)),
+            (Axis::Y, Table::spline(from.height, to.height)),
+        ];
+        self.resample(plane, passes)
     }
 
     /// The components of a frame that is the same every time.
     pub fn constant(&mut self, frame: &Arc<Frame>) -> Picture {
-        let layout = frame.layout();
-        let plane = |(i, shape)| {
-            self.add(
-                Op::Constant(Held(frame.clone()), i),
-                &[],
-                super::picture::in_bytes(shape),
-            )
-        };
-        let planes = layout.planes().enumerate().map(plane).collect();
-        self.unpack(&Product { layout, planes })
+        self.picture_of(frame.layout(), |plane| {
+            Op::Constant(Held(frame.clone()), plane)
+        })
+    }
+
+    /// The components of a frame of `layout` that `supplier` gives anew for each frame.
+    pub fn supplied(&mut self, supplier: Arc<dyn Supplier>, layout: Layout) -> Picture {
+        self.picture_of(layout, |plane| Op::Supplied(Held(supplier.clone()), plane))
+    }
+
+    /// One plane in front of another. All three have the same size.
+    pub fn blend(&mut self, front: NodeId, back: NodeId, opacity: NodeId) -> NodeId {
+        self.add(
+            Op::Blend { rows_apart: 1 },
+            &[front, back, opacity],
+            self.size(opacity),
+        )
     }
 
     /// The person in front of `room`, which has the same components.
     pub fn compose(&mut self, picture: Picture, opacity: NodeId, room: &Picture) -> Picture {
         let format = picture.layout.format;
         let rows = picture.layout.size.height;
-        picture.map(|component, person| {
+        picture.map_keeping_levels(|component, person| {
             if person == room.components[component] {
                 return person;
             }

@@ -87,13 +87,18 @@ impl Graph {
             };
             components.push(plane);
         }
-        let matte = picture
-            .matte
-            .map(|matte| self.regrid(matte, Component::of(from, 0), Component::of(to, 0)));
+        let mut seen = picture.seen;
+        if let Some(seen) = &mut seen
+            && to != picture.layout
+        {
+            seen.matte = self.regrid(seen.matte, Component::of(from, 0), Component::of(to, 0));
+            seen.is_in_place = false;
+            seen.has_same_levels = false;
+        }
         Picture {
             layout: to,
             components,
-            matte,
+            seen,
         }
     }
 

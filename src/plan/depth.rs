@@ -1,11 +1,15 @@
 //! How precise the samples of a plane are.
 
+use crate::frame::Size;
+
 /// The precision of a plane's samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
     Byte,
     /// Sixteen bits, six of them fractional. Only resampling, weighing and normalising take or give these.
     Wide,
+    /// Sixteen bits: twelve of level, four of them fractional, above a tag of four. See `fine`.
+    Fine,
 }
 
 impl Depth {
@@ -13,6 +17,7 @@ impl Depth {
         match self {
             Self::Byte => 0,
             Self::Wide => 6,
+            Self::Fine => 8,
         }
     }
 
@@ -20,10 +25,20 @@ impl Depth {
         255 << self.fraction_bits()
     }
 
+    /// The size in bytes of a frame that holds a plane of `samples`. Its rows are whole OpenCL texels.
+    pub fn frame_size(self, samples: Size) -> Size {
+        const TEXEL_SAMPLES: usize = 4;
+        let width = match self {
+            Self::Byte => samples.width,
+            Self::Wide | Self::Fine => self.bytes() * samples.width.next_multiple_of(TEXEL_SAMPLES),
+        };
+        Size { width, ..samples }
+    }
+
     pub const fn bytes(self) -> usize {
         match self {
             Self::Byte => 1,
-            Self::Wide => 2,
+            Self::Wide | Self::Fine => 2,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Adds a history plane to a graph, which feeds a result of one frame back into the next.
 
 use super::history::PendingHistory;
-use super::{Graph, HistoryKey, NodeId, Op};
+use super::{Depth, Graph, HistoryKey, Node, NodeId, Op};
 
 impl Graph {
     /// Gives the current filter a plane that lasts from one frame to the next.
@@ -15,31 +15,63 @@ impl Graph {
         first: NodeId,
         step: impl FnOnce(&mut Self, NodeId) -> (NodeId, NodeId),
     ) -> NodeId {
-        let size = self.size(first);
-        let number = self
-            .history
-            .iter()
-            .filter(|known| known.key.filter == self.filter)
-            .count();
+        let index = self.add_history(first, Depth::Byte);
+        let PendingHistory { stored, slot, .. } = self.history[index];
+        let earlier = self.frame_mix(&[stored, first], slot);
+        let (result, next) = step(self, earlier);
+        assert_eq!(
+            self.size(next),
+            self.size(first),
+            "a history plane keeps its size"
+        );
+        self.history[index].next = next;
+        result
+    }
+
+    /// Gives `source` one history of fine samples, which are zero on the first frame. What `step` makes of them is
+    /// both kept and passed on.
+    pub(super) fn with_fine_history(
+        &mut self,
+        source: NodeId,
+        step: impl FnOnce(&mut Self, NodeId) -> NodeId,
+    ) -> NodeId {
+        // A filter is lowered twice when the window's chain differs from the others'.
+        let is_same =
+            |known: &&PendingHistory| known.key.filter == self.filter && known.source == source;
+        if let Some(known) = self.history.iter().find(is_same) {
+            return known.next;
+        }
+        let index = self.add_history(source, Depth::Fine);
+        let next = step(self, self.history[index].stored);
+        self.history[index].next = next;
+        next
+    }
+
+    /// Returns the new plane's place in `history`.
+    fn add_history(&mut self, source: NodeId, depth: Depth) -> usize {
+        let size = self.size(source);
+        let is_own = |known: &&PendingHistory| known.key.filter == self.filter;
         let key = HistoryKey {
             filter: self.filter,
-            number,
+            number: self.history.iter().filter(is_own).count(),
             size,
+            depth,
         };
         let index = self.history.len();
         let slot = self.add_slots(1);
-        let stored = self.add(Op::Stored(index), &[], size);
+        let stored = self.intern(Node {
+            op: Op::Stored(index),
+            inputs: Vec::new(),
+            size,
+            depth,
+        });
         self.history.push(PendingHistory {
             key,
             slot,
+            source,
             stored,
-            next: first,
+            next: stored,
         });
-
-        let earlier = self.frame_mix(&[stored, first], slot);
-        let (result, next) = step(self, earlier);
-        assert_eq!(self.size(next), size, "a history plane keeps its size");
-        self.history[index].next = next;
-        result
+        index
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::graph::PendingLook;
 use super::history::PendingHistory;
-use super::matte::Held;
 use super::{Graph, HistoryPlane, Node, NodeId, Op, Plan, Product};
 use crate::frame::Layout;
 
@@ -23,6 +23,7 @@ impl Graph {
         }
 
         let mut needed = NeededNodes {
+            looks: &self.looks,
             new_ids: vec![None; self.nodes.len()],
             nodes: Vec::new(),
         };
@@ -32,11 +33,11 @@ impl Graph {
         let history = needed.keep_history(&self.nodes, &self.history, &mut products);
 
         // The looks that are still needed are numbered anew.
-        let mut observers = Vec::new();
+        let mut looks = Vec::new();
         for node in &mut needed.nodes {
-            if let Op::Scene { look, .. } = &mut node.op {
-                observers.push(Held(self.looks[*look].new_observer.clone()));
-                *look = observers.len() - 1;
+            if let Op::Scene { look } = &mut node.op {
+                looks.push(self.looks[*look].look.clone());
+                *look = looks.len() - 1;
             }
         }
         Plan {
@@ -48,12 +49,12 @@ impl Graph {
             values: self.values,
             filter_slots: self.filter_slots,
             history,
-            observers,
+            looks,
         }
     }
 
     /// Whether `output` is the input frame with nothing changed.
-    fn is_input_frame(&self, output: &Product) -> bool {
+    pub(super) fn is_input_frame(&self, output: &Product) -> bool {
         let mut planes = output.planes.iter().enumerate();
         output.layout == self.input
             && planes.all(|(index, &id)| self.nodes[id].op == Op::Input(index))
@@ -84,12 +85,13 @@ fn find_or_add(products: &mut Vec<Product>, product: &Product) -> usize {
 }
 
 /// The needed nodes in depth-first order, so that a plane is read while it is still in cache.
-struct NeededNodes {
+struct NeededNodes<'a> {
+    looks: &'a [PendingLook],
     new_ids: Vec<Option<NodeId>>,
     nodes: Vec<Node>,
 }
 
-impl NeededNodes {
+impl NeededNodes<'_> {
     /// Adds a product for each history plane that is read, and numbers those planes anew.
     fn keep_history(
         &mut self,
@@ -113,7 +115,7 @@ impl NeededNodes {
                 product: products.len(),
             });
             products.push(Product {
-                layout: Layout::plane(plane.key.size),
+                layout: Layout::plane(plane.key.depth.frame_size(plane.key.size)),
                 planes: vec![self.keep(all, plane.next)],
             });
         }
@@ -126,6 +128,12 @@ impl NeededNodes {
             return new_id;
         }
         let node = &all[id];
+        // A look comes before the nodes that read its answers.
+        for pending in self.looks {
+            if node.op.slots().any(|slot| pending.look.fills(slot)) {
+                self.keep(all, pending.cells);
+            }
+        }
         let inputs = node
             .inputs
             .iter()

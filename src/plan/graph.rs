@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use super::history::PendingHistory;
-use super::matte::NewObserver;
-use super::{Axis, Depth, FilterKey, FilterSlots, Mix, Node, NodeId, Op, Table, Values};
+use super::picture::Seen;
+use super::{Axis, Depth, FilterKey, FilterSlots, Look, Mix, Node, NodeId, Op, Table, Values};
 use crate::frame::{Layout, Size};
 
-/// One look of the scene at a picture.
-pub(super) struct Look {
+/// A look of a graph that is not finished, so it may yet be dropped.
+pub(super) struct PendingLook {
+    /// The filter that first asked.
     pub filter: FilterKey,
-    pub matte: NodeId,
-    pub new_observer: Arc<NewObserver>,
+    pub cells: NodeId,
+    pub seen: Seen,
+    pub look: Look,
 }
 
 /// One plane of a mix.
@@ -29,7 +31,7 @@ pub struct Graph {
     pub(super) values: Values,
     pub(super) filter_slots: Vec<FilterSlots>,
     pub(super) history: Vec<PendingHistory>,
-    pub(super) looks: Vec<Look>,
+    pub(super) looks: Vec<PendingLook>,
 }
 
 impl Graph {
@@ -70,7 +72,7 @@ impl Graph {
     }
 
     /// Adds `node` unless the graph already has an equal one.
-    fn intern(&mut self, node: Node) -> NodeId {
+    pub(super) fn intern(&mut self, node: Node) -> NodeId {
         if let Some(id) = self.nodes.iter().position(|known| *known == node) {
             return id;
         }
@@ -93,6 +95,15 @@ impl Graph {
             inputs: inputs.to_vec(),
             size,
             depth: Depth::Wide,
+        })
+    }
+
+    pub(super) fn add_fine(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
+        self.intern(Node {
+            op,
+            inputs: inputs.to_vec(),
+            size,
+            depth: Depth::Fine,
         })
     }
 

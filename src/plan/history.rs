@@ -1,6 +1,6 @@
 //! Planes that a filter keeps from one frame for the next. The engine stores them; a plan only names them.
 
-use super::{FilterKey, Mix, NodeId, Slot, Value};
+use super::{Depth, FilterKey, Mix, NodeId, Slot, Value};
 use crate::frame::Size;
 
 /// What a history plane is known by. It outlasts a change of chain in which all of this stays the same.
@@ -10,6 +10,7 @@ pub struct HistoryKey {
     /// Its number among that filter's history planes.
     pub number: usize,
     pub size: Size,
+    pub depth: Depth,
 }
 
 /// One history plane of a plan.
@@ -38,6 +39,8 @@ impl HistoryPlane {
 pub(super) struct PendingHistory {
     pub key: HistoryKey,
     pub slot: Slot,
+    /// The plane that it is the history of.
+    pub source: NodeId,
     /// The node that reads what the frame before left.
     pub stored: NodeId,
     /// The node that is kept for the next frame.

@@ -1,12 +1,8 @@
 //! The arithmetic that tells the person from the room, and puts the two together again.
 
-use std::fmt;
-use std::sync::Arc;
+use crate::frame::Size;
 
-use super::Affine;
-use crate::frame::{Frame, Size};
-
-/// The picture as the model sees it, whatever the frame's shape. One of its pixels is a cell.
+/// The scene divides a picture into so many cells, whatever its shape.
 pub const CELLS: Size = Size {
     width: 256,
     height: 144,
@@ -15,36 +11,11 @@ pub const CELLS: Size = Size {
 /// A cell has three components, and then the probability that it shows the person.
 pub const CELL_BYTES: usize = 4;
 
-/// Watches the frames of one stream. It runs on the host, under every back end, and the engine owns it.
-pub trait Observer: Send {
-    /// Both frames are one plane with four bytes for each cell: three components, which `to_rgb` turns into
-    /// RGB levels, and a fourth. In `cells` that one is the person's probability, after `settle`.
-    fn observe(&mut self, sight: &Frame, to_rgb: &Affine, cells: &mut Frame);
-}
-
-/// Makes an observer that has seen nothing yet.
-pub type NewObserver = dyn Fn() -> Box<dyn Observer> + Send + Sync;
-
-/// Something that a plan holds. Two are equal if they are the same one.
-pub struct Held<T: ?Sized>(pub Arc<T>);
-
-impl<T: ?Sized> Clone for Held<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<T: ?Sized> PartialEq for Held<T> {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl<T: ?Sized> fmt::Debug for Held<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:p}", self.0)
-    }
-}
+/// The plane of bytes that holds the cells.
+pub const CELL_PLANE: Size = Size {
+    width: CELL_BYTES * CELLS.width,
+    height: CELLS.height,
+};
 
 /// Joint bilateral enlargement of the mask. A pixel takes the mean probability of the cells around it, in
 /// which those count most that are near it and have its colour. So the mask's edge follows the frame's.

@@ -3,45 +3,57 @@
 mod affine;
 mod background;
 mod convert;
+mod denoise;
 mod depth;
 mod feedback;
 mod filter_key;
+pub mod fine;
 mod finish;
 mod gaussian;
 mod graph;
 mod grid;
+mod held;
 mod history;
 mod kernel;
+mod light;
+mod looks;
 pub mod matte;
 mod mix;
+pub mod noise;
 mod op;
 mod picture;
+mod question;
 #[cfg(test)]
 pub mod reference;
 mod slots;
 mod table;
 mod taps;
+pub mod tone;
 mod turn;
 mod values;
+mod view;
 mod window;
 
 use std::ops::Range;
 
 pub use affine::{Affine, compose, to_rgb};
+pub use denoise::NOISE_SLOTS_PER_COMPONENT;
 pub use depth::Depth;
 pub use filter_key::FilterKey;
 pub use graph::Graph;
 pub use grid::Axis;
+pub use held::{Held, Supplier};
 pub use history::{HistoryKey, HistoryPlane};
 pub use kernel::{Argument, Compiler, KernelSource, ParameterType, Signature, UserKernel};
-use matte::{Held, NewObserver};
 pub use mix::Mix;
 pub use op::{Node, NodeId, Op, Remap};
 pub use picture::Picture;
+pub use question::{Look, NewObserver, Observer, Question, Sight, Subject, Topic};
 pub use table::Table;
 pub use taps::Taps;
 pub use turn::Turn;
 pub use values::{FilterSlots, Slot, Value, Values};
+pub use view::View;
 pub use window::Window;
 
 use crate::frame::Layout;
@@ -71,8 +83,7 @@ pub struct Plan {
     pub values: Values,
     pub filter_slots: Vec<FilterSlots>,
     pub history: Vec<HistoryPlane>,
-    /// Makes the observer of each look at the scene.
-    pub observers: Vec<Held<NewObserver>>,
+    pub looks: Vec<Look>,
 }
 
 impl Plan {
@@ -84,6 +95,12 @@ impl Plan {
             && self.deliveries == other.deliveries
             && self.filter_slots == other.filter_slots
             && self.history == other.history
+            && self.looks.len() == other.looks.len()
+            && self
+                .looks
+                .iter()
+                .zip(&other.looks)
+                .all(|(own, other)| own.asks_the_same_as(other))
     }
 
     /// Whether any output depends on more of the input than its first plane.
@@ -112,6 +129,11 @@ impl Plan {
                 Op::Kernel { kernel, .. } => Some((id, &**kernel)),
                 _ => None,
             })
+    }
+
+    /// Whether the scene fills that slot.
+    pub fn is_answer(&self, slot: Slot) -> bool {
+        self.looks.iter().any(|look| look.fills(slot))
     }
 
     /// The nodes that have `node` as an input.

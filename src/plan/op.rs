@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::matte::{Held, Refine};
-use super::{Affine, Axis, Depth, Mix, Slot, Table, Taps, UserKernel};
+use super::matte::Refine;
+use super::noise::Band;
+use super::{Axis, Depth, Held, Mix, Slot, Supplier, Table, Taps, UserKernel};
 use crate::frame::{Frame, Size};
 
 /// A node's place in its graph or plan.
@@ -41,6 +42,8 @@ pub enum Op {
     Input(usize),
     /// That plane of a frame that is the same every time.
     Constant(Held<Frame>, usize),
+    /// That plane of a frame that the supplier gives anew for each frame.
+    Supplied(Held<dyn Supplier>, usize),
     /// That one of the plan's history planes, as the frame before left it.
     Stored(usize),
     /// One value everywhere.
@@ -72,10 +75,9 @@ pub enum Op {
         kernel: Arc<UserKernel>,
         channels: usize,
     },
-    /// The scene's cells, from the picture shrunk to as many. `look` numbers the plan's scenes.
+    /// The scene's cells, from the planes of a frame. `look` numbers the plan's looks.
     Scene {
         look: usize,
-        to_rgb: Affine,
     },
     /// The matte. Its inputs are what `Scene` gave, and a picture's three components.
     Refine(Refine),
@@ -87,6 +89,47 @@ pub enum Op {
     Blend {
         rows_apart: usize,
     },
+    /// The blur of `fine`, with its taps so far apart. It takes bytes or fine samples.
+    Smooth {
+        spacing: usize,
+    },
+    /// The size of the blurred difference between a plane and its running mean. It has only the plane's even rows.
+    Change,
+    /// The next running mean, from a plane, its running mean and their `Change`. The slot has the noise.
+    Average(Slot),
+    /// Takes a band's noise out of the first input. The band is the second input less the third, and its detail is
+    /// the second less the fourth. An odd row has the detail of the row above. The slot has the noise.
+    Shrink(Band, Slot),
+    /// Tints a plane and multiplies it by a gain. The inputs are the plane, a wide blur of it, and luma.
+    Tone {
+        curve: Slot,
+        tint: Slot,
+    },
+}
+
+impl Op {
+    /// The spacing of the taps with which `Change` blurs.
+    pub const CHANGE_SPACING: usize = 1;
+    /// The same for `Average`, which blurs the change again. Down the columns that is one row of the change.
+    pub const MOTION_SPACING: usize = 2;
+
+    /// The slots whose values it reads.
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        let slots = match *self {
+            Self::FrameMix(slot)
+            | Self::Zoom(_, slot)
+            | Self::Average(slot)
+            | Self::Shrink(_, slot) => [Some(slot), None],
+            Self::Tone { curve, tint } => [Some(curve), Some(tint)],
+            _ => [None, None],
+        };
+        slots.into_iter().flatten()
+    }
+
+    /// Whether its plane is new on every frame, and comes from the host's memory.
+    pub fn comes_with_frame(&self) -> bool {
+        matches!(self, Self::Input(_) | Self::Supplied(..) | Self::Stored(_))
+    }
 }
 
 /// A plane, and how it is made.
@@ -101,13 +144,15 @@ pub struct Node {
 impl Node {
     /// Whether a back end has arithmetic to do for it.
     pub fn is_computed(&self) -> bool {
-        !matches!(
-            self.op,
-            Op::Input(_) | Op::Constant(..) | Op::Stored(_) | Op::Flat(_)
-        )
+        !self.op.comes_with_frame() && !matches!(self.op, Op::Constant(..) | Op::Flat(_))
     }
 
-    /// Whether it is made at once, from the whole of its one input.
+    /// The size in bytes of a frame that holds its plane.
+    pub fn frame_size(&self) -> Size {
+        self.depth.frame_size(self.size)
+    }
+
+    /// Whether it is made at once, from the whole of its inputs.
     pub fn is_whole(&self) -> bool {
         matches!(self.op, Op::Kernel { .. } | Op::Scene { .. })
     }
@@ -120,11 +165,21 @@ impl Node {
     /// The rows of an input, `height` rows tall, that these `rows` of the node depend on.
     pub fn rows_read(&self, rows: Range<usize>, height: usize) -> Range<usize> {
         let (top, bottom) = (rows.start, rows.end - 1);
+        let around = |radius: usize| (top.saturating_sub(radius), bottom + radius);
         let (first, last) = match &self.op {
-            Op::Convolve(taps) => {
-                let radius = taps.down.len() - 1;
-                (top.saturating_sub(radius), bottom + radius)
+            Op::Convolve(taps) => around(taps.down.len() - 1),
+            Op::Smooth { spacing } => around(*spacing),
+            Op::Change => (
+                (2 * top).saturating_sub(Op::CHANGE_SPACING),
+                2 * bottom + Op::CHANGE_SPACING,
+            ),
+            Op::Average(_) if height < self.size.height => {
+                ((top / 2).saturating_sub(1), bottom / 2 + 1)
             }
+            Op::Shrink(band, _) => (
+                (top & !1).saturating_sub(band.spacing),
+                bottom + band.spacing,
+            ),
             Op::Resample(Axis::Y, table) => (
                 table.source(top, 0, height),
                 table.source(bottom, table.count - 1, height),

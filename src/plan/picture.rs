@@ -8,30 +8,61 @@ pub struct Picture {
     pub layout: Layout,
     /// Y, U, V; or R, G, B and perhaps alpha; or gray alone.
     pub components: Vec<NodeId>,
-    /// Where the person is, once a filter has asked. It has the size of the first component.
-    pub matte: Option<NodeId>,
+    /// `None` until a filter has asked about the scene.
+    pub seen: Option<Seen>,
+}
+
+/// The scene's latest look at a picture, and what has become of the picture since.
+#[derive(Clone, Copy, Debug)]
+pub struct Seen {
+    /// The look's number in the graph.
+    pub look: usize,
+    /// Where the person is now. It has the size of the first component.
+    pub matte: NodeId,
+    /// No pixel has moved, and the format is the same.
+    pub is_in_place: bool,
+    /// The person is as bright as then, and has the same colour.
+    pub has_same_levels: bool,
+    pub has_same_noise: bool,
 }
 
 impl Picture {
     /// Replaces each component; `change` is given its index and its plane.
-    pub fn map(mut self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
+    pub fn map(self, change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
+        let mut picture = self.map_keeping_levels(change);
+        if let Some(seen) = &mut picture.seen {
+            seen.has_same_levels = false;
+        }
+        picture
+    }
+
+    /// As `map`, for a change that leaves the person's brightness and colour as they are.
+    pub fn map_keeping_levels(mut self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
         for (index, plane) in self.components.iter_mut().enumerate() {
             *plane = change(index, *plane);
+        }
+        if let Some(seen) = &mut self.seen {
+            seen.has_same_noise = false;
         }
         self
     }
 
     /// As `map`, for a change that moves pixels. The matte moves with them, as the first component does.
-    pub fn map_moving(self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
-        let matte = self.matte.map(|matte| change(0, matte));
-        Self {
-            matte,
-            ..self.map(change)
+    pub fn map_moving(mut self, mut change: impl FnMut(usize, NodeId) -> NodeId) -> Self {
+        if let Some(seen) = &mut self.seen {
+            seen.matte = change(0, seen.matte);
+            seen.is_in_place = false;
         }
+        self.map_keeping_levels(change)
+    }
+
+    /// How many of the components hold colour or brightness, and not alpha.
+    pub fn colour_count(&self) -> usize {
+        self.components.len().min(3)
     }
 }
 
-pub(super) fn in_bytes(shape: PlaneShape) -> Size {
+fn in_bytes(shape: PlaneShape) -> Size {
     Size {
         width: shape.row_bytes,
         height: shape.rows,
@@ -53,12 +84,15 @@ impl Graph {
 
     /// The components of the input frame.
     pub fn input_picture(&mut self) -> Picture {
-        let layout = self.input();
-        let planes: Vec<NodeId> = layout
-            .planes()
-            .enumerate()
-            .map(|(i, shape)| self.add(Op::Input(i), &[], in_bytes(shape)))
-            .collect();
+        self.picture_of(self.input(), Op::Input)
+    }
+
+    /// The components of a frame whose planes `op_of` gives by their numbers.
+    pub(super) fn picture_of(&mut self, layout: Layout, op_of: impl Fn(usize) -> Op) -> Picture {
+        let mut planes = Vec::new();
+        for (index, shape) in layout.planes().enumerate() {
+            planes.push(self.add(op_of(index), &[], in_bytes(shape)));
+        }
         self.unpack(&Product { layout, planes })
     }
 
@@ -80,7 +114,7 @@ impl Graph {
         Picture {
             layout: *layout,
             components,
-            matte: None,
+            seen: None,
         }
     }
 

@@ -1,8 +1,13 @@
 //! The arithmetic of every op in its plainest form. Back ends must give these bytes.
 
-use super::matte::{self, CELLS, Observer, Refine};
-use super::{Axis, Depth, HistoryKey, HistoryPlane, Mix, Node, Op, Plan, Taps, Values, Window};
-use crate::frame::{Frame, Layout, Size};
+use std::time::Duration;
+
+use super::matte::{self, CELLS, Refine};
+use super::{
+    Axis, Depth, HistoryKey, HistoryPlane, Look, Mix, Node, Observer, Op, Plan, Sight, Taps,
+    Values, Window, fine,
+};
+use crate::frame::{Frame, Layout, Rate, Size};
 
 #[derive(Clone)]
 struct Plane {
@@ -22,12 +27,38 @@ impl Plane {
         }
     }
 
+    /// The fine level of a byte or of a fine sample.
+    fn level(&self, x: i32, y: i32) -> i16 {
+        match self.depth {
+            Depth::Byte => fine::from_byte(self.at(x, y) as u8),
+            _ => fine::level(self.at(x, y) as u16),
+        }
+    }
+
     /// Positions outside read the edge.
     fn at(&self, x: i32, y: i32) -> i32 {
         let Size { width, height } = self.size;
         self.samples
             [(y.max(0) as usize).min(height - 1) * width + (x.max(0) as usize).min(width - 1)]
     }
+}
+
+/// The blur of `fine` at one place, of whatever `level` gives for a place inside a plane of `size`.
+fn small_blur(
+    size: Size,
+    (across, down): (usize, usize),
+    (x, y): (i32, i32),
+    level: impl Fn(i32, i32) -> i16,
+) -> i16 {
+    let (across, down) = (across as i32, down as i32);
+    let at = |x: i32, y: i32| {
+        level(
+            x.clamp(0, size.width as i32 - 1),
+            y.clamp(0, size.height as i32 - 1),
+        )
+    };
+    let column = |x: i32| fine::blur_down(at(x, y - down), at(x, y), at(x, y + down));
+    fine::blur_across(column(x - across), column(x), column(x + across))
 }
 
 /// The rounding multiply that x86 calls `pmulhrsw` and Arm `sqrdmulh`.
@@ -87,7 +118,9 @@ fn opacity(refine: Refine, sources: &[&Plane], x: i32, y: i32) -> u8 {
 /// What one frame is computed from.
 struct Given<'a> {
     input: &'a Frame,
-    values: &'a Values,
+    values: Values,
+    time: Duration,
+    looks: &'a [Look],
     /// For each of the plan's history planes, what the frame before left, if anything.
     stored: Vec<Option<&'a Plane>>,
     observers: &'a mut [Box<dyn Observer>],
@@ -104,20 +137,91 @@ fn compute(node: &Node, sources: &[&Plane], given: &mut Given) -> Plane {
         Op::Input(plane) => copy(given.input, *plane),
         Op::Stored(index) => each(&|x, y| given.stored[*index].map_or(0, |stored| stored.at(x, y))),
         Op::Constant(frame, plane) => copy(&frame.0, *plane),
-        Op::Scene { look, to_rgb } => {
-            let [mut sight, mut cells] = [(); 2].map(|()| Frame::new(Layout::plane(node.size)));
-            sight
-                .read_from(
-                    &mut &sources[0]
-                        .samples
-                        .iter()
-                        .map(|&sample| sample as u8)
-                        .collect::<Vec<_>>()[..],
-                )
+        Op::Supplied(supplier, plane) => copy(&supplier.0.frame_at(given.time).unwrap(), *plane),
+        Op::Scene { look } => {
+            let Look {
+                layout, questions, ..
+            } = &given.looks[*look];
+            let samples = sources.iter().flat_map(|source| &source.samples);
+            let bytes: Vec<u8> = samples.map(|&sample| sample as u8).collect();
+            let mut frame = Frame::new(*layout);
+            frame.read_from(&mut &bytes[..]).unwrap();
+            let planes: Vec<_> = frame.plane_refs().collect();
+            let sight = Sight {
+                layout: *layout,
+                planes: &planes,
+                time: given.time,
+            };
+            let mut cells = Frame::new(Layout::plane(node.size));
+            given.observers[*look]
+                .observe(sight, questions, &mut cells, &mut given.values)
                 .unwrap();
-            given.observers[*look].observe(&sight, to_rgb, &mut cells);
             copy(&cells, 0)
         }
+        Op::Smooth { spacing } => each(&|x, y| {
+            let blur = small_blur(node.size, (*spacing, *spacing), (x, y), |x, y| {
+                sources[0].level(x, y)
+            });
+            fine::sample(blur, 0).into()
+        }),
+        Op::Change => each(&|x, y| {
+            let difference = |x, y| sources[0].level(x, y) - sources[1].level(x, y);
+            let blur = small_blur(
+                sources[0].size,
+                (Op::CHANGE_SPACING, Op::CHANGE_SPACING),
+                (x, 2 * y),
+                difference,
+            );
+            fine::sample(blur.abs(), 0).into()
+        }),
+        Op::Average(slot) => each(&|x, y| {
+            let motion = small_blur(
+                sources[2].size,
+                (Op::MOTION_SPACING, 1),
+                (x, y / 2),
+                |x, y| sources[2].level(x, y),
+            );
+            let noise = given.values.noise(*slot);
+            noise
+                .average(
+                    sources[0].at(x, y) as u8,
+                    sources[1].at(x, y) as u16,
+                    motion,
+                )
+                .into()
+        }),
+        Op::Shrink(band, slot) => each(&|x, y| {
+            let detail_at = |x, y| (sources[1].level(x, y) - sources[3].level(x, y)).abs();
+            let detail = small_blur(
+                node.size,
+                (band.spacing, band.spacing),
+                (x, y & !1),
+                detail_at,
+            );
+            let in_band = sources[1].level(x, y) - sources[2].level(x, y);
+            let sample = band.shrink(
+                given.values.noise(*slot),
+                sources[0].at(x, y) as u16,
+                in_band,
+                detail,
+            );
+            match node.depth {
+                Depth::Byte => fine::to_byte(fine::level(sample)).into(),
+                _ => sample.into(),
+            }
+        }),
+        Op::Tone { curve, tint } => each(&|x, y| {
+            let luma = sources[2].at(x, y) as u8;
+            let gain = given.values.curve(*curve).gain_at(luma);
+            let tint = given.values.tint(*tint);
+            tint.apply(
+                sources[0].at(x, y) as u8,
+                sources[1].at(x, y) as u16,
+                luma,
+                gain,
+            )
+            .into()
+        }),
         Op::Refine(refine) => each(&|x, y| opacity(*refine, sources, x, y).into()),
         Op::Weigh => {
             each(&|x, y| matte::weigh(sources[0].at(x, y) as u8, sources[1].at(x, y) as u8).into())
@@ -204,15 +308,18 @@ fn resample<'a>(
 pub struct Stream {
     history: Vec<(HistoryKey, Plane)>,
     observers: Vec<Box<dyn Observer>>,
+    frame_count: u32,
 }
 
 impl Stream {
     /// The unpadded bytes of each output's frame.
     pub fn run(&mut self, plan: &Plan, values: &Values, input: &Frame) -> Vec<Vec<u8>> {
-        self.observers.truncate(plan.observers.len());
-        let missing = &plan.observers[self.observers.len()..];
-        self.observers
-            .extend(missing.iter().map(|new_observer| new_observer.0()));
+        self.observers.truncate(plan.looks.len());
+        for look in &plan.looks[self.observers.len()..] {
+            self.observers.push(look.new_observer.0());
+        }
+        let time = Rate::DEFAULT.time_of(1) * self.frame_count;
+        self.frame_count += 1;
         let mut values = values.clone();
         let mut stored = Vec::new();
         for plane in &plan.history {
@@ -223,7 +330,9 @@ impl Stream {
 
         let mut given = Given {
             input,
-            values: &values,
+            values,
+            time,
+            looks: &plan.looks,
             stored,
             observers: &mut self.observers,
         };

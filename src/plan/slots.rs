@@ -1,7 +1,7 @@
 //! Adds slots to a graph, and the ops that read them.
 
-use super::{Axis, FilterSlots, Graph, Mix, NodeId, Op, Slot, Value};
-use crate::frame::Layout;
+use super::{Axis, FilterSlots, Graph, Mix, NodeId, Op, Picture, Slot, Value, View};
+use crate::frame::{Fields, Layout};
 
 impl Graph {
     /// Gives the current filter `count` slots, and returns the first. `write` gives them their first values.
@@ -26,6 +26,11 @@ impl Graph {
         first
     }
 
+    /// Gives the current filter one slot, for a number that the scene reads.
+    pub fn add_setting(&mut self, layout: Layout, setting: f64) -> Slot {
+        self.add_values(layout, 1, |values| values[0] = Value::Setting(setting))
+    }
+
     pub(super) fn add_slots(&mut self, count: usize) -> Slot {
         let first = self.values.0.len();
         self.values
@@ -39,8 +44,17 @@ impl Graph {
         self.add(Op::FrameMix(slot), planes, self.size(planes[0]))
     }
 
-    /// The part of `plane` that the windows in two slots show, enlarged to the plane's size.
-    pub fn zoom(&mut self, plane: NodeId, across: Slot, down: Slot) -> NodeId {
+    /// The `View` that is written to the slots from `first_slot` on, enlarged to the picture's size.
+    pub fn zoom(&mut self, mut picture: Picture, first_slot: Slot) -> Picture {
+        // Enlarging mixes the rows of the two fields.
+        picture.layout.fields = Fields::Progressive;
+        picture.map_moving(|component, plane| {
+            let across = first_slot + View::SLOTS_PER_COMPONENT * component;
+            self.zoom_plane(plane, across, across + 1)
+        })
+    }
+
+    fn zoom_plane(&mut self, plane: NodeId, across: Slot, down: Slot) -> NodeId {
         if self.flat_value(plane).is_some() {
             return plane;
         }

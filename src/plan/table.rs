@@ -1,5 +1,7 @@
 //! The integer taps of one resampling pass: a row of them for every result.
 
+use std::ops::Range;
+
 use super::Depth;
 
 /// The largest tap before rounding, which may add one and must still fit 16 bits.
@@ -96,8 +98,14 @@ impl Table {
 
     /// The mean of what each result covers; bilinear when it enlarges.
     pub fn area(from: usize, to: usize) -> Self {
-        let reach = (from as f64 / to as f64).max(1.0) / 2.0 + 0.5;
-        Self::resizing(from, to, reach, |distance| {
+        Self::area_of_part(0.0..from as f64, to)
+    }
+
+    /// The same for a part of the source, which is measured from the edge of its first sample.
+    pub fn area_of_part(part: Range<f64>, to: usize) -> Self {
+        let step = (part.end - part.start) / to as f64;
+        let reach = step.max(1.0) / 2.0 + 0.5;
+        Self::sampled(to, part.start + step / 2.0 - 0.5, step, reach, |distance| {
             (reach - distance).clamp(0.0, 1.0)
         })
     }

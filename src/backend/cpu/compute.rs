@@ -4,9 +4,9 @@ use fearless_simd::{Level, dispatch};
 
 use super::view::{Band, View};
 use super::zoom_tables::ZoomTables;
-use super::{convolve, matte, pixels, refine, resample, transpose};
+use super::{convolve, denoise, matte, pixels, refine, resample, small_blur, tone, transpose};
 use crate::backend::job::Given;
-use crate::plan::{Node, Op};
+use crate::plan::{Node, Op, Values};
 
 /// What the ops of one frame read, beside one another's rows.
 #[derive(Clone, Copy)]
@@ -14,6 +14,8 @@ pub struct Inputs<'a> {
     /// The instruction set.
     pub level: Level,
     pub given: &'a Given<'a>,
+    /// The job's, with the scene's answers so far.
+    pub values: &'a Values,
     pub zoom_tables: &'a ZoomTables,
 }
 
@@ -23,6 +25,7 @@ pub fn compute(inputs: Inputs, node: &Node, sources: &[View], band: Band) {
     match &node.op {
         Op::Input(_)
         | Op::Constant(..)
+        | Op::Supplied(..)
         | Op::Stored(_)
         | Op::Flat(_)
         | Op::Kernel { .. }
@@ -52,9 +55,26 @@ pub fn compute(inputs: Inputs, node: &Node, sources: &[View], band: Band) {
         Op::Blend { rows_apart } => {
             dispatch!(level, s => matte::blend(s, *rows_apart, sources, band))
         }
+        Op::Smooth { spacing } => small_blur::smooth(level, *spacing, sources[0], band),
+        Op::Change => denoise::change(level, sources, band),
+        Op::Average(slot) => denoise::average(level, inputs.values.noise(*slot), sources, band),
+        Op::Shrink(detail_band, slot) => denoise::shrink(
+            level,
+            *detail_band,
+            inputs.values.noise(*slot),
+            sources,
+            band,
+        ),
+        Op::Tone { curve, tint } => tone::run(
+            level,
+            inputs.values.curve(*curve),
+            inputs.values.tint(*tint),
+            sources,
+            band,
+        ),
         Op::Interleave => dispatch!(level, s => pixels::interleave(s, sources, band)),
         Op::FrameMix(slot) => {
-            let mix = inputs.given.job.values.mix(*slot);
+            let mix = inputs.values.mix(*slot);
             dispatch!(level, s => pixels::mix(s, mix, sources, band))
         }
         Op::Mix(mix) => dispatch!(level, s => pixels::mix(s, *mix, sources, band)),

@@ -1,7 +1,9 @@
 //! The CPU back end: SIMD chosen at run time, and a strip of the frame for each thread.
 
 mod compute;
+mod converter;
 mod convolve;
+mod denoise;
 mod matte;
 mod phase;
 mod pixels;
@@ -12,6 +14,8 @@ mod rings;
 mod schedule;
 mod sequence;
 mod simd;
+mod small_blur;
+mod tone;
 mod transpose;
 mod view;
 mod worker;
@@ -22,10 +26,11 @@ use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::job::{Destination, Given, Job, destinations};
+use super::job::{Destination, Given};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, Layout, copy_planes, try_heap_block};
-use crate::plan::{Graph, Picture, Plan};
+use crate::frame::try_heap_block;
+use crate::plan::Plan;
+pub use converter::{Converter, convert};
 pub use prepared::Helpers;
 use prepared::Prepared;
 use sequence::Sequence;
@@ -120,34 +125,4 @@ pub fn check_memory(plan: &Plan, threads: usize) -> Result<()> {
     let total_bytes =
         ring_bytes + sequence.whole_plane_bytes(plan) + FRAMES_PER_PRODUCT * product_bytes;
     try_heap_block(total_bytes).map(drop)
-}
-
-/// One frame through a plan made for it alone, on the calling thread. `lower` builds the picture, and
-/// `fit` chooses the result's layout from the picture's.
-pub fn convert(
-    input: &Frame,
-    lower: impl FnOnce(&mut Graph) -> Result<Picture>,
-    fit: impl FnOnce(Layout) -> Layout,
-) -> Result<Frame> {
-    let mut graph = Graph::new(input.layout());
-    let picture = lower(&mut graph)?;
-    let product = graph.deliver(&picture, fit(picture.layout));
-    let mut result = Frame::try_new(product.layout)?;
-    let job = Job::alone(Arc::new(graph.finish(&[product])), 0);
-    let input: Vec<_> = input.plane_refs().collect();
-    if job.plan.products.is_empty() {
-        copy_planes(input, result.plane_muts());
-        return Ok(result);
-    }
-    let helpers = Helpers {
-        run_kernel: &mut |_, _| unreachable!("a conversion has no kernel of a user's"),
-        observe: &mut |_, _, _, _| unreachable!("a conversion does not look at the scene"),
-    };
-    let products = destinations(std::slice::from_mut(&mut result), &job.plan).collect();
-    Prepared::new(&job.plan, instruction_sets()[0].level, 1)?.run(
-        Given::new(&job, &input),
-        products,
-        helpers,
-    )?;
-    Ok(result)
 }

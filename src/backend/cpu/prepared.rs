@@ -10,7 +10,7 @@ use super::zoom_tables::ZoomTables;
 use crate::backend::job::{Destination, Given, Observe, destinations};
 use crate::error::Result;
 use crate::frame::{Block, Frame, PlanePools, try_heap_block};
-use crate::plan::{NodeId, Op, Plan};
+use crate::plan::{NodeId, Op, Plan, Values};
 
 /// Runs a user's kernel, a node of the plan, on its input.
 pub type RunKernel<'a> = &'a mut (dyn FnMut(NodeId, Arc<Frame>) -> Result<Frame> + Send);
@@ -32,6 +32,8 @@ struct WorkingMemory {
     /// A block for each thread.
     rings: Vec<Block>,
     whole_planes: PlanePools,
+    /// The frame's, with the scene's answers so far.
+    values: Values,
     zoom_tables: ZoomTables,
 }
 
@@ -48,6 +50,7 @@ impl Prepared {
             level,
             rings,
             whole_planes: PlanePools::default(),
+            values: Values::default(),
             zoom_tables: ZoomTables::new(plan),
         };
         Ok(Self {
@@ -65,13 +68,15 @@ impl Prepared {
         mut helpers: Helpers,
     ) -> Result<()> {
         let memory = &mut self.memory;
-        memory.zoom_tables.update(&given.job.values);
+        memory.values.0.clone_from(&given.job.values.0);
+        memory.zoom_tables.update(&memory.values);
         for feed in &self.sequence.feeds {
             memory.run_feed(feed, &mut given, &mut helpers)?;
         }
         let inputs = Inputs {
             level: memory.level,
             given: &given,
+            values: &memory.values,
             zoom_tables: &memory.zoom_tables,
         };
         self.sequence
@@ -85,32 +90,46 @@ impl WorkingMemory {
     /// Runs a feed's phase and its consumer, and brings `given` up to date.
     fn run_feed(&mut self, feed: &Feed, given: &mut Given, helpers: &mut Helpers) -> Result<()> {
         let plan = &given.job.plan;
-        let consumer_input = feed.consumer.map(|consumer| plan.nodes[consumer].inputs[0]);
         let mut frames = Vec::new();
-        for &id in feed.kept.iter().chain(&consumer_input) {
-            frames.push(self.whole_planes.try_take(plan.nodes[id].size)?);
+        for &id in feed.kept.iter().chain(&feed.kernel_input) {
+            frames.push(self.whole_planes.try_take(plan.nodes[id].frame_size())?);
         }
         let inputs = Inputs {
             level: self.level,
             given,
+            values: &self.values,
             zoom_tables: &self.zoom_tables,
         };
         feed.phase
             .run(inputs, &mut self.rings, destinations(&mut frames, plan));
 
+        let kernel_input = feed.kernel_input.and_then(|_| frames.pop());
+        given.made.extend(feed.kept.iter().copied().zip(frames));
         if let Some(consumer) = feed.consumer {
-            let input = frames.pop().expect("the consumer's input comes last");
-            let result = if let Op::Scene { look, to_rgb } = &plan.nodes[consumer].op {
-                let mut cells = self.whole_planes.try_take(plan.nodes[consumer].size)?;
-                (helpers.observe)(*look, &input, to_rgb, &mut cells);
-                cells
-            } else {
-                (helpers.run_kernel)(consumer, Arc::new(input))?
+            let result = match kernel_input {
+                Some(input) => (helpers.run_kernel)(consumer, Arc::new(input))?,
+                None => self.look(consumer, given, helpers)?,
             };
             given.made.push((consumer, result));
         }
-        given.made.extend(feed.kept.iter().copied().zip(frames));
         given.made.retain(|(id, _)| !feed.expired.contains(id));
         Ok(())
+    }
+
+    /// Has the scene look at the inputs of node `id`, which all exist whole, and gives the cells.
+    fn look(&mut self, id: NodeId, given: &Given, helpers: &mut Helpers) -> Result<Frame> {
+        let node = &given.job.plan.nodes[id];
+        let Op::Scene { look } = node.op else {
+            unreachable!("only kernels and the scene need their input whole")
+        };
+        let planes: Vec<_> = node
+            .inputs
+            .iter()
+            .filter_map(|&input| given.plane(input))
+            .collect();
+        let mut cells = self.whole_planes.try_take(node.size)?;
+        (helpers.observe)(look, &planes, &mut cells, &mut self.values)?;
+        self.zoom_tables.update(&self.values);
+        Ok(cells)
     }
 }

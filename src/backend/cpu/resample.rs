@@ -25,6 +25,7 @@ pub fn run(level: Level, axis: Axis, table: &Table, source: View, band: Band) {
         (Depth::Byte, Depth::Wide) => pass::<1, 2>(level, axis, table, source, band),
         (Depth::Wide, Depth::Byte) => pass::<2, 1>(level, axis, table, source, band),
         (Depth::Wide, Depth::Wide) => pass::<2, 2>(level, axis, table, source, band),
+        (Depth::Fine, _) | (_, Depth::Fine) => unreachable!("fine samples are not resampled"),
     }
 }
 

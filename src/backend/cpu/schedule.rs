@@ -50,6 +50,8 @@ fn cost(node: &Node) -> usize {
         Op::Zoom(Axis::X, _) => 3 * Window::TAPS,
         Op::Zoom(Axis::Y, _) => Window::TAPS,
         Op::Mix(_) | Op::FrameMix(_) | Op::Refine(_) => 3 * node.inputs.len(),
+        Op::Smooth { .. } | Op::Change => 4,
+        Op::Average(_) | Op::Shrink(..) | Op::Tone { .. } => 12,
         _ => 2,
     };
     node.size.width * per_sample

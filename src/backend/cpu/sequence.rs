@@ -2,14 +2,16 @@
 
 use super::phase::Phase;
 use crate::frame::{Layout, Size};
-use crate::plan::{Axis, Depth, NodeId, Op, Plan};
+use crate::plan::{Axis, NodeId, Op, Plan};
 
 /// The phase that makes the input of a user's kernel or of the scene, or a plane of which any row may be read.
 pub struct Feed {
     /// The node that is made at once from its whole input, if the phase is for one.
     pub consumer: Option<NodeId>,
-    /// Planes on the way that later phases read too. The phase writes these, and then the consumer's input.
+    /// The planes that the consumer or later phases read. The phase writes these, and then `kernel_input`.
     pub kept: Vec<NodeId>,
+    /// A user's kernel gets a copy of its input for itself.
+    pub kernel_input: Option<NodeId>,
     pub phase: Phase,
     /// The whole planes that no later phase reads.
     pub expired: Vec<NodeId>,
@@ -33,11 +35,12 @@ fn used_for(plan: &Plan, planes: &[NodeId]) -> Vec<bool> {
 fn follows_whole_node(plan: &Plan) -> Vec<bool> {
     let mut follows: Vec<bool> = Vec::new();
     for node in &plan.nodes {
-        follows.push(
-            node.inputs
-                .iter()
-                .any(|&input| follows[input] || plan.nodes[input].is_whole()),
-        );
+        let reads_answers = node.op.slots().any(|slot| plan.is_answer(slot));
+        let reads_planes = node
+            .inputs
+            .iter()
+            .any(|&input| follows[input] || plan.nodes[input].is_whole());
+        follows.push(reads_answers || reads_planes);
     }
     follows
 }
@@ -65,9 +68,7 @@ fn planes_to_keep(
         is_read_later[plane] = true;
     }
     let is_worth_keeping = |&id: &NodeId| {
-        let node = &remaining.nodes[id];
-        let fits_a_frame = node.depth == Depth::Byte;
-        is_used[id] && is_read_later[id] && follows_whole[id] && node.is_row_wise() && fits_a_frame
+        is_used[id] && is_read_later[id] && follows_whole[id] && remaining.nodes[id].is_row_wise()
     };
     (0..remaining.nodes.len())
         .filter(is_worth_keeping)
@@ -94,11 +95,18 @@ impl Sequence {
             let consumer = node.is_whole().then_some(reader);
             let is_used = used_for(&remaining, inputs);
             let mut kept = planes_to_keep(&remaining, reader, &is_used, &follows_whole);
-            if reads_any_row && !kept.contains(&inputs[0]) {
-                kept.push(inputs[0]);
+            let kernel_input = matches!(node.op, Op::Kernel { .. }).then(|| inputs[0]);
+            if kernel_input.is_none() {
+                for &input in inputs {
+                    let source = &remaining.nodes[input];
+                    let exists_whole = !source.is_row_wise() && !matches!(source.op, Op::Flat(_));
+                    if !exists_whole && !kept.contains(&input) {
+                        kept.push(input);
+                    }
+                }
             }
-            let consumer_inputs = if reads_any_row { &[][..] } else { inputs };
-            let phase = Phase::new(&remaining, [&kept[..], consumer_inputs].concat(), threads);
+            let written = kept.iter().copied().chain(kernel_input).collect();
+            let phase = Phase::new(&remaining, written, threads);
 
             for (id, last) in last_feed.iter_mut().enumerate() {
                 if is_used[id] && last.is_some() {
@@ -113,6 +121,7 @@ impl Sequence {
             feeds.push(Feed {
                 consumer,
                 kept,
+                kernel_input,
                 phase,
                 expired: Vec::new(),
             });
@@ -157,9 +166,9 @@ impl Sequence {
         let mut spare: Vec<Size> = Vec::new();
         let mut total = 0;
         for feed in &self.feeds {
-            let input = feed.consumer.map(|consumer| plan.nodes[consumer].inputs[0]);
+            let input = feed.kernel_input;
             for &id in feed.kept.iter().chain(&input).chain(&feed.consumer) {
-                let size = plan.nodes[id].size;
+                let size = plan.nodes[id].frame_size();
                 match spare.iter().position(|&other| other == size) {
                     Some(index) => _ = spare.swap_remove(index),
                     None => total += Layout::plane(size).frame_bytes(),
@@ -169,7 +178,7 @@ impl Sequence {
                 feed.expired
                     .iter()
                     .chain(&input)
-                    .map(|&id| plan.nodes[id].size),
+                    .map(|&id| plan.nodes[id].frame_size()),
             );
         }
         total

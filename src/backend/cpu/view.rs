@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
+
 use crate::frame::{PlaneRef, PlaneShape, SLACK_BYTES, Size};
 use crate::plan::{Depth, Node};
 
@@ -68,8 +70,8 @@ impl<'a> View<'a> {
         }
     }
 
-    /// For a plane that exists whole, and has a byte for each sample.
-    pub fn whole(plane: PlaneRef<'a>) -> Self {
+    /// For the plane of `node`, which exists whole.
+    pub fn whole(plane: PlaneRef<'a>, node: &Node) -> Self {
         let PlaneRef {
             shape,
             bytes,
@@ -80,17 +82,17 @@ impl<'a> View<'a> {
             rows == 0 || bytes.len() >= (PlaneShape { rows, ..shape }).span_bytes() + SLACK_BYTES
         };
         assert!(has_slack(bytes, tail_from_row) && has_slack(tail, shape.rows - tail_from_row));
-        let size = Size {
-            width: shape.row_bytes,
-            height: shape.rows,
-        };
+        assert!(
+            shape.rows == node.size.height
+                && shape.row_bytes >= node.size.width * node.depth.bytes()
+        );
         Self {
             bytes,
             rows: Rows::from_top(0, shape.stride_bytes),
             tail_from_row,
             tail,
-            size,
-            depth: Depth::Byte,
+            size: node.size,
+            depth: node.depth,
         }
     }
 
@@ -120,6 +122,12 @@ impl<'a> View<'a> {
             None => &self.bytes[self.rows.offset(y)..],
             Some(in_tail) => &self.tail[self.rows.offset(in_tail)..],
         }
+    }
+
+    /// Exactly the samples of row `y`, or of the last row. `T` has the size of a sample.
+    #[inline(always)]
+    pub fn samples<T: Pod>(&self, y: usize) -> &'a [T] {
+        bytemuck::cast_slice(&self.row(y)[..self.size.width * size_of::<T>()])
     }
 }
 
@@ -151,5 +159,11 @@ impl<'a> Band<'a> {
     #[inline(always)]
     pub fn row(&mut self, y: usize) -> &mut [u8] {
         &mut self.bytes[self.rows.offset(y)..][..self.width * self.depth.bytes()]
+    }
+
+    /// The same as `row`, where `T` has the size of a sample.
+    #[inline(always)]
+    pub fn samples<T: Pod>(&mut self, y: usize) -> &mut [T] {
+        bytemuck::cast_slice_mut(self.row(y))
     }
 }

@@ -30,12 +30,12 @@ impl Target<'_> {
         ring: &[u8],
         ring_rows: Rows,
         computed: &Range<usize>,
-        width: usize,
+        row_bytes: usize,
     ) {
         for y in computed.start.max(self.rows.start)..computed.end.min(self.rows.end) {
-            let row = &ring[ring_rows.offset(y)..][..width];
+            let row = &ring[ring_rows.offset(y)..][..row_bytes];
             let at = self.placement().offset(y);
-            self.bytes[at..][..width].copy_from_slice(row);
+            self.bytes[at..][..row_bytes].copy_from_slice(row);
         }
     }
 }
@@ -63,7 +63,7 @@ impl Worker {
         let given = inputs.given;
         let plan = &given.job.plan;
         let whole_views: Vec<_> = (0..plan.nodes.len())
-            .map(|id| given.plane(id).map(View::whole))
+            .map(|id| Some(View::whole(given.plane(id)?, &plan.nodes[id])))
             .collect();
         self.rings.fill_flats(memory);
         for Step { id, rows } in &self.share.steps {
@@ -91,7 +91,12 @@ impl Worker {
                 let band = Band::new(own, ring.rows, rows.clone(), node);
                 compute(inputs, node, sources, band);
                 for target in targets {
-                    target.copy_from_ring(own, ring.rows, rows, node.size.width);
+                    target.copy_from_ring(
+                        own,
+                        ring.rows,
+                        rows,
+                        node.size.width * node.depth.bytes(),
+                    );
                 }
             } else {
                 let target = targets.next().expect("a node with no ring has a product");

@@ -1,6 +1,6 @@
 //! The resampling tables of a plan's windows. They are made once, and filled again when a window changes.
 
-use crate::plan::{Axis, Op, Plan, Slot, Table, Values, Window};
+use crate::plan::{Axis, Op, Plan, Slot, Table, Value, Values, Window};
 
 struct Entry {
     slot: Slot,
@@ -37,7 +37,10 @@ impl ZoomTables {
 
     pub fn update(&mut self, values: &Values) {
         for entry in &mut self.0 {
-            let window = values.window(entry.slot);
+            // A window that the scene gives is not there before its look.
+            let Value::Window(window) = values.0[entry.slot] else {
+                continue;
+            };
             if entry.window != Some(window) {
                 window.fill(&mut entry.table);
                 entry.window = Some(window);

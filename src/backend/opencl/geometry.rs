@@ -3,7 +3,7 @@
 /// A plane's image is RGBA, so one texel holds this many neighbouring samples of a row.
 pub const TEXEL_SAMPLES: usize = 4;
 
-/// The size of a texel whose samples are bytes. No image that the host reads or writes has larger ones.
+/// The size of a texel whose samples are bytes.
 pub const TEXEL_BYTES: usize = 4;
 
 /// The work-group that kernels are launched in, where the device allows it.

@@ -9,24 +9,26 @@ use super::images::Images;
 use super::launch::Launch;
 use super::pinned::Pinned;
 use super::queue::Queue;
-use super::scene_step::SceneStep;
+use super::scene_step::{SceneStep, SightPlane};
 use super::transfer::Transfer;
 use super::user::UserLaunch;
 use super::{Context, ops, passes, schedule};
 use crate::backend::job::{Given, Observe};
 use crate::error::Result;
-use crate::frame::{Layout, Memory, Pool};
-use crate::plan::{Affine, NodeId, Op, Plan, Strip};
+use crate::frame::{Frame, Layout, Memory, Pool};
+use crate::plan::{NodeId, Op, Plan, Strip, Values};
 
 enum Step {
-    /// `node` is a plane of the input or of the history.
+    /// `node` is a plane that comes with the frame.
     Upload {
         transfer: Transfer,
         node: NodeId,
     },
     Launch(Launch),
     User(Box<UserLaunch>),
-    Scene(Box<SceneStep>),
+    /// Each has the place of a scene in `scenes`.
+    FetchForScene(usize),
+    Look(usize),
     /// To that plane of that product.
     Download {
         transfer: Transfer,
@@ -39,6 +41,9 @@ enum Step {
 pub struct Lane {
     steps: Vec<Step>,
     images: Images,
+    scenes: Vec<SceneStep>,
+    /// The frame's, with the scene's answers so far.
+    values: Values,
 }
 
 impl Lane {
@@ -54,40 +59,43 @@ impl Lane {
         let mut lane = Self {
             steps: Vec::new(),
             images: Images::new(plan, absorbed),
+            scenes: Vec::new(),
+            values: Values::default(),
         };
         let needed_rows = plan.rows_needed(piece);
-        let needs_scene = nodes_that_need_the_scene(plan);
+        // A look is put off until a node needs it, so that the device has work while the host looks.
+        let mut waiting_look = None;
 
         for (id, node) in plan.nodes.iter().enumerate() {
             let rows = needed_rows[id].clone();
             if rows.is_empty() || absorbed[id] {
                 continue;
             }
+            if needs_a_look(plan, id) {
+                lane.steps.extend(waiting_look.take());
+            }
             match &node.op {
                 Op::Kernel { kernel, channels } => {
                     let user = UserLaunch::new(context, kernel, node.size, *channels)?;
                     lane.add_kernel(context, plan, id, user)?;
                 }
-                Op::Scene { look, to_rgb } => lane.add_scene(context, plan, id, *look, to_rgb)?,
+                Op::Scene { look } => {
+                    let index = lane.add_scene(context, plan, id, *look)?;
+                    lane.steps.push(Step::FetchForScene(index));
+                    waiting_look = Some(Step::Look(index));
+                }
                 _ => {
                     lane.add_image(context, plan, id, rows.clone())?;
                     if node.is_computed() {
                         let launch = ops::compute(context, plan, id, rows, &lane.images)?;
-                        lane.add_launch(launch, needs_scene[id]);
+                        lane.steps.push(Step::Launch(launch));
                     }
                 }
             }
         }
+        lane.steps.extend(waiting_look);
         lane.add_downloads(plan, piece);
         Ok(lane)
-    }
-
-    /// A launch that comes right after the scene, and does not need it, runs while the host looks.
-    fn add_launch(&mut self, launch: Launch, needs_scene: bool) {
-        match self.steps.last_mut() {
-            Some(Step::Scene(scene)) if !needs_scene => scene.meanwhile.push(launch),
-            _ => self.steps.push(Step::Launch(launch)),
-        }
     }
 
     /// Downloads the piece's rows to every product that has them.
@@ -98,7 +106,7 @@ impl Lane {
                 continue;
             };
             for (product, plane) in plan.destinations(*id) {
-                let transfer = Transfer::of_plane(image, plan.nodes[*id].size, rows.clone());
+                let transfer = Transfer::of_plane(image, &plan.nodes[*id], rows.clone());
                 self.steps.push(Step::Download {
                     transfer,
                     product,
@@ -118,8 +126,8 @@ impl Lane {
     ) -> Result<&Image> {
         let node = &plan.nodes[id];
         let image = self.images.add(context, plan, id)?;
-        if matches!(node.op, Op::Input(_) | Op::Stored(_)) {
-            let transfer = Transfer::of_plane(image, node.size, rows);
+        if node.op.comes_with_frame() {
+            let transfer = Transfer::of_plane(image, node, rows);
             self.steps.push(Step::Upload { transfer, node: id });
         }
         Ok(image)
@@ -134,33 +142,51 @@ impl Lane {
         Ok(self.images.get(input).expect("it has just got one"))
     }
 
+    /// Returns the scene's place in `scenes`.
     fn add_scene(
         &mut self,
         context: &Arc<Context>,
         plan: &Plan,
         id: NodeId,
         look: usize,
-        to_rgb: &Affine,
-    ) -> Result<()> {
-        let size = plan.nodes[id].size;
-        let sight_image = self.whole_input(context, plan, id)?;
-        let download_sight = Transfer::of_plane(sight_image, size, 0..size.height);
-        let cells_image = self.add_image(context, plan, id, 0..size.height)?;
-        let upload_cells = Transfer::of_plane(cells_image, size, 0..size.height);
-
+    ) -> Result<usize> {
         let pinned = Memory::default();
         pinned.set_lender(Some(Arc::new(Pinned(context.clone()))));
-        let pool = Pool::new(&pinned);
-        self.steps.push(Step::Scene(Box::new(SceneStep {
+        let pinned_plane = |size| Pool::new(&pinned).try_take(Layout::plane(size));
+
+        let node = &plan.nodes[id];
+        let mut planes = Vec::new();
+        for &input in &node.inputs {
+            let source = &plan.nodes[input];
+            planes.push(match source.op {
+                Op::Flat(value) => {
+                    let mut frame = Frame::try_new(Layout::plane(source.size))?;
+                    frame.plane_muts().for_each(|mut plane| plane.fill(value));
+                    SightPlane::Flat(frame)
+                }
+                _ if source.is_computed() => {
+                    let image = self
+                        .images
+                        .get(input)
+                        .expect("every computed node has been added");
+                    let transfer = Transfer::of_plane(image, source, 0..source.size.height);
+                    SightPlane::Downloaded(transfer, pinned_plane(source.size)?)
+                }
+                _ => SightPlane::Given(input),
+            });
+        }
+        let mut upload_cells = None;
+        if plan.readers(id).next().is_some() {
+            let image = self.add_image(context, plan, id, 0..node.size.height)?;
+            upload_cells = Some(Transfer::of_plane(image, node, 0..node.size.height));
+        }
+        self.scenes.push(SceneStep {
             look,
-            to_rgb: *to_rgb,
-            download_sight,
-            sight: pool.try_take(Layout::plane(size))?,
+            planes,
+            cells: pinned_plane(node.size)?,
             upload_cells,
-            cells: pool.try_take(Layout::plane(size))?,
-            meanwhile: Vec::new(),
-        })));
-        Ok(())
+        });
+        Ok(self.scenes.len() - 1)
     }
 
     /// At either end of a plan the transfers use the kernel's own images. Elsewhere planes are converted.
@@ -222,7 +248,8 @@ impl Lane {
         targets: &[Vec<*mut u8>],
         observe: Observe,
     ) -> Result<()> {
-        let values = &given.job.values;
+        let values = &mut self.values;
+        values.0.clone_from(&given.job.values.0);
         for step in &mut self.steps {
             match step {
                 Step::Upload { transfer, node } => {
@@ -234,9 +261,13 @@ impl Lane {
                     // SAFETY: the lane owns every image that its launches were made from.
                     unsafe { launch.enqueue(queue, values) }?;
                 }
-                Step::Scene(scene) => {
-                    // SAFETY: `add_scene` gave the frames their size, and the caller keeps the lane.
-                    unsafe { scene.run(queue, values, observe) }?;
+                Step::FetchForScene(index) => {
+                    // SAFETY: the caller keeps the lane, which has the scene and its images.
+                    unsafe { self.scenes[*index].fetch(queue) }?;
+                }
+                Step::Look(index) => {
+                    // SAFETY: the caller keeps the lane, and does not enqueue it again before the queue has finished.
+                    unsafe { self.scenes[*index].look(queue, given, values, observe) }?;
                 }
                 Step::User(launch) => launch.enqueue(queue, given.job.frame_index)?,
                 Step::Download {
@@ -253,13 +284,11 @@ impl Lane {
     }
 }
 
-/// For each node, whether it is the scene's cells or is made from them.
-fn nodes_that_need_the_scene(plan: &Plan) -> Vec<bool> {
-    let mut needs_scene: Vec<bool> = Vec::new();
-    for node in &plan.nodes {
-        let is_scene = matches!(node.op, Op::Scene { .. });
-        let follows_scene = node.inputs.iter().any(|&input| needs_scene[input]);
-        needs_scene.push(is_scene || follows_scene);
-    }
-    needs_scene
+/// Whether node `id` reads what a look gives, or is itself a look, which must come after the earlier ones.
+fn needs_a_look(plan: &Plan, id: NodeId) -> bool {
+    let node = &plan.nodes[id];
+    let is_scene = |id: NodeId| matches!(plan.nodes[id].op, Op::Scene { .. });
+    is_scene(id)
+        || node.inputs.iter().copied().any(is_scene)
+        || node.op.slots().any(|slot| plan.is_answer(slot))
 }

@@ -27,7 +27,7 @@ impl Grouping {
     };
 }
 
-/// The argument that is set anew for each frame.
+/// An argument that is set anew for each frame.
 #[derive(Clone, Copy)]
 struct FrameArgument {
     index: u32,
@@ -38,7 +38,7 @@ struct FrameArgument {
 pub struct Launch {
     kernel: Kernel,
     next_argument: u32,
-    per_frame: Option<FrameArgument>,
+    per_frame: Vec<FrameArgument>,
     /// A kernel does not keep its arguments alive.
     tables: Vec<Buffer<u8>>,
     offset: [usize; 2],
@@ -70,7 +70,7 @@ impl Launch {
         let launch = Self {
             kernel,
             next_argument: 0,
-            per_frame: None,
+            per_frame: Vec::new(),
             tables: Vec::new(),
             offset: [0, rows.start],
             global: [groups_across * items_across, groups_down * items_down],
@@ -101,7 +101,7 @@ impl Launch {
 
     /// Leaves the next argument to be set for each frame, to the value in `slot`.
     pub fn with_slot(mut self, slot: Slot) -> Self {
-        self.per_frame = Some(FrameArgument {
+        self.per_frame.push(FrameArgument {
             index: self.next_argument,
             slot,
         });
@@ -120,9 +120,13 @@ impl Launch {
     /// # Safety
     /// Every image that this launch was given must still exist.
     pub unsafe fn enqueue(&self, queue: &mut Queue, values: &Values) -> Result<()> {
-        if let Some(FrameArgument { index, slot }) = self.per_frame {
-            // SAFETY: the parameter is an int4, and the driver copies the value.
-            unsafe { self.kernel.set_arg(index, &as_int4(values.0[slot])) }?;
+        for &FrameArgument { index, slot } in &self.per_frame {
+            match values.0[slot] {
+                // SAFETY: the parameter is a short16, and the driver copies the value.
+                Value::Curve(curve) => unsafe { self.kernel.set_arg(index, &curve.0) },
+                // SAFETY: the parameter is an int4, and the driver copies the value.
+                value => unsafe { self.kernel.set_arg(index, &as_int4(value)) },
+            }?;
         }
         // SAFETY: `self` owns the tables, and the caller keeps the images.
         unsafe { queue.launch(&self.kernel, self.offset, self.global, Some(self.local)) }
@@ -134,5 +138,14 @@ pub fn as_int4(value: Value) -> [i32; 4] {
     match value {
         Value::Mix(mix) => [mix.weights[0], mix.weights[1], mix.weights[2], mix.bias],
         Value::Window(window) => [window.start, window.step, 0, 0],
+        Value::Noise(noise) => [
+            noise.sigma_at_black,
+            noise.tilt,
+            noise.root_per_motion,
+            noise.least_root,
+        ]
+        .map(i32::from),
+        Value::Tint(tint) => [tint.pivot, tint.black, tint.white, tint.per_luma].map(i32::from),
+        Value::Curve(_) | Value::Setting(_) => unreachable!("no kernel takes this as an int4"),
     }
 }

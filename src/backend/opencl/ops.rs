@@ -12,7 +12,7 @@ use super::passes::Pass;
 use super::pixels::Pixels;
 use crate::error::Result;
 use crate::frame::Size;
-use crate::plan::{Axis, Node, NodeId, Op, Plan, Remap, Slot, Value, Window};
+use crate::plan::{Axis, Depth, Node, NodeId, Op, Plan, Remap, Slot, Value, Window};
 
 /// The launch that computes `rows` of node `id`. `images` reaches up to that node.
 pub fn compute(
@@ -82,6 +82,7 @@ impl NodeRows<'_> {
         match &node.op {
             Op::Input(_)
             | Op::Constant(..)
+            | Op::Supplied(..)
             | Op::Stored(_)
             | Op::Flat(_)
             | Op::Kernel { .. }
@@ -130,6 +131,23 @@ impl NodeRows<'_> {
                 .with(taps.across.len() as i32 - 1)?
                 .with(i32::from(taps.down_bias)),
             Op::Resample(..) => self.resample(),
+            Op::Smooth { spacing } => {
+                let takes_bytes = self.plan.nodes[self.input(0)].depth == Depth::Byte;
+                self.start_small_blur("smooth_plane", *spacing)?
+                    .with(i32::from(takes_bytes))
+            }
+            Op::Change => self.start_small_blur("change_from_mean", Op::CHANGE_SPACING),
+            Op::Average(slot) => Ok(self
+                .start_small_blur("average", Op::MOTION_SPACING)?
+                .with_slot(*slot)),
+            Op::Shrink(band, slot) => self
+                .start_small_blur("shrink_band", band.spacing)?
+                .with_slot(*slot)
+                .with([band.noise_weight, band.detail_weight].map(i32::from))?
+                .with(i32::from(node.depth == Depth::Byte)),
+            Op::Tone { curve, tint } => {
+                Ok(self.start("tone", 3)?.with_slot(*curve).with_slot(*tint))
+            }
         }
     }
 
@@ -166,6 +184,13 @@ impl NodeRows<'_> {
             launch = launch.with_image(self.image(self.input(index)))?;
         }
         Ok(launch)
+    }
+
+    /// Kernel `name`, which has been given all the node's inputs, their width and the spacing of its blur's taps.
+    fn start_small_blur(&self, name: &str, spacing: usize) -> Result<Launch> {
+        self.start(name, self.node.inputs.len())?
+            .with(self.input_width(0))?
+            .with(spacing as i32)
     }
 
     /// The result's sample (x, y) is the input's at `origin + x * step_across + y * step_down`.

@@ -1,22 +1,19 @@
 //! Building OpenCL C: the built-in kernels, and users' files.
 
 use std::collections::VecDeque;
-
 use std::hash::{DefaultHasher, Hash, Hasher};
-
 use std::sync::{Arc, OnceLock};
 
 use opencl3::context::Context;
-
 use opencl3::program::Program;
-
 use parking_lot::Mutex;
 
 use super::geometry::{GROUP, SHARED_ROWS, SHARED_TEXELS};
 use crate::error::{Error, Result};
 use crate::os::gpu::FolderAlias;
 use crate::plan::matte::Refine;
-use crate::plan::{KernelSource, Taps, Window};
+use crate::plan::tone::{Curve, Tint};
+use crate::plan::{KernelSource, Taps, Window, fine, noise};
 
 /// One string, because cl3 passes a list of several to the driver with the wrong pointer size.
 const BUILT_IN: &str = concat!(
@@ -28,6 +25,9 @@ const BUILT_IN: &str = concat!(
     include_str!("../../../kernels/move.cl"),
     include_str!("../../../kernels/pixels.cl"),
     include_str!("../../../kernels/matte.cl"),
+    include_str!("../../../kernels/fine.cl"),
+    include_str!("../../../kernels/denoise.cl"),
+    include_str!("../../../kernels/tone.cl"),
 );
 /// How many users' programs stay built: as many as one chain can hold.
 const KEPT_PROGRAMS: usize = 64;
@@ -108,6 +108,13 @@ fn built_in_options() -> String {
         ("REACH", Refine::REACH as usize),
         ("ROOM", Refine::ROOM.into()),
         ("PERSON", Refine::PERSON.into()),
+        ("FINE_PARTS", fine::PARTS as usize),
+        ("TAG_BITS", fine::TAG_BITS as usize),
+        ("WHOLE_ROOT", noise::WHOLE_ROOT as usize),
+        ("MAX_DETAIL", noise::Band::MAX_DETAIL as usize),
+        ("CURVE_SPACING", Curve::SPACING as usize),
+        ("FADE_SLOPE", Tint::FADE_SLOPE as usize),
+        ("ROUNDING_PARTS", Tint::ROUNDING_PARTS as usize),
     ];
     // `-w` turns warnings off: a user can do nothing about those in our kernels.
     let mut options = "-w".to_owned();

@@ -1,6 +1,6 @@
 //! Cuts a plan into independent pieces, so that one piece's download overlaps the next one's upload.
 
-use crate::plan::{Node, NodeId, Op, Plan, Strip};
+use crate::plan::{Node, NodeId, Plan, Strip};
 
 /// For one frame. It is also the most strips that a plane is cut into.
 pub const MAX_QUEUES: usize = 4;
@@ -31,8 +31,8 @@ pub fn pieces(plan: &Plan, absorbed: &[bool]) -> Vec<Strip> {
 fn upload_bytes(plan: &Plan, piece: &Strip) -> usize {
     let mut bytes = 0;
     for (node, rows) in plan.nodes.iter().zip(plan.rows_needed(piece)) {
-        if matches!(node.op, Op::Input(_) | Op::Stored(_)) {
-            bytes += node.size.width * rows.len();
+        if node.op.comes_with_frame() {
+            bytes += node.frame_size().width * rows.len();
         }
     }
     bytes

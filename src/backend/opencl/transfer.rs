@@ -7,7 +7,8 @@ use opencl3::types::cl_mem;
 
 use super::geometry::{TEXEL_BYTES, TEXEL_SAMPLES};
 use super::pixels::Pixels;
-use crate::frame::{SLACK_BYTES, Size};
+use crate::frame::SLACK_BYTES;
+use crate::plan::Node;
 
 /// A transfer moves whole texels, so it may reach this far past a row's last sample.
 const MAX_OVERREACH_BYTES: usize = TEXEL_BYTES - 1;
@@ -27,14 +28,14 @@ pub struct Transfer {
 unsafe impl Send for Transfer {}
 
 impl Transfer {
-    /// For `rows` of a plane of `size` samples, each of one byte.
-    pub fn of_plane(image: &Image, size: Size, rows: Range<usize>) -> Self {
-        let texels = size.width.div_ceil(TEXEL_SAMPLES);
+    /// For `rows` of the plane of `node`, in a frame of the node's `frame_size`.
+    pub fn of_plane(image: &Image, node: &Node, rows: Range<usize>) -> Self {
+        let texels = node.size.width.div_ceil(TEXEL_SAMPLES);
         Self {
             image: image.get(),
             origin: [0, rows.start, 0],
             region: [texels, rows.len(), 1],
-            stride_bytes: TEXEL_BYTES * texels,
+            stride_bytes: TEXEL_BYTES * node.depth.bytes() * texels,
         }
     }
 

@@ -2,22 +2,58 @@
 
 use super::parity::{cpu_engines, every_engine};
 use super::*;
+use crate::backend::cpu::Converter;
+use crate::error::Result;
 use crate::frame::PixelFormat::*;
-use crate::plan::matte::{CELLS, NewObserver, Observer, Refine};
-use crate::plan::{Affine, FilterKey, Picture, reference};
+use crate::plan::matte::{CELL_PLANE, CELLS, Refine};
+use crate::plan::{
+    FilterKey, NewObserver, Observer, Op, Picture, Product, Question, Sight, Subject, Values,
+    reference,
+};
+
+/// The bytes of the cells that show a picture. The fourth of each is zero.
+pub fn cells_of(sight: Sight) -> Vec<u8> {
+    let mut graph = Graph::new(sight.layout);
+    let mut bytes = [128, 128, 128, 0].map(|level| graph.flat(level, CELLS));
+    for (byte, plane) in bytes[..3].iter_mut().zip(graph.input_picture().components) {
+        *byte = graph.shrink(plane, CELLS);
+    }
+    let planes = vec![graph.add(Op::Interleave, &bytes, CELL_PLANE)];
+    let mut cells = Frame::new(Layout::plane(CELL_PLANE));
+    let mut converter = Converter::new(
+        graph,
+        Product {
+            layout: cells.layout(),
+            planes,
+        },
+    )
+    .unwrap();
+    converter.run(sight.planes, &mut cells).unwrap();
+    cells.to_vec()
+}
 
 /// Takes a cell's first component for its probability, so that whatever is bright is the person.
-pub struct Bright;
+pub fn write_bright_matte(mut bytes: Vec<u8>, cells: &mut Frame) {
+    let mut probabilities: Vec<u8> = bytes.iter().step_by(4).copied().collect();
+    Refine::settle(&mut probabilities);
+    for (cell, probability) in bytes.chunks_exact_mut(4).zip(probabilities) {
+        cell[3] = probability;
+    }
+    cells.read_from(&mut &bytes[..]).unwrap();
+}
+
+struct Bright;
 
 impl Observer for Bright {
-    fn observe(&mut self, sight: &Frame, _: &Affine, cells: &mut Frame) {
-        let mut bytes = sight.to_vec();
-        let mut probabilities: Vec<u8> = bytes.iter().step_by(4).copied().collect();
-        Refine::settle(&mut probabilities);
-        for (cell, probability) in bytes.chunks_exact_mut(4).zip(probabilities) {
-            cell[3] = probability;
-        }
-        cells.read_from(&mut &bytes[..]).unwrap();
+    fn observe(
+        &mut self,
+        sight: Sight,
+        _: &[Question],
+        cells: &mut Frame,
+        _: &mut Values,
+    ) -> Result<()> {
+        write_bright_matte(cells_of(sight), cells);
+        Ok(())
     }
 }
 
@@ -30,7 +66,7 @@ enum Room {
 
 fn add_background(graph: &mut Graph, mut picture: Picture, room: Room) -> Picture {
     let new_observer: Arc<NewObserver> = Arc::new(|| Box::new(Bright));
-    let opacity = graph.matte(&mut picture, &new_observer);
+    let opacity = graph.matte(&mut picture, &new_observer, Subject::People);
     let room = match room {
         Room::Blurred { sigma } => graph.blur_room(&picture, opacity, sigma),
         Room::Noise => graph.constant(&noise(picture.layout, &mut fastrand::Rng::with_seed(9))),
@@ -134,7 +170,7 @@ fn several_backgrounds_in_a_row_give_the_same_bytes() {
                 name: "background",
                 occurrence,
             });
-            picture.matte = None;
+            picture.seen = None;
             picture = add_background(&mut graph, picture, room);
             products.push(graph.pack(&picture));
         }

@@ -2,14 +2,15 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use super::background::Bright;
+use super::background::{cells_of, write_bright_matte};
 use super::parity::every_engine;
 use super::*;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::frame::PixelFormat::*;
-use crate::plan::matte::{NewObserver, Observer};
 use crate::plan::reference::Stream;
-use crate::plan::{Affine, FilterKey, Op, Picture};
+use crate::plan::{
+    FilterKey, NewObserver, Observer, Op, Picture, Question, Sight, Subject, Values,
+};
 
 /// A plan of `before`, and then of a filter called `name` whose ops `lower` adds.
 fn plan_with(
@@ -55,15 +56,21 @@ struct Counting {
 }
 
 impl Observer for Counting {
-    fn observe(&mut self, sight: &Frame, to_rgb: &Affine, cells: &mut Frame) {
+    fn observe(
+        &mut self,
+        sight: Sight,
+        _: &[Question],
+        cells: &mut Frame,
+        _: &mut Values,
+    ) -> Result<()> {
         self.own_looks += 1;
         self.all_looks.fetch_add(1, SeqCst);
-        let shifted: Vec<u8> = sight
-            .to_vec()
+        let shifted: Vec<u8> = cells_of(sight)
             .iter()
             .map(|byte| byte.wrapping_add(self.own_looks.wrapping_mul(37)))
             .collect();
-        Bright.observe(&frame(sight.layout(), &shifted), to_rgb, cells);
+        write_bright_matte(shifted, cells);
+        Ok(())
     }
 }
 
@@ -84,7 +91,7 @@ fn add_room_blur(
     mut picture: Picture,
     new_observer: &Arc<NewObserver>,
 ) -> Picture {
-    let matte = graph.matte(&mut picture, new_observer);
+    let matte = graph.matte(&mut picture, new_observer, Subject::People);
     let room = graph.blur_room(&picture, matte, 4.0);
     graph.compose(picture, matte, &room)
 }
@@ -236,7 +243,7 @@ fn the_scene_is_looked_at_once_a_frame_only_when_asked_and_across_a_change() {
             add_room_blur(graph, smaller, &new_observer)
         });
         let unused = plan_with(input, "blur=1", "first", |graph, mut picture| {
-            graph.matte(&mut picture, &new_observer);
+            graph.matte(&mut picture, &new_observer, Subject::People);
             picture
         });
         assert!(
