@@ -3,7 +3,8 @@
 //! Each cell has a running mean of its colour and of its probability. A cell that looks as it did keeps most of
 //! that mean. One that has changed takes the new frame's values. Levels and probabilities run from 0 to 255.
 
-use super::{CELL_COUNT, byte_of};
+use super::cells::{CELL_COUNT, Cell, byte_of};
+use super::regions::Region;
 use crate::plan::matte::Refine;
 
 /// Running means have this many fractional bits.
@@ -11,13 +12,14 @@ const FRACTION_BITS: u32 = 7;
 /// The new frame's share in a mean is counted in so many parts.
 const WHOLE_SHARE: i16 = 256;
 /// Its share in a cell that has not changed.
-const LEAST_SHARE: i16 = 24;
+const LEAST_SHARE: i16 = 16;
 
 /// A cell's change is the sum of its three components' changes. One this large is never noise.
 const MAX_NOISE: i16 = 40;
 /// The estimate of the noise may rise by this much in a frame. It falls at once.
 const NOISE_RISE: f32 = 0.2;
-/// A cell is still while its change is within twice the noise and this much more.
+/// A cell is still while its change is within twice the noise and this much more. This margin and the next are for
+/// a well-lit picture.
 const STILL_MARGIN: f32 = 3.5;
 /// The scene is new when the mean change is above twice the noise and this much more.
 const CUT_MARGIN: f32 = 8.0;
@@ -25,7 +27,7 @@ const CUT_MARGIN: f32 = 8.0;
 const SURE_CUT: f32 = 0.75 * MAX_NOISE as f32;
 
 /// The model is sure of a cell whose probability is above this.
-const SURE_PROBABILITY: i16 = 242;
+const SURE_PROBABILITY: u8 = 242;
 /// In an empty room the model still makes faint guesses. They count in full only once it is sure of so many cells.
 const SURE_CELLS: u16 = 60;
 /// A probability that falls by more than this is the person leaving, and not the model wavering.
@@ -39,10 +41,15 @@ pub struct Steadier {
     mean_probability: Vec<i16>,
     /// The mean change of a cell in the stillest of the latest frames. `None` before the first frame.
     noise: Option<f32>,
+    /// The largest change of a cell that is still in this frame.
+    pub still_change: i16,
+    is_cut: bool,
     /// The rest is working space. It is kept in planes, so that each loop vectorises.
     colour: [Vec<i16>; 3],
     changes: Vec<i16>,
     shares: Vec<i16>,
+    /// The steadied probabilities, before they are settled.
+    pub steadied: Vec<u8>,
     settled: Vec<u8>,
 }
 
@@ -63,7 +70,7 @@ fn approach(mean: &mut i16, new: i16, share: i16) -> i16 {
 
 /// Scales the probabilities down if the model is sure of only a few cells.
 #[inline(always)]
-fn doubt_faint_guesses(probabilities: &mut [i16]) {
+fn doubt_faint_guesses(probabilities: &mut [u8]) {
     const WHOLE_TRUST: f32 = 128.0;
     let sure: u16 = probabilities
         .iter()
@@ -72,7 +79,7 @@ fn doubt_faint_guesses(probabilities: &mut [i16]) {
     if sure < SURE_CELLS {
         let trust = (f32::from(sure) / f32::from(SURE_CELLS) * WHOLE_TRUST) as i16;
         for probability in probabilities {
-            *probability = *probability * trust / WHOLE_TRUST as i16;
+            *probability = (i16::from(*probability) * trust / WHOLE_TRUST as i16) as u8;
         }
     }
 }
@@ -91,26 +98,58 @@ impl Steadier {
             mean_colour: [plane(), plane(), plane()],
             mean_probability: plane(),
             noise: None,
+            still_change: 1,
+            is_cut: true,
             colour: [plane(), plane(), plane()],
             changes: plane(),
             shares: plane(),
+            steadied: vec![0; CELL_COUNT],
             settled: vec![0; CELL_COUNT],
         }
     }
 
-    /// Takes one frame's cells and probabilities, and writes the cells that the matte is made from.
+    /// Compares a frame with the means, and says whether it is a new scene. `gain` would make it well lit.
     #[inline(always)]
-    pub fn update(&mut self, sight: &[u32], probabilities: &mut [i16], cells: &mut [u32]) {
+    pub fn compare(&mut self, sight: &[Cell], gain: f32) -> bool {
         let mean_change = self.measure_changes(sight);
+        let noise = self
+            .noise
+            .map_or(mean_change, |earlier| mean_change.min(earlier + NOISE_RISE));
+        let is_first = self.noise.replace(noise).is_none();
+        self.still_change = ((2.0 * noise + STILL_MARGIN / gain) as i16).max(2);
+        self.is_cut = is_first || mean_change > (2.0 * noise + CUT_MARGIN / gain).min(SURE_CUT);
+        self.is_cut
+    }
+
+    /// For each cell, whether it has surely changed in the frame that was compared.
+    #[inline(always)]
+    pub fn moved(&self) -> impl Iterator<Item = bool> {
+        self.changes
+            .iter()
+            .map(|&change| change >= 2 * self.still_change)
+    }
+
+    /// Has the region's cells take the new frame's probabilities, even if they are still.
+    pub fn forget(&mut self, region: &Region) {
+        region.fill_with_margin(
+            &mut self.changes,
+            2 * self.still_change,
+            Refine::REACH as usize,
+        );
+    }
+
+    /// Takes the probabilities of the frame that was compared, and writes the cells that the matte is made from.
+    #[inline(always)]
+    pub fn update(&mut self, probabilities: &mut [u8], cells: &mut [Cell]) {
         doubt_faint_guesses(probabilities);
-        self.choose_shares(mean_change, probabilities);
+        self.choose_shares(probabilities);
         self.move_means(probabilities);
         self.write_cells(cells);
     }
 
     /// Fills `colour` and `changes`, and gives the mean change.
     #[inline(always)]
-    fn measure_changes(&mut self, sight: &[u32]) -> f32 {
+    fn measure_changes(&mut self, sight: &[Cell]) -> f32 {
         self.changes.fill(0);
         for (component, (levels, means)) in
             self.colour.iter_mut().zip(&self.mean_colour).enumerate()
@@ -130,20 +169,15 @@ impl Steadier {
         total as f32 / CELL_COUNT as f32
     }
 
-    /// Brings the noise up to date, and fills `shares`.
     #[inline(always)]
-    fn choose_shares(&mut self, mean_change: f32, probabilities: &[i16]) {
-        let noise = self
-            .noise
-            .map_or(mean_change, |earlier| mean_change.min(earlier + NOISE_RISE));
-        let is_first = self.noise.replace(noise).is_none();
+    fn choose_shares(&mut self, probabilities: &[u8]) {
         // After a cut, or when the camera moves, nothing is kept.
-        if is_first || mean_change > (2.0 * noise + CUT_MARGIN).min(SURE_CUT) {
+        if self.is_cut {
             return self.shares.fill(WHOLE_SHARE);
         }
 
         // The share rises from nothing at a change of `still` to the whole at twice that.
-        let still = (2.0 * noise + STILL_MARGIN) as i16;
+        let still = self.still_change;
         let share_per_change = WHOLE_SHARE / still + 1;
         let old_and_new = self.mean_probability.iter().zip(probabilities);
         for ((share, &change), (&old, &new)) in
@@ -151,23 +185,24 @@ impl Steadier {
         {
             let for_change = (change - still).min(still) * share_per_change;
             *share = for_change
-                .max(share_for_retreat(level_of(old), new))
+                .max(share_for_retreat(level_of(old), new.into()))
                 .clamp(LEAST_SHARE, WHOLE_SHARE);
         }
     }
 
     /// Moves every mean, and leaves their levels in `settled` and `colour`.
     #[inline(always)]
-    fn move_means(&mut self, probabilities: &[i16]) {
+    fn move_means(&mut self, probabilities: &[u8]) {
         let steps = probabilities.iter().zip(&self.shares);
-        for ((settled, mean), (&new, &share)) in self
-            .settled
+        for ((steadied, mean), (&new, &share)) in self
+            .steadied
             .iter_mut()
             .zip(&mut self.mean_probability)
             .zip(steps)
         {
-            *settled = approach(mean, new, share) as u8;
+            *steadied = approach(mean, new.into(), share) as u8;
         }
+        self.settled.copy_from_slice(&self.steadied);
         Refine::settle(&mut self.settled);
         for (levels, means) in self.colour.iter_mut().zip(&mut self.mean_colour) {
             for ((level, mean), &share) in levels.iter_mut().zip(means).zip(&self.shares) {
@@ -177,7 +212,7 @@ impl Steadier {
     }
 
     #[inline(always)]
-    fn write_cells(&self, cells: &mut [u32]) {
+    fn write_cells(&self, cells: &mut [Cell]) {
         let [a, b, c] = self.colour.each_ref().map(|levels| &levels[..CELL_COUNT]);
         let settled = &self.settled[..CELL_COUNT];
         for (index, cell) in cells[..CELL_COUNT].iter_mut().enumerate() {
@@ -238,9 +273,10 @@ mod tests {
                     u32::from_le_bytes([level(column) + self.random.u8(..4), 128, 128, 0])
                 })
                 .collect();
-            let mut probabilities: Vec<i16> = columns().map(model).collect();
+            let mut probabilities: Vec<u8> = columns().map(|column| model(column) as u8).collect();
             let mut cells = vec![0; CELL_COUNT];
-            self.steadier.update(&sight, &mut probabilities, &mut cells);
+            self.steadier.compare(&sight, 1.0);
+            self.steadier.update(&mut probabilities, &mut cells);
             cells[70 * CELLS.width..][..CELLS.width]
                 .iter()
                 .map(|&cell| byte_of(cell, 3) as u8)
