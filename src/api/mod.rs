@@ -58,7 +58,7 @@ fn check_length(role: &str, length: usize, layout: Layout) -> Result<()> {
 impl Filter {
     /// Prepares `chain`, which is written as for `softlens -f`, for frames with the tags of [`VideoFormat::new`].
     ///
-    /// This reads the files that the chain names. For `background` it fetches the model, unless that is cached.
+    /// This reads the files that the chain names. It fetches the models that the chain needs, unless they are cached.
     /// It fails if the chain needs more memory than the system gives.
     pub fn new(
         chain: &str,
@@ -116,6 +116,13 @@ impl Filter {
         self.chain.set_value(name, value)?;
         self.chain.write_values(&self.plan, &mut self.values);
         Ok(())
+    }
+
+    /// Says where the next frame lies in its stream. Without this, frames are taken to come 30 times a second.
+    ///
+    /// It sets the pace of `light`, of `follow` and of a video background.
+    pub fn set_time(&mut self, time: std::time::Duration) {
+        self.engine.frame_time = time;
     }
 
     /// The chain with its present values, written as for `softlens -f`.

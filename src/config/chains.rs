@@ -7,9 +7,11 @@ use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe};
 
 const CALL_PRESET: &str = "call";
-const BUILT_IN_PRESETS: [(&str, &str); 2] = [
+const BUILT_IN_PRESETS: [(&str, &str); 3] = [
     ("default", Chain::DEFAULT),
     (CALL_PRESET, "background=blur"),
+    // `denoise` looks first, so all four share its look. `follow` enlarges a room that is already hidden.
+    ("studio", "denoise,light,background=blur,follow"),
 ];
 
 /// Who may see the picture. This decides the chain when the user names none.

@@ -70,13 +70,15 @@ impl Chain {
         Ok(picture)
     }
 
-    /// A plan with one result, in `format` or else in the input's.
+    /// A plan with one result, in `format` or else in the chain's own.
     pub fn plan(&self, input: Layout, format: Option<PixelFormat>) -> Result<Arc<Plan>> {
         let mut graph = Graph::new(input);
         let picture = self.lower(&mut graph)?;
         let product = graph.deliver(
             &picture,
-            picture.layout.with_format(format.unwrap_or(input.format)),
+            picture
+                .layout
+                .with_format(format.unwrap_or(picture.layout.format)),
         );
         Ok(Arc::new(graph.finish(&[product])))
     }
@@ -126,6 +128,12 @@ impl Chain {
     pub fn cover(&self) -> Cover {
         let covers = self.steps.iter().map(|step| step.filter.cover());
         covers.fold(Cover::default(), Cover::then)
+    }
+
+    /// The filter that an output without alpha would spoil, if there is one.
+    pub fn filter_that_needs_alpha(&self) -> Option<String> {
+        let step = self.steps.iter().find(|step| step.filter.needs_alpha())?;
+        Some(step.filter.to_string())
     }
 
     /// The layout of the chain's result. The chain need not have been loaded.

@@ -26,15 +26,14 @@ fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
 }
 
 impl Filter for Gray {
-    fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
+    fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
         let luma = graph.luma(&picture);
-        let planes = &mut picture.components;
-        match picture.layout.format.model() {
-            Model::Gray => {}
-            Model::Yuv => planes[1..].fill(graph.flat(128, picture.layout.component_size(1))),
-            Model::Rgb => planes[..3].fill(luma),
-        }
-        Ok(picture)
+        let model = picture.layout.format.model();
+        Ok(picture.map(|component, plane| match (model, component) {
+            (Model::Yuv, 1 | 2) => graph.flat(128, graph.size(plane)),
+            (Model::Rgb, 0..3) => luma,
+            _ => plane,
+        }))
     }
 }
 

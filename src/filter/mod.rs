@@ -7,13 +7,18 @@ mod chain;
 mod convolve;
 mod cover;
 mod crop;
+mod denoise;
+mod follow;
 mod gray;
 mod kernel;
+mod light;
+mod mask;
 mod mirror;
 mod parameter;
 mod recipe;
 mod rotate;
 mod scale;
+mod scene_access;
 mod zoom;
 
 use std::fmt::{self, Write};
@@ -30,6 +35,10 @@ pub use recipe::{LoadNotes, Recipe, Resources};
 /// Every filter, in the order of `--help`.
 const DEFINITIONS: &[Definition] = &[
     background::DEFINITION,
+    denoise::DEFINITION,
+    light::DEFINITION,
+    follow::DEFINITION,
+    mask::DEFINITION,
     adjust::DEFINITION,
     zoom::DEFINITION,
     gray::DEFINITION,
@@ -68,6 +77,11 @@ trait Filter: fmt::Display + CloneFilter + Send + Sync {
 
     /// Whether its result may have another size than its input.
     fn resizes(&self) -> bool {
+        false
+    }
+
+    /// Whether its result is of no use to an output that has no alpha.
+    fn needs_alpha(&self) -> bool {
         false
     }
 

@@ -64,6 +64,15 @@ impl Definition {
                 .expect("each of these parameters has a default")
         }))
     }
+
+    /// Writes a filter whose only parameter is `number`. The default is left out.
+    pub fn write_one_number(&self, f: &mut fmt::Formatter<'_>, number: f64) -> fmt::Result {
+        if self.parameters[0].is_default(number) {
+            f.write_str(self.name)
+        } else {
+            write!(f, "{}={number}", self.name)
+        }
+    }
 }
 
 /// One setting of a filter.

@@ -5,8 +5,8 @@ use std::fmt;
 use super::parameter::{Definition, Kind, Number, Parameter};
 use super::{Cover, Filter};
 use crate::error::Result;
-use crate::frame::{Fields, Layout};
-use crate::plan::{Axis, Graph, Picture, Value, Window};
+use crate::frame::Layout;
+use crate::plan::{Graph, Picture, Value, View};
 
 const SHARE_OF_PICTURE: Kind = Kind::Number(Number {
     least: 0.0,
@@ -52,9 +52,6 @@ pub(super) const DEFINITION: Definition = Definition {
     },
 };
 
-/// Each component has a window across, and then one down.
-const SLOTS_PER_COMPONENT: usize = 2;
-
 #[derive(Clone)]
 struct Zoom {
     /// In the order of the definition's parameters.
@@ -62,18 +59,12 @@ struct Zoom {
 }
 
 impl Filter for Zoom {
-    fn lower(&self, graph: &mut Graph, mut picture: Picture) -> Result<Picture> {
+    fn lower(&self, graph: &mut Graph, picture: Picture) -> Result<Picture> {
         let layout = picture.layout;
-        let slot_count = SLOTS_PER_COMPONENT * picture.components.len();
-        let first_slot = graph.add_values(layout, slot_count, |values| {
+        let first_slot = graph.add_values(layout, View::slot_count(layout), |values| {
             self.write_values(layout, values)
         });
-        // Enlarging mixes the rows of the two fields.
-        picture.layout.fields = Fields::Progressive;
-        Ok(picture.map_moving(|component, plane| {
-            let across = first_slot + SLOTS_PER_COMPONENT * component;
-            graph.zoom(plane, across, across + 1)
-        }))
+        Ok(graph.zoom(picture, first_slot))
     }
 
     fn per_frame_numbers(&mut self) -> &mut [f64] {
@@ -83,23 +74,13 @@ impl Filter for Zoom {
     fn write_values(&self, layout: Layout, values: &mut [Value]) {
         let [factor, x, y] = self.numbers;
         // The point keeps its place in the frame, so the view never reaches outside the picture.
-        let hidden_share = 1.0 - 1.0 / factor;
-        for (component, pair) in values.chunks_exact_mut(SLOTS_PER_COMPONENT).enumerate() {
-            pair[0] = Value::Window(Window::new(
-                layout,
-                component,
-                Axis::X,
-                x * hidden_share,
-                factor,
-            ));
-            pair[1] = Value::Window(Window::new(
-                layout,
-                component,
-                Axis::Y,
-                y * hidden_share,
-                factor,
-            ));
-        }
+        let side = 1.0 / factor;
+        let view = View {
+            left: x * (1.0 - side),
+            top: y * (1.0 - side),
+            side,
+        };
+        view.write(layout, values);
     }
 
     fn cover(&self) -> Cover {

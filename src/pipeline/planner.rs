@@ -10,7 +10,7 @@ use log::warn;
 use parking_lot::Mutex;
 
 use super::plan_request::PlanRequest;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::filter::Chain;
 use crate::frame::{Frame, Layout, Rate};
 use crate::plan::{Graph, Plan, Values};
@@ -65,6 +65,19 @@ impl Needs {
         }
         Ok(layout)
     }
+
+    /// Refuses a chain whose alpha this output would lose.
+    fn check_alpha(&self, chain: &Chain, layout: Layout) -> Result<()> {
+        let Some(filter) = chain.filter_that_needs_alpha() else {
+            return Ok(());
+        };
+        if layout.format.has_alpha() && matches!(self.role, Role::Recording | Role::Stream) {
+            return Ok(());
+        }
+        let cause = format!("{} cannot hold the alpha of {filter}", self.name);
+        Err(Error::usage(cause)
+            .remedy("write PNG pictures or raw rgba frames, or use background=color:00b140"))
+    }
 }
 
 /// What the next plan is made from.
@@ -99,6 +112,7 @@ impl Planning {
                 _ => picture.layout,
             };
             let layout = output.layout(offered, rate)?;
+            output.check_alpha(&request.chain, layout)?;
             products.push(graph.deliver(&picture, layout));
         }
         if request.snapshot.is_some() {

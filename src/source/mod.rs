@@ -16,7 +16,7 @@ mod y4m;
 
 use std::time::{Duration, Instant};
 
-pub use frames::frames;
+pub use frames::{frames, next_timed_frame};
 pub use packet::Packet;
 pub use spec::Input;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::backend::cpu::convert;
+use crate::backend::cpu::Converter;
 use crate::error::{Error, Result};
 use crate::filter::Chain;
 use crate::frame::{Frame, Layout};
@@ -14,25 +14,31 @@ use crate::source::{self, Input, Wanted};
 
 pub struct Backdrop {
     original: Frame,
-    /// Whether the file has further frames, which are not used.
+    /// Whether the file has further frames.
     pub is_moving: bool,
     /// The latest result of `covering`, which is kept because a new plan usually has the same layout.
     fitted: Mutex<Option<Arc<Frame>>>,
 }
 
+/// Scales the middle of frames of one layout so that it covers another.
+pub fn cover_converter(from: Layout, to: Layout) -> Result<Converter> {
+    let crop: Chain = format!("crop={}", to.fitted_into(from)).parse()?;
+    let mut graph = Graph::new(from);
+    let middle = crop.lower(&mut graph)?;
+    let covering = graph.convert(&middle, to);
+    let product = graph.pack(&covering);
+    Converter::new(graph, product)
+}
+
 impl Backdrop {
+    /// Reads the first frame of a file.
     pub fn read(path: PathBuf) -> Result<Self> {
+        const REMEDY: &str = "name a picture or a video of up to 8192x8192";
         let input = Input::Path(path);
         if input.metadata().is_some_and(|about| !about.is_file()) {
-            return Err(
-                Error::usage(format!("{input} is not a file")).remedy("name a PNG or JPEG picture")
-            );
+            return Err(Error::usage(format!("{input} is not a file")).remedy(REMEDY));
         }
-        let advise = |error: Error| {
-            error
-                .remedy("name a PNG or JPEG picture of up to 8192x8192")
-                .into_usage()
-        };
+        let advise = |error: Error| error.remedy(REMEDY).into_usage();
         let mut frames = source::frames(input.open(&Wanted::default()).map_err(advise)?);
         let empty = || Err(Error::new(format!("{input} holds no whole picture")));
         let original = frames.next().unwrap_or_else(empty).map_err(advise)?;
@@ -51,13 +57,9 @@ impl Backdrop {
         if let Some(frame) = fitted.as_ref().filter(|frame| frame.layout() == layout) {
             return Ok(frame.clone());
         }
-        let crop: Chain = format!("crop={}", layout.fitted_into(self.original.layout())).parse()?;
-        let lower = |graph: &mut Graph| {
-            let middle = crop.lower(graph)?;
-            Ok(graph.convert(&middle, layout))
-        };
-        let frame = Arc::new(convert(&self.original, lower, |layout| layout)?);
-        *fitted = Some(frame.clone());
-        Ok(frame)
+        let mut frame = Frame::try_new(layout)?;
+        let planes: Vec<_> = self.original.plane_refs().collect();
+        cover_converter(self.original.layout(), layout)?.run(&planes, &mut frame)?;
+        Ok(fitted.insert(Arc::new(frame)).clone())
     }
 }

@@ -1,18 +1,19 @@
-//! `background=blur[:S]`, `background=image:FILE` and `background=color:RRGGBB`: all but the person.
+//! `background`: blurs, replaces or removes all but the person.
 
 mod backdrop;
+mod video;
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::parameter::{Definition, Kind, Number, Parameter};
+use super::scene_access::{ANY_SUBJECT, SceneAccess, split_subject};
 use super::{Cover, Filter, Loader, blur};
 use crate::error::{Error, Result};
-use crate::model::ModelRequest;
-use crate::plan::matte::NewObserver;
-use crate::plan::{Graph, Picture};
-use crate::scene;
+use crate::frame::PixelFormat;
+use crate::plan::{Graph, NodeId, Picture, Subject};
 use backdrop::Backdrop;
+use video::Video;
 
 const BLUR: Parameter = Parameter {
     name: "sigma",
@@ -29,7 +30,7 @@ const BLUR: Parameter = Parameter {
 pub(super) const DEFINITION: Definition = Definition {
     name: "background",
     aliases: &[],
-    syntax: "background=blur:SIGMA|image:FILE|color:RRGGBB",
+    syntax: "background=blur:SIGMA|image:FILE|video:FILE|color:RRGGBB|transparent",
     summary: "Hides all but the person",
     parameters: &[
         BLUR,
@@ -44,6 +45,24 @@ pub(super) const DEFINITION: Definition = Definition {
             kind: Kind::Colour,
             help: "a colour to put in place of the room",
             example: "background=color:00b140",
+        },
+        Parameter {
+            name: "video",
+            kind: Kind::File,
+            help: "a video to play in place of the room, again and again",
+            example: "background=video:waves.mp4",
+        },
+        Parameter {
+            name: "transparent",
+            kind: Kind::Word,
+            help: "no room at all, for outputs that hold alpha",
+            example: "background=transparent",
+        },
+        Parameter {
+            name: "subject",
+            kind: Kind::Word,
+            help: "people, who must have shown a face, or any, for hands alone",
+            example: "background=blur:subject=any",
         },
     ],
     parse,
@@ -66,15 +85,19 @@ enum Room {
         file: String,
         backdrop: Option<Arc<Backdrop>>,
     },
+    Video {
+        file: String,
+        video: Option<Arc<Video>>,
+    },
     Colour([u8; 3]),
+    Transparent,
 }
 
 #[derive(Clone)]
 struct Background {
     room: Room,
-    scene: Option<Arc<NewObserver>>,
-    /// A missing model is fetched again for as long as a chain holds this.
-    model_request: Option<ModelRequest>,
+    subject: Subject,
+    scene: SceneAccess,
 }
 
 fn parse_colour(text: &str) -> Result<Room> {
@@ -101,13 +124,13 @@ fn parse_sigma(text: &str) -> Result<f64> {
 }
 
 fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
-    let value = value.unwrap_or("blur");
+    let (value, subject) = split_subject(value.unwrap_or_default())?;
     let (kind, detail) = match value.split_once(':') {
         Some((kind, detail)) => (kind.trim(), Some(detail.trim())),
         None => (value, None),
     };
     let room = match (kind.to_lowercase().as_str(), detail) {
-        ("blur", sigma) => Room::Blur {
+        ("blur", sigma) | ("", sigma @ None) => Room::Blur {
             sigma: sigma.map(parse_sigma).transpose()?,
             steps: 0,
         },
@@ -116,38 +139,76 @@ fn parse(value: Option<&str>) -> Result<Box<dyn Filter>> {
             file: file.into(),
             backdrop: None,
         },
-        ("image", _) => {
+        ("video", Some(file)) if !file.is_empty() => Room::Video {
+            file: file.into(),
+            video: None,
+        },
+        ("image" | "video", _) => {
             return Err(Error::usage("the file is missing")
                 .remedy("for example: background=image:beach.jpg"));
+        }
+        ("transparent", None) => Room::Transparent,
+        ("transparent", Some(_)) => {
+            return Err(
+                Error::usage("transparent takes no value").remedy("write background=transparent")
+            );
         }
         _ => {
             return Err(Error::unknown(
                 "background",
                 kind,
-                &["blur", "image", "color"],
+                &["blur", "image", "video", "color", "transparent"],
             ));
         }
     };
     Ok(Box::new(Background {
         room,
-        scene: None,
-        model_request: None,
+        subject,
+        scene: SceneAccess::default(),
     }))
+}
+
+/// The person in front of `room`.
+fn replace(graph: &mut Graph, picture: Picture, matte: NodeId, room: &Picture) -> Picture {
+    let person = graph.clean_edge(picture, matte, Some(room));
+    graph.compose(person, matte, room)
+}
+
+/// The person alone, in RGBA. A program that ignores the alpha sees black in place of the room.
+fn cut_out(graph: &mut Graph, picture: &Picture, matte: NodeId) -> Picture {
+    let rgba = graph.convert(picture, picture.layout.with_format(PixelFormat::Rgba));
+    let alpha = rgba.components[3];
+    let mut person = graph.clean_edge(rgba, matte, None);
+    let zero = graph.flat(0, person.layout.size);
+    let nothing = person.clone().map(|_, _| zero);
+
+    // Alpha does the feathering, so the colours are whole wherever any of the person shows.
+    let is_shown = graph.mix(&[(matte, 255.0)], 0.0);
+    person = graph.compose(person, is_shown, &nothing);
+    person.components[3] = graph.blend(alpha, zero, matte);
+    person
 }
 
 impl Filter for Background {
     fn load(&mut self, loader: &mut Loader) -> Result<()> {
-        if let Room::Image { file, backdrop } = &mut self.room {
-            let read = Backdrop::read(loader.locate(file))?;
-            if read.is_moving {
-                let warning =
-                    format!("{file} is a video or an animation, and only its first frame is shown");
-                loader.notes.warnings.push(warning);
+        match &mut self.room {
+            Room::Image { file, backdrop } => {
+                let read = Backdrop::read(loader.locate(file))?;
+                if read.is_moving {
+                    let warning = format!(
+                        "{file} is a video or an animation, and only its first frame is shown\n  to play it, use: background=video:{file}"
+                    );
+                    loader.notes.warnings.push(warning);
+                }
+                *backdrop = Some(Arc::new(read));
             }
-            *backdrop = Some(Arc::new(read));
+            Room::Video { file, video } => {
+                let is_live = loader.resources.model.is_live();
+                *video = Some(Arc::new(Video::open(loader.locate(file), is_live)?));
+            }
+            Room::Blur { .. } | Room::Colour(_) | Room::Transparent => {}
         }
-        self.scene = Some(scene::source(loader.resources.model.clone()));
-        self.model_request = Some(loader.resources.model.request()?);
+        self.scene = SceneAccess::load_for_matte(loader, self.subject)?;
         Ok(())
     }
 
@@ -160,16 +221,24 @@ impl Filter for Background {
             return Ok(picture);
         }
         let layout = picture.layout;
-        let matte = graph.matte(&mut picture, self.scene.as_ref().expect(LOADED));
+        let matte = graph.matte(&mut picture, self.scene.new_observer(), self.subject);
         let room = match &self.room {
             Room::Blur { sigma, steps } => {
                 let side = (layout.size.pixels() as f64).sqrt();
                 let sigma = sigma.unwrap_or((side / SIDE_PER_SIGMA).max(LEAST_DEFAULT_SIGMA));
-                graph.blur_room(&picture, matte, sigma * 2f64.powf(f64::from(*steps) / 2.0))
+                let room =
+                    graph.blur_room(&picture, matte, sigma * 2f64.powf(f64::from(*steps) / 2.0));
+                // The room keeps its colours, so the person's edge needs no cleaning.
+                return Ok(graph.compose(picture, matte, &room));
             }
+            Room::Transparent => return Ok(cut_out(graph, &picture, matte)),
             Room::Image { backdrop, .. } => {
                 let frame = backdrop.as_ref().expect(LOADED).covering(layout)?;
                 graph.constant(&frame)
+            }
+            Room::Video { video, .. } => {
+                let player = video.as_ref().expect(LOADED).player(layout.planar())?;
+                graph.supplied(player, layout.planar())
             }
             Room::Colour(rgb) => picture.clone().map(|component, plane| {
                 graph.flat(
@@ -178,7 +247,11 @@ impl Filter for Background {
                 )
             }),
         };
-        Ok(graph.compose(picture, matte, &room))
+        Ok(replace(graph, picture, matte, &room))
+    }
+
+    fn needs_alpha(&self) -> bool {
+        matches!(self.room, Room::Transparent)
     }
 
     fn cover(&self) -> Cover {
@@ -207,21 +280,23 @@ impl Filter for Background {
 
 impl fmt::Display for Background {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("background=")?;
         match &self.room {
-            Room::Blur { sigma, steps } => {
-                f.write_str("background=blur")?;
-                if let Some(sigma) = sigma {
-                    write!(f, ":{sigma}")?;
-                }
-                if *steps != 0 {
-                    write!(f, " ({steps:+} steps)")?;
-                }
-                Ok(())
-            }
-            Room::Image { file, .. } => write!(f, "background=image:{file}"),
-            Room::Colour([red, green, blue]) => {
-                write!(f, "background=color:{red:02x}{green:02x}{blue:02x}")
-            }
+            Room::Blur { sigma: None, .. } => f.write_str("blur"),
+            Room::Blur {
+                sigma: Some(sigma), ..
+            } => write!(f, "blur:{sigma}"),
+            Room::Image { file, .. } => write!(f, "image:{file}"),
+            Room::Video { file, .. } => write!(f, "video:{file}"),
+            Room::Colour([red, green, blue]) => write!(f, "color:{red:02x}{green:02x}{blue:02x}"),
+            Room::Transparent => f.write_str("transparent"),
+        }?;
+        if self.subject == Subject::Any {
+            write!(f, ":{ANY_SUBJECT}")?;
+        }
+        match self.room {
+            Room::Blur { steps, .. } if steps != 0 => write!(f, " ({steps:+} steps)"),
+            _ => Ok(()),
         }
     }
 }
