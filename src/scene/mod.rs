@@ -19,6 +19,8 @@ mod regions;
 mod room;
 mod shrink;
 mod steady;
+#[cfg(test)]
+pub mod tests;
 mod tracker;
 mod watch;
 

@@ -157,9 +157,47 @@ fn history_gives_the_same_bytes_on_every_back_end() {
 
 /// The ways in which the CPU comes to redo frames that a GPU had begun.
 #[derive(Clone, Copy, Debug)]
-enum Fault {
+pub enum Fault {
     Error,
     Hang,
+}
+
+/// Each frame's results. OpenCL finishes two frames, and has as many as it can take in flight at the fault.
+pub fn run_with_fault(plan: &Arc<Plan>, frames: &[Arc<Frame>], fault: Fault) -> Vec<Vec<Vec<u8>>> {
+    let mut engine = opencl_engine();
+    let mut results: Vec<_> = frames[..2]
+        .iter()
+        .map(|frame| run(&mut engine, plan, frame))
+        .collect();
+    let time_of_third = engine.frame_time;
+    let mut in_flight = 0;
+    while engine.has_room() {
+        engine.submit(plan, &plan.values, frames[2 + in_flight].clone());
+        in_flight += 1;
+    }
+    let has_history = !plan.history.is_empty();
+    assert_eq!(in_flight, if has_history { 1 } else { opencl::SLOTS });
+    // The successor makes its thread one of its pool, so it needs a new one.
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            match fault {
+                Fault::Error => {
+                    engine.leave_gpu(&Error::new("a test"));
+                    results.extend((0..in_flight).map(|_| finish(&mut engine)));
+                }
+                Fault::Hang => {
+                    engine = engine.successor()().unwrap();
+                    engine.frame_index = 2;
+                    engine.frame_time = time_of_third;
+                }
+            }
+            for frame in &frames[results.len()..] {
+                results.push(run(&mut engine, plan, frame));
+            }
+        });
+    });
+    assert_eq!(engine.current().0, "cpu");
+    results
 }
 
 #[test]
@@ -189,36 +227,7 @@ fn frames_that_the_cpu_redoes_advance_nothing_twice() {
             .collect();
         looks.store(0, SeqCst);
 
-        let mut engine = opencl_engine();
-        let mut results: Vec<_> = frames[..2]
-            .iter()
-            .map(|frame| run(&mut engine, &plan, frame))
-            .collect();
-        let mut in_flight = 0;
-        while engine.has_room() {
-            engine.submit(&plan, &plan.values, frames[2 + in_flight].clone());
-            in_flight += 1;
-        }
-        assert_eq!(in_flight, if has_history { 1 } else { opencl::SLOTS });
-        // The successor makes its thread one of its pool, so it needs a new one.
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                match fault {
-                    Fault::Error => {
-                        engine.leave_gpu(&Error::new("a test"));
-                        results.extend((0..in_flight).map(|_| finish(&mut engine)));
-                    }
-                    Fault::Hang => {
-                        engine = engine.successor()().unwrap();
-                        engine.frame_index = 2;
-                    }
-                }
-                for frame in &frames[results.len()..] {
-                    results.push(run(&mut engine, &plan, frame));
-                }
-            });
-        });
-        assert_eq!(engine.current().0, "cpu");
+        let results = run_with_fault(&plan, &frames, fault);
         assert!(results == expected, "{fault:?}, history: {has_history}");
         assert_eq!(looks.load(SeqCst), frames.len(), "{fault:?}");
     }

@@ -1,6 +1,7 @@
 //! Every back end against the scalar reference, and the reference against float64.
 
 mod accuracy;
+mod answers;
 mod background;
 mod history;
 mod parity;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use super::cpu::{Cpu, instruction_sets};
 use super::opencl::{self, OpenCl};
 use super::{Accelerator, Engine};
-use crate::filter::Chain;
+use crate::filter::{Chain, Recipe, Resources};
 use crate::frame::{Frame, Layout, Memory, PixelFormat, Size};
 use crate::plan::{Graph, Plan};
 
@@ -21,8 +22,13 @@ fn layout(width: usize, height: usize, format: PixelFormat) -> Layout {
 
 /// The chain's result in each of the formats.
 fn plan(input: Layout, chain: &str, formats: &[PixelFormat]) -> Arc<Plan> {
+    let resources = Resources {
+        compiler: Arc::new(Accelerator::default()),
+        model: crate::scene::tests::store(),
+    };
+    let chain = Recipe::typed(chain).unwrap().load(&resources).unwrap();
     let mut graph = Graph::new(input);
-    let picture = chain.parse::<Chain>().unwrap().lower(&mut graph).unwrap();
+    let picture = chain.lower(&mut graph).unwrap();
     let products: Vec<_> = formats
         .iter()
         .map(|&format| graph.deliver(&picture, picture.layout.with_format(format)))

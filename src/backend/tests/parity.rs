@@ -47,6 +47,15 @@ fn check(engines: &mut [Engine], input: Layout, chain: &str, formats: &[PixelFor
             );
         }
     }
+    if !plan.history.is_empty() {
+        engines.iter_mut().for_each(forget_history);
+    }
+}
+
+/// A frame that needs no history and no scene makes an engine forget both.
+fn forget_history(engine: &mut Engine) {
+    let pixel = layout(1, 1, Gray);
+    run(engine, &plan(pixel, "none", &[Gray]), &frame(pixel, &[0]));
 }
 
 fn random_chain(random: &mut fastrand::Rng) -> String {
@@ -56,7 +65,7 @@ fn random_chain(random: &mut fastrand::Rng) -> String {
 }
 
 fn random_filter(random: &mut fastrand::Rng) -> String {
-    match random.u8(..9) {
+    match random.u8(..10) {
         0 => "gray".into(),
         1 => "mirror".into(),
         2 => format!("convolve={}", random_symmetric_taps(random)),
@@ -64,6 +73,7 @@ fn random_filter(random: &mut fastrand::Rng) -> String {
         4 | 5 => format!("blur={}", 5.0 * random.f64()),
         6 => format!("rotate={}", 90 * random.u32(1..4)),
         7 => format!("scale={}x{}", random.u8(1..), random.u8(1..99)),
+        8 => format!("denoise={}", random.u8(1..=4)),
         _ => format!(
             "scale=70x40,crop={}x{}+{}+{}",
             random.u8(1..60),
