@@ -8,7 +8,8 @@ from typing import Any
 
 import cv2
 import numpy as np
-from common import SCRATCH, SOFTLENS, NotRun, Plane, median_ms, picture, run, table
+from common import SCRATCH, SOFTLENS, NotRun, Plane, median_ms, run, table
+from drawing import shot
 from program import FILE_HEAD, TO_Y4M, against_ffmpeg, clip, usage
 
 PROJECT = Path(__file__).parent.parent
@@ -20,14 +21,7 @@ def portrait(width: int, height: int) -> Plane:
     if path := os.environ.get("SOFTLENS_PERSON"):
         scene = cv2.resize(cv2.VideoCapture(path).read()[1], (width, height), interpolation=cv2.INTER_CUBIC)
     else:
-        scene = cv2.cvtColor(picture(width, height) // 3 + 140, cv2.COLOR_GRAY2BGR)
-        for x, y, across, down, colour in [
-            (128, 144, 60, 58, (128, 64, 51)),
-            (128, 52, 23, 27, (13, 26, 38)),
-            (128, 62, 19, 24, (133, 161, 217)),
-        ]:
-            middle, half = ((a * width // 256, b * height // 144) for a, b in ((x, y), (across, down)))
-            cv2.ellipse(scene, middle, half, 0, 0, 360, colour, -1, cv2.LINE_AA)
+        scene = shot(width, height)[0]
     return cv2.cvtColor(scene, cv2.COLOR_BGR2YUV_YUY2)
 
 

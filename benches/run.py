@@ -11,6 +11,7 @@ import effects
 import program
 import recordings
 import stage
+import studio
 
 PARTS: dict[str, Callable[[], None]] = {
     "cpu": stage.cpu,
@@ -21,6 +22,10 @@ PARTS: dict[str, Callable[[], None]] = {
     "live": program.live,
     "features": recordings.features,
     "background": effects.background,
+    "matte": studio.matte,
+    "denoise": studio.denoise,
+    "light": studio.light,
+    "follow": studio.follow,
     "kernels": effects.kernels,
     "probe": recordings.probe,
     "recording": recordings.recording_cost,
