@@ -2,10 +2,11 @@
 
 int4 gain_at(short16 curve, int4 luma) {
     int4 point = min(luma / CURVE_SPACING, (int)vec_step(short16) - 2);
-    int4 past = luma - point * CURVE_SPACING;
-    int4 before = convert_int4(shuffle(curve, convert_ushort4(point)));
-    int4 after = convert_int4(shuffle(curve, convert_ushort4(point + 1)));
-    return (before * (CURVE_SPACING - past) + after * past) / CURVE_SPACING;
+    uint4 past = convert_uint4(luma - point * CURVE_SPACING);
+    uint4 before = convert_uint4(shuffle(curve, convert_ushort4(point)));
+    uint4 after = convert_uint4(shuffle(curve, convert_ushort4(point + 1)));
+    uint spacing = CURVE_SPACING;
+    return convert_int4(before * after * spacing / (after * (spacing - past) + before * past));
 }
 
 // `tint` holds the pivot, luma's black and white, and the tint for each level of luma.

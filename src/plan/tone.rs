@@ -2,7 +2,10 @@
 
 use super::fine::{self, multiply_high};
 
-/// The gain for each level of luma, as a line through evenly spaced points.
+/// The gain for each level of luma, through evenly spaced points.
+///
+/// Between two points it is the gain's reciprocal that runs straight. Under a gain that itself fell in a straight
+/// line, the result would rise and then fall, and a brighter pixel would come out darker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Curve(pub [i16; Curve::POINTS]);
 
@@ -13,22 +16,26 @@ impl Curve {
     const UNIT_GAIN: f64 = 1024.0;
     /// Products stay within 16 bits up to this.
     pub const MAX_GAIN: f64 = 12.0;
+    /// Zero has no reciprocal.
+    const MIN_GAIN: f64 = 1.0 / Self::UNIT_GAIN;
 
     /// `gain_at` is given a level from 0 to 255.
     pub fn new(gain_at: impl Fn(f64) -> f64) -> Self {
         Self(std::array::from_fn(|point| {
             let level = f64::from(Self::SPACING) * point as f64;
-            (gain_at(level).clamp(0.0, Self::MAX_GAIN) * Self::UNIT_GAIN).round() as i16
+            let gain = gain_at(level).clamp(Self::MIN_GAIN, Self::MAX_GAIN);
+            (gain * Self::UNIT_GAIN).round() as i16
         }))
     }
 
     #[inline(always)]
     pub fn gain_at(&self, luma: u8) -> i16 {
-        let point = (i32::from(luma) / Self::SPACING).min(Self::POINTS as i32 - 2);
-        let past = i32::from(luma) - point * Self::SPACING;
-        let before = i32::from(self.0[point as usize]);
-        let after = i32::from(self.0[point as usize + 1]);
-        ((before * (Self::SPACING - past) + after * past) / Self::SPACING) as i16
+        let spacing = Self::SPACING as u32;
+        let point = (u32::from(luma) / spacing).min(Self::POINTS as u32 - 2);
+        let past = u32::from(luma) - point * spacing;
+        let before = self.0[point as usize] as u32;
+        let after = self.0[point as usize + 1] as u32;
+        (before * after * spacing / (after * (spacing - past) + before * past)) as i16
     }
 }
 

@@ -113,7 +113,7 @@ pub fn write_values(correction: Correction, strength: f64, layout: Layout, value
     let lift = (strength * f64::from(correction.lift)).exp();
     values[0] = Value::Curve(Curve::new(|luma| {
         // Black itself has no ratio, and takes that of the levels just above it.
-        let level = ((luma - black) / luma_span).clamp(0.001, 1.0);
+        let level = ((luma - black) / luma_span).max(0.001);
         let exposed = with_shoulder(level, exposure, EXPOSURE_KNEE, 0.0);
         with_shoulder(exposed, lift, LIFT_KNEE, HIGHLIGHT_SLOPE_SHARE) / level
     }));
