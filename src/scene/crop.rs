@@ -21,6 +21,11 @@ pub fn with_margin(bounds: Area, shape: CellShape, margin: f32) -> Area {
     shape.square(bounds.middle(), side).moved_inside()
 }
 
+/// Whether people who were found within `bounds` may reach beyond the `area` that the model saw.
+pub fn cuts(area: Area, bounds: Area) -> bool {
+    !area.contains(bounds.widened(1.0, 1.0))
+}
+
 /// A crop that moves seldom, because the model's answer changes a little whenever it does.
 pub struct Crop {
     pub area: Area,
@@ -36,11 +41,6 @@ impl Crop {
             recent: bounds,
             recent_seconds: 0.0,
         }
-    }
-
-    /// Whether people within `bounds` may reach beyond it.
-    pub fn cuts(&self, bounds: Area) -> bool {
-        !self.area.contains(bounds.widened(1.0, 1.0))
     }
 
     pub fn follow(&mut self, bounds: Area, shape: CellShape, elapsed_seconds: f32) {

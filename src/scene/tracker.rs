@@ -27,6 +27,9 @@ const LOST_SECONDS: f32 = 0.5;
 /// A thorough look tries crops with these margins, because the model takes other furniture for the person in each.
 const THOROUGH_MARGINS: [f32; 3] = [0.03, 0.07, 0.11];
 
+/// People who are cut even by a crop that has just grown are looked for with these margins, one after the other.
+const CHASE_MARGINS: [f32; 2] = [0.4, 1.0];
+
 /// A region in the crop may be a hand if it has at most this share of the people's cells, and this share of it moves.
 const HAND_SHARE: f32 = 0.25;
 const HAND_MOVING_SHARE: f32 = 0.3;
@@ -77,15 +80,14 @@ pub struct Tracker {
     pub people: Vec<Region>,
     /// Those who were admitted in the latest frame.
     pub newcomers: Vec<Region>,
-    /// Whether each cell was people when they were last seen.
-    was_people: Vec<bool>,
+    /// For each cell that was people when they were last seen, the most cells that its region has had since it
+    /// showed a face. Elsewhere it is 0.
+    peak_cells: Vec<u16>,
     was_people_count: usize,
     /// `None` with nobody in view.
     crop: Option<Crop>,
     lost_seconds: f32,
     seconds_since_search: f32,
-    /// The most cells that a region has had since the largest showed its face.
-    largest_person: usize,
     /// A further answer of the model.
     other_look: Vec<u8>,
 }
@@ -96,12 +98,11 @@ impl Tracker {
             probabilities: vec![0; CELL_COUNT],
             people: Vec::new(),
             newcomers: Vec::new(),
-            was_people: vec![false; CELL_COUNT],
+            peak_cells: vec![0; CELL_COUNT],
             was_people_count: 0,
             crop: None,
             lost_seconds: 0.0,
             seconds_since_search: 0.0,
-            largest_person: 0,
             other_look: vec![0; CELL_COUNT],
         }
     }
@@ -110,7 +111,6 @@ impl Tracker {
     pub fn start_afresh(&mut self, frame: &mut Frame, thorough: bool) -> Result<()> {
         self.newcomers.clear();
         self.seconds_since_search = 0.0;
-        self.largest_person = 0;
         frame
             .finder
             .find_person(Area::WHOLE, Side::AsItIs, &mut self.other_look)?;
@@ -118,7 +118,10 @@ impl Tracker {
         for (rank, region) in regions::find(&self.other_look).into_iter().enumerate() {
             let may_be_searched = rank < MAX_CANDIDATES || !frame.needs_faces();
             // A lamp that is switched on, or a camera that is moved, leaves the people where they were.
-            if self.is_in_old_place(&region) || (may_be_searched && frame.is_person(&region)?) {
+            if self.is_in_old_place(&region) {
+                people.push(region);
+            } else if may_be_searched && frame.is_person(&region)? {
+                restart_peak(&mut self.peak_cells, &region);
                 people.push(region);
             }
         }
@@ -190,20 +193,7 @@ impl Tracker {
             self.probabilities.fill(0);
             return Ok(Vec::new());
         };
-        frame
-            .finder
-            .find_person(crop.area, Side::AsItIs, &mut self.probabilities)?;
-        let (mut people, mut strangers) = self.keep_people(frame);
-        if let Some(bounds) = bounds_of(&people)
-            && crop.cuts(bounds)
-        {
-            crop.follow(bounds, frame.shape, 0.0);
-            frame
-                .finder
-                .find_person(crop.area, Side::AsItIs, &mut self.probabilities)?;
-            (people, strangers) = self.keep_people(frame);
-        }
-
+        let (people, strangers) = self.look_until_uncut(frame, &mut crop)?;
         if let Some(bounds) = bounds_of(&people) {
             crop.follow(bounds, frame.shape, frame.elapsed_seconds);
         } else {
@@ -217,6 +207,35 @@ impl Tracker {
         self.crop = Some(crop).filter(|_| !people.is_empty());
         self.remember(people);
         Ok(strangers)
+    }
+
+    /// Gives the people and the other regions. While the people reach the edge of what the model saw, it sees more.
+    fn look_until_uncut(
+        &mut self,
+        frame: &mut Frame,
+        crop: &mut Crop,
+    ) -> Result<(Vec<Region>, Vec<Region>)> {
+        let mut area = crop.area;
+        let mut has_grown = false;
+        let mut chase_margins = CHASE_MARGINS.into_iter();
+        loop {
+            frame
+                .finder
+                .find_person(area, Side::AsItIs, &mut self.probabilities)?;
+            let (people, others) = self.keep_people(frame);
+            let Some(bounds) = bounds_of(&people).filter(|&bounds| crop::cuts(area, bounds)) else {
+                return Ok((people, others));
+            };
+            if !has_grown {
+                has_grown = true;
+                crop.follow(bounds, frame.shape, 0.0);
+                area = crop.area;
+            } else if let Some(margin) = chase_margins.next() {
+                area = crop::with_margin(bounds, frame.shape, margin);
+            } else {
+                return Ok((people, others));
+            }
+        }
     }
 
     /// Sorts the regions of `probabilities` into people and others, and erases the others.
@@ -234,7 +253,7 @@ impl Tracker {
     }
 
     fn shared_cells(&self, region: &Region) -> f32 {
-        region.count(&self.was_people, |was| was) as f32
+        region.count(&self.peak_cells, |peak| peak > 0) as f32
     }
 
     fn goes_on(&self, region: &Region) -> bool {
@@ -259,11 +278,23 @@ impl Tracker {
         is_small && motion.moved_cells(region, 0.0) as f32 > HAND_MOVING_SHARE * cells
     }
 
+    /// The most cells that a region has had, as part of those that it comes from.
+    fn peak_of(&self, region: &Region) -> u16 {
+        let most = |peaks: &[u16]| peaks.iter().copied().max().unwrap_or(0);
+        let runs = region.runs.iter();
+        let inherited = match runs.map(|run| most(&self.peak_cells[run.cells()])).max() {
+            // What comes from nowhere and has shown no face is a hand, which belongs to someone.
+            None | Some(0) => most(&self.peak_cells),
+            Some(peak) => peak,
+        };
+        inherited.max(region.cell_count as u16)
+    }
+
     fn remember(&mut self, people: Vec<Region>) {
-        self.was_people.fill(false);
-        for region in &people {
-            region.fill(&mut self.was_people, true);
-            self.largest_person = self.largest_person.max(region.cell_count);
+        let peaks: Vec<u16> = people.iter().map(|region| self.peak_of(region)).collect();
+        self.peak_cells.fill(0);
+        for (region, peak) in people.iter().zip(peaks) {
+            region.fill(&mut self.peak_cells, peak);
         }
         self.was_people_count = cell_count_of(&people);
         self.people = people;
@@ -276,7 +307,8 @@ impl Tracker {
         }
         let mut dropped = Vec::new();
         for (rank, region) in self.people.iter().enumerate() {
-            let is_small = (region.cell_count as f32) < LEFTOVER_SHARE * self.largest_person as f32;
+            let peak = f32::from(self.peak_of(region));
+            let is_small = (region.cell_count as f32) < LEFTOVER_SHARE * peak;
             let seconds = if is_small {
                 LEFTOVER_SECONDS
             } else {
@@ -292,9 +324,7 @@ impl Tracker {
             }
             // A face is as good as a movement, so it is not looked for on every frame.
             region.fill(&mut frame.motion.still_seconds, Motion::INSTANT);
-            if rank == 0 {
-                self.largest_person = region.cell_count;
-            }
+            restart_peak(&mut self.peak_cells, region);
         }
         if !dropped.is_empty() {
             let mut people = std::mem::take(&mut self.people);
@@ -361,6 +391,7 @@ impl Tracker {
 
         for region in candidates.into_iter().take(MAX_CANDIDATES) {
             if frame.is_person(&region)? {
+                restart_peak(&mut self.peak_cells, &region);
                 self.newcomers.push(region);
             }
         }
@@ -372,4 +403,10 @@ impl Tracker {
         }
         Ok(())
     }
+}
+
+/// A region that has shown a face is a person at the size that it has now.
+fn restart_peak(peak_cells: &mut [u16], region: &Region) {
+    const { assert!(CELL_COUNT <= u16::MAX as usize) };
+    region.fill(peak_cells, region.cell_count as u16);
 }
