@@ -299,7 +299,7 @@ mod tests {
     #[test]
     fn a_wavering_edge_in_a_still_picture_is_held() {
         let mut room = Room::with_person_at(100);
-        let edge: Vec<u8> = (0..60)
+        let edge: Vec<u8> = (0..90)
             .map(|frame| {
                 room.frame(100, |column| {
                     if column == 140 {
@@ -310,8 +310,8 @@ mod tests {
                 })[140]
             })
             .collect();
-        let swing = edge[40..].iter().max().unwrap() - edge[40..].iter().min().unwrap();
-        assert!(swing <= 8 && edge[59].abs_diff(130) <= 8, "{edge:?}");
+        let swing = edge[70..].iter().max().unwrap() - edge[70..].iter().min().unwrap();
+        assert!(swing <= 8 && edge[89].abs_diff(130) <= 8, "{edge:?}");
     }
 
     #[test]

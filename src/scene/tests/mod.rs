@@ -1,5 +1,13 @@
 //! The scene's rules on made-up pictures.
 
+mod framing;
+mod gaps;
+mod light;
+mod noise;
+mod odd_input;
+mod people;
+mod stage;
+
 use std::path::Path;
 use std::sync::LazyLock;
 
