@@ -34,14 +34,14 @@ __kernel void average(RESULT, __read_only image2d_t frame, __read_only image2d_t
     int4 sigma = sigma_at(noise, old);
 
     int4 outlier = (magnitude(difference) - 4 * sigma - (sigma >> 2)) >> 2;
-    int4 excess = max(min(max(motion - (sigma >> 2), outlier), sigma), 0);
+    int4 excess = max(min(max(motion - (sigma >> 2), outlier), sigma), (int4)(0));
     int4 for_motion = (excess * noise.z) >> 8;
 
     int4 old_root = root_of(mean);
-    int4 fall = max((5 * old_root * old_root) >> 8, 1);
+    int4 fall = max((5 * old_root * old_root) >> 8, (int4)(1));
     int4 for_stillness = select(old_root - fall, (int4)(WHOLE_ROOT), tag_of(mean) == 0);
 
-    int4 root = min(max(max(for_motion, for_stillness), noise.w), WHOLE_ROOT);
+    int4 root = min(max(max(for_motion, for_stillness), (int4)(noise.w)), (int4)(WHOLE_ROOT));
     int4 twice_the_move = multiply_high(difference * 8, root * root * 64);
     int4 level = old + ((twice_the_move + 1) >> 1);
     put(result, x, y, (level << TAG_BITS) | (WHOLE_ROOT + 1 - root));
@@ -61,9 +61,9 @@ __kernel void shrink_band(RESULT, __read_only image2d_t source, __read_only imag
     int4 level = level_of(samples);
 
     int4 for_noise = multiply_high(sigma_at(noise, level) * root_of(samples), (int4)(weights.x));
-    int4 for_detail = (min(detail, MAX_DETAIL) * weights.y) >> 2;
-    int4 limit = max(for_noise - for_detail, 0);
-    level = clamp(level - clamp(band, -limit, limit), 0, 255 * FINE_PARTS);
+    int4 for_detail = (min(detail, (int4)(MAX_DETAIL)) * weights.y) >> 2;
+    int4 limit = max(for_noise - for_detail, (int4)(0));
+    level = clamp(level - clamp(band, -limit, limit), (int4)(0), (int4)(255 * FINE_PARTS));
     if (gives_bytes) put(result, x, y, (level + FINE_PARTS / 2) / FINE_PARTS);
     else put(result, x, y, (level << TAG_BITS) | tag_of(samples));
 }

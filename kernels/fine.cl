@@ -1,4 +1,5 @@
 // Fine samples, and the small blur that the kernels on them are built from. See src/plan/fine.rs.
+// Limits for min, max and clamp are written as vectors, because Oclgrind applies a scalar to the first lane alone.
 
 int4 level_of(int4 samples) {
     return samples >> TAG_BITS;
@@ -16,11 +17,11 @@ int4 multiply_high(int4 a, int4 b) {
 int4 samples_from(__read_only image2d_t plane, int first, int y, int width) {
     int x = first >> 2;
     int4 left = clamp_edges(texel(plane, x, y), x, width);
-    if ((first & 3) == 0) return left;
     int4 right = clamp_edges(texel(plane, x + 1, y), x + 1, width);
-    if ((first & 3) == 1) return (int4)(left.yzw, right.x);
-    if ((first & 3) == 2) return (int4)(left.zw, right.xy);
-    return (int4)(left.w, right.xyz);
+    // Oclgrind gets the optimised code wrong if each case has a branch of its own.
+    int4 from_even = first & 2 ? (int4)(left.zw, right.xy) : left;
+    int next = first & 2 ? right.z : right.x;
+    return first & 1 ? (int4)(from_even.yzw, next) : from_even;
 }
 
 // The blur of texel x, in a kernel that has `spacing`. Its taps lie on `row`, and `apart` rows above and below.
