@@ -16,6 +16,9 @@ use crate::frame::{Frame, Layout, Rate};
 use crate::plan::{Graph, Plan, Values};
 use crate::sink::{Fit, Role, ViewChange, png};
 
+/// The output of this name keeps nothing, so it loses nothing either.
+const NULL_OUTPUT: &str = "null";
+
 /// The layout in which one output gets its frames.
 #[derive(Clone, Copy)]
 pub struct OutputLayout {
@@ -52,12 +55,18 @@ struct Needs {
 }
 
 impl Needs {
-    fn layout(&mut self, picture: Layout, rate: Rate) -> Result<Layout> {
-        if let Some(fixed) = self.fixed {
-            return Ok(fixed);
-        }
-        let layout = (self.fit)(picture, rate)?;
-        if matches!(self.role, Role::Recording | Role::Stream) {
+    fn keeps_its_layout(&self) -> bool {
+        matches!(self.role, Role::Recording | Role::Stream)
+    }
+
+    /// The layout in which this output gets `picture`, the result of `chain`.
+    fn layout(&mut self, picture: Layout, rate: Rate, chain: &Chain) -> Result<Layout> {
+        let layout = match self.fixed {
+            Some(fixed) => fixed,
+            None => (self.fit)(picture, rate)?,
+        };
+        self.check_alpha(chain, Some(layout))?;
+        if self.fixed.is_none() && self.keeps_its_layout() {
             self.fixed = Some(layout);
             if picture.format.has_alpha() && !layout.format.has_alpha() {
                 warn!("{}: the alpha channel is left out", self.name);
@@ -66,17 +75,24 @@ impl Needs {
         Ok(layout)
     }
 
-    /// Refuses a chain whose alpha this output would lose.
-    fn check_alpha(&self, chain: &Chain, layout: Layout) -> Result<()> {
+    /// Refuses a chain whose alpha this output would lose. While the layout is not known, only its role can tell.
+    fn check_alpha(&self, chain: &Chain, layout: Option<Layout>) -> Result<()> {
         let Some(filter) = chain.filter_that_needs_alpha() else {
             return Ok(());
         };
-        if layout.format.has_alpha() && matches!(self.role, Role::Recording | Role::Stream) {
+        let holds_alpha =
+            self.keeps_its_layout() && layout.is_none_or(|layout| layout.format.has_alpha());
+        if holds_alpha || self.name == NULL_OUTPUT {
             return Ok(());
         }
         let cause = format!("{} cannot hold the alpha of {filter}", self.name);
-        Err(Error::usage(cause)
-            .remedy("write PNG pictures or raw rgba frames, or use background=color:00b140"))
+        let remedy = match self.fixed {
+            Some(_) => {
+                "an output keeps the format that it began with: start with this chain, or use background=color:00b140"
+            }
+            None => "write PNG pictures or raw rgba frames, or use background=color:00b140",
+        };
+        Err(Error::usage(cause).remedy(remedy))
     }
 }
 
@@ -92,6 +108,14 @@ struct Planning {
 }
 
 impl Planning {
+    /// Refuses what can be refused with no picture.
+    fn check_outputs(&self, chain: &Chain) -> Result<()> {
+        for output in &self.outputs {
+            output.check_alpha(chain, output.fixed)?;
+        }
+        Ok(())
+    }
+
     fn make_plan(
         &mut self,
         request: &PlanRequest,
@@ -111,8 +135,7 @@ impl Planning {
                 Role::VirtualCamera => request.configured_layout(input),
                 _ => picture.layout,
             };
-            let layout = output.layout(offered, rate)?;
-            output.check_alpha(&request.chain, layout)?;
+            let layout = output.layout(offered, rate, &request.chain)?;
             products.push(graph.deliver(&picture, layout));
         }
         if request.snapshot.is_some() {
@@ -208,6 +231,7 @@ impl Planner {
         let mut planning = self.planning.lock();
         let mut request = planning.request.clone();
         edit(&mut request);
+        planning.check_outputs(&request.chain)?;
         let routed = match planning.input {
             Some((input, rate)) => Some(planning.make_plan(&request, input, rate)?),
             None => None,
@@ -275,10 +299,12 @@ impl Planner {
             return Ok(routed.layouts());
         }
         let mut planning = self.planning.lock();
+        planning.check_outputs(&planning.request.chain)?;
         let configured = planning.request.configured_layout(input);
         let mut layouts = Vec::new();
         for output in &mut planning.outputs {
-            let layout = output.layout(configured, rate)?;
+            // No filter is applied to a placeholder.
+            let layout = output.layout(configured, rate, &Chain::default())?;
             layouts.push(OutputLayout {
                 index: output.index,
                 layout,
@@ -366,6 +392,30 @@ mod tests {
         assert_eq!(second.plan.id, first.plan.id);
         assert_ne!(second.values, first.values);
         assert_ne!(set("adjust,zoom=2,blur=4").plan.id, first.plan.id);
+    }
+
+    #[test]
+    fn transparency_is_refused_before_there_is_a_picture() {
+        for role in [Role::Display, Role::VirtualCamera] {
+            let planner = planner("none", "none", &[role]);
+            let changed =
+                planner.change(|request| request.chain = "background=transparent".parse().unwrap());
+            assert!(
+                changed
+                    .unwrap_err()
+                    .to_string()
+                    .contains("cannot hold the alpha")
+            );
+        }
+
+        // The crop does not fit the guess at the input, so no plan is made.
+        let idle = planner(
+            "crop=999x999,background=transparent",
+            "none",
+            &[Role::VirtualCamera],
+        );
+        let guess = Layout::untagged(INPUT, PixelFormat::Yuv420p);
+        assert!(idle.placeholder_layouts(guess, Rate::DEFAULT).is_err());
     }
 
     #[test]
