@@ -17,6 +17,7 @@ use crate::config::Settings;
 use crate::control::{Controller, Listener, Start};
 use crate::error::Result;
 use crate::latency::{Figures, Ledger, Run};
+use crate::model::face_model_beside;
 use crate::pipeline::{self, Parts, Planner, Shared, Task};
 use crate::sink::{Output, Protected, Setup};
 use crate::source::Input;
@@ -142,6 +143,8 @@ fn files_that_are_read(settings: &Settings, start: &Start) -> Protected {
     protect(settings.config.as_slice(), "the config file");
     protect(&start.files, "a file of the chain");
     protect(settings.model.as_slice(), "the model");
+    let face_model = settings.model.as_deref().map(face_model_beside);
+    protect(face_model.as_slice(), "the face model");
     protect(&user_files::cached_files(), "the model");
     protected
 }

@@ -1,9 +1,9 @@
 //! Where the models come from, and whether they are there yet.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
-use std::thread;
+use std::thread::{self, Scope};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError};
@@ -17,6 +17,8 @@ use crate::error::{Error, Result};
 /// A live run waits this long for its first attempt. That is enough to load local files, so that the
 /// first frame already shows the person.
 const FIRST_ATTEMPT_WAIT: Duration = Duration::from_millis(50);
+/// A live run that has the person model waits this long for the face model, and then begins without it.
+const FACE_MODEL_WAIT: Duration = Duration::from_secs(2);
 const RETRY_PERIOD: Duration = Duration::from_secs(20);
 
 /// What a filter does without each model, in the words that the user is told.
@@ -93,6 +95,11 @@ impl Model {
     }
 }
 
+/// Where the face model is looked for first, when the user names a person model.
+pub fn face_model_beside(person_model: &Path) -> PathBuf {
+    person_model.with_file_name(FACE.name)
+}
+
 /// One run's models. Clones share them.
 #[derive(Clone)]
 pub struct Store {
@@ -141,7 +148,7 @@ impl Store {
 
     fn read_face_model(&self) -> Result<Network> {
         if let Some(path) = &self.path
-            && let Ok(network) = FACE.read(&path.with_file_name(FACE.name))
+            && let Ok(network) = FACE.read(&face_model_beside(path))
         {
             return Ok(network);
         }
@@ -151,12 +158,35 @@ impl Store {
     /// Tries once for each model that is missing. The face model is of no use without the other.
     fn load(&self) {
         let person = (!self.person.is_loaded()).then(|| self.read_person_model());
+        let wants_face_model = !matches!(person, Some(Err(_))) && !self.face.is_loaded();
         // The face model comes into force first, so that no frame is shown unchecked while it is on its way.
-        if !matches!(person, Some(Err(_))) && !self.face.is_loaded() {
+        thread::scope(|scope| {
+            if wants_face_model && self.is_live() {
+                self.load_face_model_briefly(scope);
+            } else if wants_face_model {
+                self.face.settle(self.read_face_model());
+            }
+            if let Some(attempt) = person {
+                self.person.settle(attempt);
+            }
+        });
+    }
+
+    /// Returns after `FACE_MODEL_WAIT` at most. On a slow or silent network the attempt goes on in `scope`.
+    fn load_face_model_briefly<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+        let (report_attempt, attempted) = crossbeam_channel::bounded(1);
+        let attempt = move || {
             self.face.settle(self.read_face_model());
-        }
-        if let Some(attempt) = person {
-            self.person.settle(attempt);
+            let _ = report_attempt.send(());
+        };
+        match thread::Builder::new()
+            .name("face model".into())
+            .spawn_scoped(scope, attempt)
+        {
+            Ok(_) => _ = attempted.recv_timeout(FACE_MODEL_WAIT),
+            Err(error) => self
+                .face
+                .settle(Err(Error::io("start a thread to load the model", error))),
         }
     }
 
