@@ -183,6 +183,16 @@ impl Supplier for Player {
     }
 }
 
+/// The length of one pass through a GIF.
+fn stated_length(source: &dyn Source) -> Option<Duration> {
+    let recording = source.stream().origin.recording.as_ref()?;
+    // Other containers may state a length that they have only guessed, or that counts from before the first frame.
+    if recording.video.codec_name != "gif" {
+        return None;
+    }
+    Duration::try_from_secs_f64(recording.video.duration?).ok()
+}
+
 /// What the decoding thread works with.
 struct Decoder {
     input: Input,
@@ -230,10 +240,14 @@ impl Decoder {
                 return Ok(None);
             }
         }
-        // The last frame lasts as long as the others do on average.
-        let length = (count > 1 && !latest.is_zero())
-            .then(|| latest.mul_f64(count as f64 / (count - 1) as f64));
-        Ok(length)
+        if count < 2 || latest.is_zero() {
+            return Ok(None);
+        }
+        // A GIF often rests on its last frame, which only the file's own length tells. Otherwise that frame
+        // lasts as long as the others do on average.
+        let stated = stated_length(source).filter(|&length| length > latest + TIME_TOLERANCE);
+        let estimated = latest.mul_f64(count as f64 / (count - 1) as f64);
+        Ok(Some(stated.unwrap_or(estimated)))
     }
 
     fn fit(&mut self, raw: &Frame) -> Result<Frame> {
