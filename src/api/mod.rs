@@ -17,7 +17,8 @@ pub use video::{Plane, PlaneMut, VideoFormat};
 /// No pixel format has more.
 const MAX_PLANES: usize = 3;
 
-/// A chain of filters, ready for frames of one size and format. A result has the input's pixel format.
+/// A chain of filters, ready for frames of one size and format. A result has the input's pixel format,
+/// except that `mask` makes it gray and `background=transparent` makes it RGBA.
 ///
 /// It takes the frames that it is given for one stream, since `background` holds its mask steady between them.
 pub struct Filter {
@@ -71,10 +72,19 @@ impl Filter {
 
     /// As [`Filter::new`], for frames with any colour tags.
     pub fn with_format(chain: &str, input: VideoFormat, backend: Backend) -> Result<Self> {
+        Self::with_models(chain, input, backend, Store::new(None, false))
+    }
+
+    fn with_models(
+        chain: &str,
+        input: VideoFormat,
+        backend: Backend,
+        model: Store,
+    ) -> Result<Self> {
         let accelerator = Accelerator::default();
         let resources = Resources {
             compiler: Arc::new(accelerator.clone()),
-            model: Store::new(None, false),
+            model,
         };
         let choice = Choice {
             kind: backend,

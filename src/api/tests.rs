@@ -1,5 +1,8 @@
 //! The library as another program uses it.
 
+#[path = "../../tests/support/figure.rs"]
+mod figure;
+
 use super::*;
 use crate::frame::{Matrix, Range};
 
@@ -192,4 +195,92 @@ fn a_change_that_fails_changes_nothing() {
     assert!(filter.set_chain("crop=9x9").is_err());
     assert_eq!(filter.chain(), "blur=1,zoom=2");
     assert_eq!(applied(&mut filter, &noise(64)), before);
+}
+
+const SIZE: (usize, usize) = (320, 180);
+
+/// A filter for RGB frames of `SIZE`, with the models that `make test` provides.
+fn with_models(chain: &str) -> Filter {
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/target/model/selfie_segmentation_landscape.tflite"
+    );
+    let models = Store::new(Some(path.into()), false);
+    let format = VideoFormat::new(SIZE, PixelFormat::Rgb24).unwrap();
+    Filter::with_models(chain, format, Backend::Cpu, models).unwrap()
+}
+
+#[test]
+fn the_mask_is_gray_and_is_the_alpha_of_a_transparent_background() {
+    let mut filter = with_models("mask=subject=any");
+    let mask = applied(&mut filter, &figure::rgb());
+    assert_eq!(mask.len(), SIZE.0 * SIZE.1);
+    assert_eq!([mask[0], mask[figure::CHEST]], [0, 255]);
+
+    filter
+        .set_chain("background=transparent:subject=any")
+        .unwrap();
+    assert_eq!(filter.output_bytes(), 4 * mask.len());
+    let mut fresh = with_models("background=transparent:subject=any");
+    let cut_out = applied(&mut fresh, &figure::rgb());
+    assert!(cut_out.iter().skip(3).step_by(4).eq(&mask));
+    assert_eq!(cut_out[..4], [0; 4]);
+}
+
+#[test]
+fn the_time_chooses_the_frame_of_a_video_background() {
+    let mut video = b"YUV4MPEG2 W16 H9 F10:1 Cmono XCOLORRANGE=FULL\n".to_vec();
+    for level in [0, 50, 100, 150] {
+        video.extend(b"FRAME\n");
+        video.extend([level; 16 * 9]);
+    }
+    let file = tempfile::NamedTempFile::with_suffix(".y4m").unwrap();
+    std::fs::write(&file, video).unwrap();
+    let chain = format!("background=video:{}", file.path().display());
+    let room = vec![200; 3 * SIZE.0 * SIZE.1];
+
+    let mut filter = with_models(&chain);
+    let levels = [0; 7].map(|_| applied(&mut filter, &room)[0]);
+    assert_eq!(levels, [0, 0, 0, 50, 50, 50, 100]);
+
+    let mut filter = with_models(&chain);
+    for (milliseconds, level) in [(0, 0), (250, 100), (250, 100), (300, 150), (510, 50)] {
+        filter.set_time(std::time::Duration::from_millis(milliseconds));
+        assert_eq!(
+            applied(&mut filter, &room)[0],
+            level,
+            "at {milliseconds} ms"
+        );
+    }
+}
+
+#[test]
+fn the_automatic_filters_take_new_values_between_frames() {
+    let grain = noise(3 * SIZE.0 * SIZE.1);
+    let dim_and_noisy: Vec<u8> = figure::rgb()
+        .iter()
+        .zip(grain)
+        .map(|(level, grain)| level / 4 + grain / 32)
+        .collect();
+    for name in ["denoise", "light"] {
+        let mut filter = with_models(name);
+        assert!(
+            applied(&mut filter, &dim_and_noisy) != dim_and_noisy,
+            "{name}"
+        );
+        filter.set_value(name, 0.0).unwrap();
+        assert!(
+            applied(&mut filter, &dim_and_noisy) == dim_and_noisy,
+            "{name}=0"
+        );
+    }
+
+    let mut filter = with_models("denoise,light,follow");
+    filter.set_value("denoise.strength", 2.0).unwrap();
+    filter.set_value("light", 0.5).unwrap();
+    filter.set_value("follow.max_zoom", 3.0).unwrap();
+    for (name, value) in [("denoise", -1.0), ("light", f64::NAN), ("follow", 0.5)] {
+        filter.set_value(name, value).unwrap_err();
+    }
+    assert_eq!(filter.chain(), "denoise=2,light=0.5,follow=3");
 }

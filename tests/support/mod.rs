@@ -1,6 +1,7 @@
 //! Drives the real program in a folder of its own. Each test binary uses only part of this.
 #![allow(dead_code)]
 
+pub mod figure;
 pub mod manual;
 pub mod screen;
 pub mod video;
@@ -19,6 +20,10 @@ pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 pub const MODEL: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/target/model/selfie_segmentation_landscape.tflite"
+);
+pub const FACE_MODEL: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/target/model/face_detection_short_range.tflite"
 );
 pub const SOFTLENS: &str = env!("CARGO_BIN_EXE_softlens");
 /// Only a hang takes this long, even under emulation.
@@ -119,6 +124,26 @@ impl Running {
             .parse()
             .unwrap();
         [4 * pages, count("fd"), count("task")]
+    }
+
+    /// The names of its threads.
+    pub fn threads(&self) -> Vec<String> {
+        self.read_for_each_thread("comm")
+    }
+
+    /// The process ids of the programs that it has started, and has not yet waited for.
+    pub fn children(&self) -> Vec<String> {
+        self.read_for_each_thread("children")
+    }
+
+    fn read_for_each_thread(&self, file: &str) -> Vec<String> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
+        let texts =
+            threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join(file)).ok());
+        texts
+            .map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty())
+            .collect()
     }
 
     /// Waits until no more descriptors and threads are in use than `before`, and checks the memory.

@@ -92,3 +92,19 @@ pub fn mean_difference(a: &[u8], b: &[u8]) -> f64 {
         .sum::<f64>()
         / a.len() as f64
 }
+
+pub fn mean(levels: &[u8]) -> f64 {
+    levels.iter().map(|&level| f64::from(level)).sum::<f64>() / levels.len() as f64
+}
+
+/// In decibels.
+#[track_caller]
+pub fn psnr(a: &[u8], b: &[u8]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    let squares: f64 = a
+        .iter()
+        .zip(b)
+        .map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2))
+        .sum();
+    10.0 * (255.0 * 255.0 * a.len() as f64 / squares).log10()
+}
