@@ -1,7 +1,7 @@
 //! Files that are not this job's to replace, and names and files as people write them.
 
 use crate::support::video::Y4m;
-use crate::support::{Folder, MODEL};
+use crate::support::{FACE_MODEL, Folder, MODEL};
 
 const FIGURES: [&str; 4] = ["--report", "--frame-log", "--trace", "--plot"];
 
@@ -57,6 +57,24 @@ fn the_model_is_never_replaced() {
     folder
         .run("-i in.y4m -f background --model m.tflite -o null --report m.tflite -y")
         .exits(2, "already the model");
+}
+
+#[test]
+fn the_face_model_is_never_replaced() {
+    let folder = with_clip();
+    folder
+        .shell(&format!(
+            "cp {MODEL} m.tflite; cp {FACE_MODEL} .; ln -s face_*.tflite link.raw"
+        ))
+        .ok();
+    for output in ["-o null --report face_*.tflite", "-o link.raw"] {
+        folder
+            .run(&format!(
+                "-i in.y4m -f background --model m.tflite {output} -y"
+            ))
+            .exits(2, "already the face model");
+    }
+    assert!(folder.read("link.raw") == std::fs::read(FACE_MODEL).unwrap());
 }
 
 #[test]

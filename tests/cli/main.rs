@@ -1,6 +1,8 @@
 //! The real program, driven as its users drive it.
 
+mod automatic;
 mod background;
+mod background_video;
 mod bad_input;
 mod colours;
 mod commands;
@@ -18,6 +20,7 @@ mod latency;
 mod limits;
 mod live;
 mod manual;
+mod matte;
 mod mjpeg;
 mod model;
 mod photos;
