@@ -1,6 +1,11 @@
 //! Files that other people made. They stay outside the project; SOFTLENS_SAMPLES names their folder.
 
+mod clips;
+mod denoise;
 mod files;
+mod follow;
+mod light;
+mod matte;
 mod people;
 #[path = "../support/mod.rs"]
 mod support;

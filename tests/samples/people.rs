@@ -1,23 +1,15 @@
 //! `background` on real people.
 
-use crate::support::video::{Y4m, worst_difference};
+use crate::support::video::{Y4m, mean, worst_difference};
 use crate::support::{Folder, MODEL, PROJECT};
-use crate::with_samples;
+use crate::{clips, with_samples};
 
-/// Each frame's opacity, as the difference that a white and a black room make.
+/// Each frame's opacity.
 fn masks(folder: &Folder, input: &str) -> Vec<u8> {
-    let [white, black] = ["ffffff", "000000"].map(|colour| {
-        let job = format!(
-            "{input} --model {MODEL} -f background=color:{colour} --output-format rgb24 -o raw:-"
-        );
-        folder.run(&job).ok().stdout
-    });
-    white
-        .iter()
-        .zip(black)
-        .step_by(3)
-        .map(|(white, black)| 255 - white.saturating_sub(black))
-        .collect()
+    folder
+        .run(&format!("{input} --model {MODEL} -f mask -o raw:-"))
+        .ok()
+        .stdout
 }
 
 /// The same from LiteRT, with its output enlarged and no more.
@@ -147,4 +139,20 @@ fn a_run_repeats_exactly_on_either_back_end_and_leaves_the_person_alone() {
         )
     };
     assert!(difference(280, 300) == 0 && difference(20, 300) > 40);
+}
+
+#[test]
+fn studio_gives_the_same_bytes_on_either_back_end_and_with_one_thread() {
+    let folder = with_samples();
+    let dim = "trim=start_frame=20:end_frame=32,lutyuv=y=val/2,noise=alls=6:allf=t";
+    let clip = clips::make(&folder, "asl_book.mkv", dim);
+    let job = |options: &str| {
+        let job = format!("-i clip.y4m --model {MODEL} --preset studio {options} -o -");
+        Y4m::parse(&folder.run(&job).ok().stdout).frames
+    };
+    let first = job("--backend cpu");
+    assert_eq!(first.len(), 12);
+    assert!(mean(&first[11][..PIXELS]) > 1.3 * mean(&clip.frames[11][..PIXELS]));
+    assert!(first == job("--backend cpu --threads 1"));
+    assert!(first == job("--backend opencl"));
 }
