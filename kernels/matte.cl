@@ -13,11 +13,9 @@ int opacity(int3 pixel, __read_only image2d_t cells, int2 at, int difference_shi
     int weights = 0;
 #pragma unroll
     for (int j = 1 - REACH; j <= REACH; j++) {
-        int has_corners = j == 1 - REACH || j == REACH;
         int down = 16 * REACH - (int)abs(16 * j - phase.y);
 #pragma unroll
         for (int i = 1 - REACH; i <= REACH; i++) {
-            if (has_corners && (i == 1 - REACH || i == REACH)) continue;
             int4 other = texel(cells, cell.x + i, cell.y + j);
             int3 gap = convert_int3(abs(other.xyz - pixel));
             int likeness = max(127 - ((gap.x + gap.y + gap.z) >> difference_shift), 0);

@@ -31,9 +31,9 @@ impl Refine {
     /// Means up to this are room. From `PERSON` on they are person, and between the two the edge is feathered.
     pub const ROOM: u8 = 92;
     pub const PERSON: u8 = 177;
-    /// A pixel's neighbours are this many cells to each side of it, less the four corners.
-    pub const REACH: i32 = 3;
-    pub const NEIGHBOURS: usize = 32;
+    /// A pixel's neighbours are this many cells to each side of it.
+    pub const REACH: i32 = 2;
+    pub const NEIGHBOURS: usize = 16;
 
     /// Where pixel `i` of `pixels` lies among the middles of `cells`, in sixteenths.
     #[inline(always)]
@@ -44,10 +44,7 @@ impl Refine {
     /// Each neighbour's column and row, counted from the cell whose middle lies before the pixel.
     pub fn neighbours() -> impl Iterator<Item = (i32, i32)> {
         let side = || 1 - Self::REACH..=Self::REACH;
-        let is_end = |i: i32| i == 1 - Self::REACH || i == Self::REACH;
-        side()
-            .flat_map(move |y| side().map(move |x| (x, y)))
-            .filter(move |&(x, y)| !(is_end(x) && is_end(y)))
+        side().flat_map(move |y| side().map(move |x| (x, y)))
     }
 
     /// A neighbour's weight for being near to a pixel that is `phase` sixteenths past that cell's middle.

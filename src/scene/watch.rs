@@ -17,6 +17,8 @@ const FRAMING_FACE_PERIOD: f32 = 0.2;
 const LIGHT_FACE_PERIOD: f32 = 1.0;
 /// The seconds between two readings of the light.
 const METER_PERIOD: f32 = 0.09;
+/// With no matte to make, the people are looked for only at this period, or when the brightness jumps.
+const PERIOD_WITHOUT_MATTE: f32 = 0.09;
 /// The models' gain is changed only by more than this factor, because their answer changes with it.
 const MODEL_GAIN_SLACK: f32 = 1.08;
 
@@ -26,6 +28,7 @@ pub struct Watch {
     models: Models,
     model_gain: f32,
     people: People,
+    seconds_since_people: f32,
     seconds_since_metering: f32,
 }
 
@@ -38,9 +41,21 @@ pub struct Findings {
     pub has_new_light: bool,
 }
 
+impl Findings {
+    /// The faces that are known, and nothing new.
+    fn as_before(people: &People) -> Self {
+        Self {
+            faces: people.faces().map(|face| face.area).collect(),
+            correction: None,
+            has_new_light: false,
+        }
+    }
+}
+
 /// What the questions of one look need to know of the people.
 pub struct Wanted {
     subject: Subject,
+    matte: bool,
     light: bool,
     framing: bool,
 }
@@ -61,6 +76,7 @@ impl Wanted {
             } else {
                 Subject::People
             },
+            matte: asks(|topic| matches!(topic, Topic::Matte(_))),
             light: asks(|topic| matches!(topic, Topic::Light { .. })),
             framing: asks(|topic| matches!(topic, Topic::Framing { .. })),
         })
@@ -74,6 +90,7 @@ impl Watch {
             models: Models::new(person_network),
             model_gain: 1.0,
             people: People::new(),
+            seconds_since_people: PERIOD_WITHOUT_MATTE,
             seconds_since_metering: f32::INFINITY,
         }
     }
@@ -86,11 +103,23 @@ impl Watch {
         wanted: &Wanted,
         matte: &mut [Cell],
     ) -> Result<Findings> {
+        *store.latest_run.lock() = Some(Duration::ZERO);
+        self.seconds_since_people += elapsed_seconds;
+        self.seconds_since_metering += elapsed_seconds;
+        let lacks_light = wanted.light && self.seconds_since_metering.is_infinite();
+        let is_due =
+            wanted.matte || lacks_light || self.seconds_since_people >= PERIOD_WITHOUT_MATTE;
+        if !is_due && !wanted.light {
+            return Ok(Findings::as_before(&self.people));
+        }
+
         let cells = self.shrinker.run(sight, Area::WHOLE)?;
         let samples = Samples::new(cells, &to_rgb(sight.layout));
         let gain = samples.gain_for_models();
         if (gain / self.model_gain).ln().abs() > MODEL_GAIN_SLACK.ln() {
             self.model_gain = gain;
+        } else if !is_due {
+            return Ok(Findings::as_before(&self.people));
         }
 
         let mut finder = ModelFinder {
@@ -110,7 +139,7 @@ impl Watch {
             cells,
             shape,
             gain: self.model_gain,
-            elapsed_seconds,
+            elapsed_seconds: std::mem::take(&mut self.seconds_since_people),
         };
         self.people
             .update(&mut finder, &glance, wanted.subject, matte)?;
@@ -123,20 +152,15 @@ impl Watch {
         }
         *store.latest_run.lock() = Some(finder.time);
 
-        let faces: Vec<Area> = self.people.faces().map(|face| face.area).collect();
-        let has_new_light = self.people.has_new_light;
-        self.seconds_since_metering += elapsed_seconds;
-        let mut correction = None;
+        let mut findings = Findings::as_before(&self.people);
+        findings.has_new_light = self.people.has_new_light;
         if !wanted.light {
             self.seconds_since_metering = f32::INFINITY;
-        } else if has_new_light || self.seconds_since_metering >= METER_PERIOD {
+        } else if findings.has_new_light || self.seconds_since_metering >= METER_PERIOD {
             self.seconds_since_metering = 0.0;
-            correction = Some(samples.correction(self.people.probabilities(), &faces));
+            findings.correction =
+                Some(samples.correction(self.people.probabilities(), &findings.faces));
         }
-        Ok(Findings {
-            faces,
-            correction,
-            has_new_light,
-        })
+        Ok(findings)
     }
 }

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{i16x16, prelude::*};
 
 use super::view::{Band, View};
 use crate::frame::Size;
@@ -44,26 +44,17 @@ fn first_pixel(cell: i32, pixels: usize, cells: usize) -> usize {
 #[inline(always)]
 fn neighbours(rows: &[&[Cell]; SIDE], column: i32) -> [Neighbours; CELL_BYTES] {
     let first = column + 1 - Refine::REACH;
-    let mut packed = [[0; CELL_BYTES]; Refine::NEIGHBOURS];
-    let mut filled = 0;
-    for (j, row) in rows.iter().enumerate() {
+    let mut packed = [[[0; CELL_BYTES]; SIDE]; SIDE];
+    for (line, row) in packed.iter_mut().zip(rows) {
         // A negative `first` wraps to a huge index, so both edges take the clamped way.
-        let line: [Cell; SIDE] = match row.get(first as usize..).and_then(<[_]>::first_chunk) {
+        *line = match row.get(first as usize..).and_then(<[_]>::first_chunk) {
             Some(inside) => *inside,
             None => from_fn(|i| row[(first + i as i32).clamp(0, CELLS.width as i32 - 1) as usize]),
         };
-        let has_corners = j == 0 || j == SIDE - 1;
-        let line = if has_corners {
-            &line[1..SIDE - 1]
-        } else {
-            &line
-        };
-        packed[filled..][..line.len()].copy_from_slice(line);
-        filled += line.len();
     }
     let mut bytes = [[0; Refine::NEIGHBOURS]; CELL_BYTES];
     for (byte, cells) in bytes.iter_mut().enumerate() {
-        for (cell, packed) in cells.iter_mut().zip(packed) {
+        for (cell, &packed) in cells.iter_mut().zip(packed.as_flattened()) {
             *cell = (u32::from_le_bytes(packed) >> (8 * byte) & 255) as i16;
         }
     }
@@ -79,24 +70,17 @@ fn opacity<S: Simd>(
     cells: &[Neighbours; CELL_BYTES],
     nearness: &Neighbours,
 ) -> u8 {
-    let lanes = S::i16s::LEN;
-    let one = S::i16s::splat(simd, 1);
-    let mut sum = S::i32s::splat(simd, 0);
-    let mut weights = S::i32s::splat(simd, 0);
-    for at in (0..Refine::NEIGHBOURS).step_by(lanes) {
-        let mut difference = S::i16s::splat(simd, 0);
-        for (cells, sample) in cells.iter().zip(pixel) {
-            difference +=
-                (S::i16s::from_slice(simd, &cells[at..][..lanes]) - i16::from(sample)).abs();
-        }
-        let closeness =
-            (S::i16s::splat(simd, 127) - (difference >> refine.difference_shift)).max(0);
-        let likeness = ((closeness * closeness) >> 7) + one;
-        let weight = likeness * S::i16s::from_slice(simd, &nearness[at..][..lanes]);
-        let probabilities = S::i16s::from_slice(simd, &cells[PROBABILITY][at..][..lanes]);
-        sum += weight.pairwise_dot_product(probabilities);
-        weights += weight.pairwise_dot_product(one);
+    // One vector holds every neighbour.
+    let one = i16x16::splat(simd, 1);
+    let mut difference = i16x16::splat(simd, 0);
+    for (cells, sample) in cells.iter().zip(pixel) {
+        difference += (i16x16::from_slice(simd, cells) - i16::from(sample)).abs();
     }
+    let closeness = (i16x16::splat(simd, 127) - (difference >> refine.difference_shift)).max(0);
+    let likeness = ((closeness * closeness) >> 7) + one;
+    let weight = likeness * i16x16::from_slice(simd, nearness);
+    let sum = weight.pairwise_dot_product(i16x16::from_slice(simd, &cells[PROBABILITY]));
+    let weights = weight.pairwise_dot_product(one);
     Refine::opacity(sum.reduce_sum() as u32, weights.reduce_sum() as u32)
 }
 

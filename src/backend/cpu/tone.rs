@@ -1,14 +1,29 @@
 //! The op of `light`. `plan::tone` has its arithmetic.
 
+use std::cell::Cell;
+
 use fearless_simd::{Level, dispatch};
 
 use super::view::{Band, View};
 use super::workspace::with_workspace;
 use crate::plan::tone::{Curve, Tint};
 
+/// Every band of a frame needs the same table, so each thread keeps its latest.
+fn gains_by_luma(curve: Curve) -> [i16; 256] {
+    thread_local!(static LATEST: Cell<Option<(Curve, [i16; 256])>> = const { Cell::new(None) });
+    if let Some((known, gains)) = LATEST.get()
+        && known == curve
+    {
+        return gains;
+    }
+    let gains = std::array::from_fn(|luma| curve.gain_at(luma as u8));
+    LATEST.set(Some((curve, gains)));
+    gains
+}
+
 /// `sources` are the plane, a wide blur of it, and luma.
 pub fn run(level: Level, curve: Curve, tint: Tint, sources: &[View], mut band: Band) {
-    let gain_of: [i16; 256] = std::array::from_fn(|luma| curve.gain_at(luma as u8));
+    let gain_of = gains_by_luma(curve);
     with_workspace(band.width * size_of::<i16>(), |bytes| {
         let gains: &mut [i16] = bytemuck::cast_slice_mut(bytes);
         for y in band.range() {
