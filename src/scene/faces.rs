@@ -41,6 +41,13 @@ pub fn is_same_face(one: &Face, other: &Face) -> bool {
     one.area.has_point(other.area.middle()) || other.area.has_point(one.area.middle())
 }
 
+/// Whether `face` lies straight below `other`, where a print on their shirt would.
+pub fn is_on_body_of(face: &Face, other: &Face) -> bool {
+    let (x, y) = face.area.middle();
+    let (other_x, other_y) = other.area.middle();
+    (x - other_x).abs() < other.area.width() && y - other_y > other.area.height()
+}
+
 /// Whether the region has a face that holds up under a second look.
 pub fn has_sure_face(finder: &mut dyn Finder, region: &Region, shape: CellShape) -> Result<bool> {
     for side in SQUARE_SIDES {

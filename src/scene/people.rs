@@ -18,6 +18,9 @@ use crate::plan::Subject;
 const MAX_PAUSE_SECONDS: f32 = 2.0;
 /// If this share of the cells changes at once, it is another room, or another light.
 const NEW_ROOM_SHARE: f32 = 0.5;
+/// However fast the people move, furniture is told from them only after so many seconds. A chair that rocks
+/// with its sitter then stays, and does not come and go.
+const LEAST_MOVING_SECONDS: f32 = 0.75;
 /// A newcomer may reach so many cells beyond the region in which they were found.
 const NEWCOMER_MARGIN_CELLS: usize = 6;
 /// Of several people in one region, a face that is no longer found is kept for so many seconds.
@@ -159,6 +162,7 @@ impl People {
             .map(|region| self.motion.moved_cells(region, 0.0))
             .sum();
         let movement = moved as f32 / cell_count_of(people).max(1) as f32;
+        let movement = movement.min(glance.elapsed_seconds / LEAST_MOVING_SECONDS);
         self.room
             .note_movement(movement, &self.motion.still_seconds);
 
@@ -222,7 +226,10 @@ impl People {
 }
 
 /// Puts the faces that were `found` on a region in place of those that were known there `seconds` ago.
-fn merge_faces(faces: &mut Vec<KnownFace>, region: &Region, found: Vec<Face>, seconds: f32) {
+fn merge_faces(faces: &mut Vec<KnownFace>, region: &Region, mut found: Vec<Face>, seconds: f32) {
+    let mut others = found.clone();
+    others.extend(faces.iter().map(|known| known.face));
+    found.retain(|face| !others.iter().any(|other| faces::is_on_body_of(face, other)));
     if found.is_empty() {
         return;
     }

@@ -17,7 +17,7 @@ fn crown(mask: &[u8]) -> (usize, usize) {
 fn the_view_is_close_and_still_while_people_sign() {
     let folder = with_samples();
     let poster = noise(220 * 130, 1);
-    for sample in ["asl_book.mkv", "asl_walk.mkv"] {
+    for sample in clips::SIGNING {
         // A poster on the wall shows the slightest move in the view's corner.
         let mut clip = clips::make(&folder, sample, "null");
         for frame in &mut clip.frames {
