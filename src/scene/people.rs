@@ -18,9 +18,6 @@ use crate::plan::Subject;
 const MAX_PAUSE_SECONDS: f32 = 2.0;
 /// If this share of the cells changes at once, it is another room, or another light.
 const NEW_ROOM_SHARE: f32 = 0.5;
-/// However fast the people move, furniture is told from them only after so many seconds. A chair that rocks
-/// with its sitter then stays, and does not come and go.
-const LEAST_MOVING_SECONDS: f32 = 0.75;
 /// A newcomer may reach so many cells beyond the region in which they were found.
 const NEWCOMER_MARGIN_CELLS: usize = 6;
 /// Of several people in one region, a face that is no longer found is kept for so many seconds.
@@ -37,6 +34,8 @@ pub struct Glance<'a> {
     pub gain: f32,
     /// Since the frame before.
     pub elapsed_seconds: f32,
+    /// Whether anyone will see the matte, so that its outline is worth a thorough look.
+    pub shows_matte: bool,
 }
 
 /// What decides which regions are shown.
@@ -127,7 +126,8 @@ impl People {
             elapsed_seconds: glance.elapsed_seconds,
         };
         if self.is_cut {
-            self.tracker.start_afresh(&mut frame, self.starts_scene)?;
+            self.tracker
+                .start_afresh(&mut frame, self.starts_scene && glance.shows_matte)?;
         } else {
             self.tracker.follow(&mut frame)?;
         }
@@ -142,7 +142,8 @@ impl People {
             self.room.forget();
             self.has_new_light = self.starts_scene;
         } else {
-            self.room.note_movement(0.0, &self.motion.still_seconds);
+            self.room
+                .note_movement(0.0, 0.0, &self.motion.still_seconds);
         }
         self.motion.restart();
         self.seconds_since_faces = f32::INFINITY;
@@ -162,9 +163,8 @@ impl People {
             .map(|region| self.motion.moved_cells(region, 0.0))
             .sum();
         let movement = moved as f32 / cell_count_of(people).max(1) as f32;
-        let movement = movement.min(glance.elapsed_seconds / LEAST_MOVING_SECONDS);
         self.room
-            .note_movement(movement, &self.motion.still_seconds);
+            .note_movement(movement, glance.elapsed_seconds, &self.motion.still_seconds);
 
         let probabilities = &mut self.tracker.probabilities;
         let noise = 2 * self.steadier.still_change;

@@ -21,6 +21,9 @@ const DOUBTFUL: u8 = 180;
 const OUTLINE_CELLS: usize = 2;
 /// The people have moved once all their cells could have changed so many times.
 const SURE_MOVEMENT: f32 = 1.0;
+/// The cell must also have been still for so many seconds. A chair that rocks with its sitter then stays, and does
+/// not come and go.
+const LEAST_STILL_SECONDS: f32 = 0.75;
 /// A cell that differs from its neighbour by this many times the noise has a pattern, which nobody who came in
 /// front of it would have.
 const PATTERN_PER_NOISE: i16 = 2;
@@ -30,6 +33,8 @@ pub struct Room {
     pub colours: Vec<Cell>,
     /// For each cell, how much the people have moved since it last changed.
     movements: Vec<f32>,
+    /// For each cell, the seconds since then. Unlike `Motion`'s, they outlast a cut that leaves the room as it was.
+    seconds: Vec<f32>,
     /// For each cell, whether it is hidden until it changes. Deciding anew on each frame would make it blink.
     is_furniture: Vec<bool>,
 }
@@ -43,6 +48,7 @@ impl Room {
         Self {
             colours: vec![0; CELL_COUNT],
             movements: vec![0.0; CELL_COUNT],
+            seconds: vec![0.0; CELL_COUNT],
             is_furniture: vec![false; CELL_COUNT],
         }
     }
@@ -50,17 +56,25 @@ impl Room {
     pub fn forget(&mut self) {
         self.colours.fill(0);
         self.movements.fill(0.0);
+        self.seconds.fill(0.0);
         self.is_furniture.fill(false);
     }
 
     /// `movement` is the share of the people's cells that changed in this frame.
     #[inline(always)]
-    pub fn note_movement(&mut self, movement: f32, still_seconds: &[f32]) {
+    pub fn note_movement(&mut self, movement: f32, elapsed_seconds: f32, still_seconds: &[f32]) {
         for (since, &seconds) in self.movements.iter_mut().zip(still_seconds) {
             *since = if seconds == 0.0 {
                 0.0
             } else {
                 (*since + movement).min(SURE_MOVEMENT)
+            };
+        }
+        for (since, &seconds) in self.seconds.iter_mut().zip(still_seconds) {
+            *since = if seconds == 0.0 {
+                0.0
+            } else {
+                (*since + elapsed_seconds).min(LEAST_STILL_SECONDS)
             };
         }
         for (is_furniture, &seconds) in self.is_furniture.iter_mut().zip(still_seconds) {
@@ -111,7 +125,7 @@ impl Room {
     }
 
     fn has_stayed(&self, index: usize) -> bool {
-        self.movements[index] >= SURE_MOVEMENT
+        self.movements[index] >= SURE_MOVEMENT && self.seconds[index] >= LEAST_STILL_SECONDS
     }
 
     fn is_by_sure_part(&self, index: usize, probabilities: &[u8]) -> bool {

@@ -139,12 +139,32 @@ impl Tracker {
                 )?;
             }
             let (people, _) = self.keep_people(frame);
+            let people = self.without_broken_off_parts(frame, people)?;
             self.remember(people);
             self.crop = bounds_of(&self.people).map(|bounds| Crop::new(bounds, frame.shape));
         } else {
             self.probabilities.fill(0);
         }
         Ok(())
+    }
+
+    /// A closer look often parts furniture from the person whom it touched. So there are no more people than were
+    /// admitted, the largest first, unless the others have faces of their own.
+    fn without_broken_off_parts(
+        &mut self,
+        frame: &mut Frame,
+        regions: Vec<Region>,
+    ) -> Result<Vec<Region>> {
+        let mut people = Vec::new();
+        for (rank, region) in regions.into_iter().enumerate() {
+            let may_be_searched = rank < MAX_CANDIDATES || !frame.needs_faces();
+            if rank < self.people.len() || (may_be_searched && frame.is_person(&region)?) {
+                people.push(region);
+            } else {
+                region.fill(&mut self.probabilities, 0);
+            }
+        }
+        Ok(people)
     }
 
     /// Takes the mean over both sides of several crops. Each crop goes by the mean so far.

@@ -13,12 +13,10 @@ use crate::plan::matte::CELLS;
 use crate::plan::{Question, Sight, Subject, Topic, to_rgb};
 
 /// The seconds between two searches for the faces, for `follow` and for `light` alone.
-const FRAMING_FACE_PERIOD: f32 = 0.2;
+const FRAMING_FACE_PERIOD: f32 = 0.19;
 const LIGHT_FACE_PERIOD: f32 = 1.0;
 /// The seconds between two readings of the light.
 const METER_PERIOD: f32 = 0.09;
-/// With no matte to make, the people are looked for only at this period, or when the brightness jumps.
-const PERIOD_WITHOUT_MATTE: f32 = 0.09;
 /// The models' gain is changed only by more than this factor, because their answer changes with it.
 const MODEL_GAIN_SLACK: f32 = 1.08;
 
@@ -90,7 +88,7 @@ impl Watch {
             models: Models::new(person_network),
             model_gain: 1.0,
             people: People::new(),
-            seconds_since_people: PERIOD_WITHOUT_MATTE,
+            seconds_since_people: FRAMING_FACE_PERIOD,
             seconds_since_metering: f32::INFINITY,
         }
     }
@@ -107,8 +105,13 @@ impl Watch {
         self.seconds_since_people += elapsed_seconds;
         self.seconds_since_metering += elapsed_seconds;
         let lacks_light = wanted.light && self.seconds_since_metering.is_infinite();
-        let is_due =
-            wanted.matte || lacks_light || self.seconds_since_people >= PERIOD_WITHOUT_MATTE;
+        // With no matte to make, the people are looked for only as often as they are needed, or when the brightness jumps.
+        let period = if wanted.light {
+            METER_PERIOD
+        } else {
+            FRAMING_FACE_PERIOD
+        };
+        let is_due = wanted.matte || lacks_light || self.seconds_since_people >= period;
         if !is_due && !wanted.light {
             return Ok(Findings::as_before(&self.people));
         }
@@ -140,6 +143,7 @@ impl Watch {
             shape,
             gain: self.model_gain,
             elapsed_seconds: std::mem::take(&mut self.seconds_since_people),
+            shows_matte: wanted.matte,
         };
         self.people
             .update(&mut finder, &glance, wanted.subject, matte)?;

@@ -201,6 +201,7 @@ impl Stage {
             shape: self.shape,
             gain: 1.0,
             elapsed_seconds: self.frame_seconds,
+            shows_matte: true,
         };
         self.models.crops.clear();
         self.people
