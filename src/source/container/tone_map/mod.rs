@@ -1,11 +1,13 @@
 //! From HDR frames to ordinary ones.
 //!
-//! The curve is too slow to run on every pixel. A video has few different chromas, so the curve is run once for each,
-//! over the whole range of luma, and a pixel only interpolates in that ramp.
+//! The curve is too slow to run on every pixel. A video has few different chromas, so each has a ramp over the
+//! range of luma, in which a pixel only interpolates. The curve is run once for each point of a ramp that is needed.
 
 mod curve;
 
 pub use curve::{Gamut, Transfer};
+
+use std::ops::Range;
 
 use crate::frame::{Frame, Layout, Matrix};
 use curve::Curve;
@@ -22,13 +24,18 @@ const LUMA_STEP: usize = 16;
 const POINTS: usize = LUMAS / LUMA_STEP + 1;
 /// The values of U, and of V. Each pair has a ramp of its own.
 const CHROMAS: usize = 1024;
-/// Past this many, the ramps are forgotten between two frames. They take 390 bytes each.
+/// Past this many, the ramps are forgotten between two frames. They take 400 bytes each.
 const MAX_RAMPS: usize = 100_000;
 /// A ramp's samples are fixed-point numbers, with so many steps to an eight-bit level.
 const STEPS_PER_LEVEL: usize = 64;
 
-/// For one chroma: the result's Y, U and V at each point of luma.
-type Ramp = [[u16; POINTS]; 3];
+/// The results for one chroma.
+struct Ramp {
+    /// Y, U and V at each point of luma.
+    levels: [[u16; POINTS]; 3],
+    /// The points that have been worked out. Pixels of one chroma mostly have much the same luma.
+    known: Range<u8>,
+}
 
 pub struct ToneMap {
     curve: Curve,
@@ -79,26 +86,51 @@ impl ToneMap {
             .map(|weights| weights[0] * red + weights[1] * green + weights[2] * blue + weights[3])
     }
 
+    /// Works out the points that ramp `index` lacks of `needed`, and any between those and its own.
     #[cold]
-    fn add_ramp(&mut self, u: usize, v: usize, result: Layout) {
-        let mut ramp = [[0; POINTS]; 3];
-        for point in 0..POINTS {
+    fn extend_ramp(&mut self, index: usize, [u, v]: [usize; 2], needed: Range<u8>, result: Layout) {
+        let known = self.ramps[index].known.clone();
+        let wider = if known.is_empty() {
+            needed
+        } else {
+            known.start.min(needed.start)..known.end.max(needed.end)
+        };
+        for point in wider
+            .clone()
+            .filter(|point| !known.contains(point))
+            .map(usize::from)
+        {
             let samples = [point * LUMA_STEP, u, v].map(|sample| sample as f64);
-            for (points, level) in ramp.iter_mut().zip(self.map_exactly(samples, result)) {
+            let levels = self.map_exactly(samples, result);
+            for (points, level) in self.ramps[index].levels.iter_mut().zip(levels) {
                 points[point] = (level * STEPS_PER_LEVEL as f64 + 0.5) as u16;
             }
         }
-        self.ramps.push(ramp);
-        self.ramp_numbers[v * CHROMAS + u] = self.ramps.len() as u32;
+        self.ramps[index].known = wider;
     }
 
+    /// A chroma's levels, which are known over the range of `lumas`.
     #[inline(always)]
-    fn ramp(&mut self, u: u16, v: u16, result: Layout) -> &Ramp {
+    fn ramp(&mut self, u: u16, v: u16, lumas: [u16; 4], result: Layout) -> &[[u16; POINTS]; 3] {
         let [u, v] = [u, v].map(|sample| usize::from(sample).min(CHROMAS - 1));
         if self.ramp_numbers[v * CHROMAS + u] == 0 {
-            self.add_ramp(u, v, result);
+            self.ramps.push(Ramp {
+                levels: [[0; POINTS]; 3],
+                known: 0..0,
+            });
+            self.ramp_numbers[v * CHROMAS + u] = self.ramps.len() as u32;
         }
-        &self.ramps[self.ramp_numbers[v * CHROMAS + u] as usize - 1]
+        let index = self.ramp_numbers[v * CHROMAS + u] as usize - 1;
+
+        let point_below = |luma: u16| (usize::from(luma).min(LUMAS - 1) / LUMA_STEP) as u8;
+        let darkest = lumas.into_iter().fold(u16::MAX, u16::min);
+        let brightest = lumas.into_iter().fold(0, u16::max);
+        let needed = point_below(darkest)..point_below(brightest) + 2;
+        let known = &self.ramps[index].known;
+        if needed.start < known.start || needed.end > known.end {
+            self.extend_ramp(index, [u, v], needed, result);
+        }
+        &self.ramps[index].levels
     }
 
     /// `samples` has limited-range 4:2:0 planes of ten bits. `frame` is 4:2:0 of the same size.
@@ -127,10 +159,11 @@ impl ToneMap {
                 let left = 2 * x;
                 let right = (left + 1).min(width - 1);
                 let at = y * chroma.width + x;
-                let [lumas, us, vs] = self.ramp(u_samples[at], v_samples[at], layout);
+                let places = [(top, left), (top, right), (bottom, left), (bottom, right)];
+                let pixels = places.map(|(row, column)| luma_samples[row * width + column]);
+                let [lumas, us, vs] = self.ramp(u_samples[at], v_samples[at], pixels, layout);
                 let mut luma_sum = 0u16;
-                for (row, column) in [(top, left), (top, right), (bottom, left), (bottom, right)] {
-                    let luma = luma_samples[row * width + column];
+                for ((row, column), luma) in places.into_iter().zip(pixels) {
                     luma_plane[row * luma_shape.stride_bytes + column] = interpolate(lumas, luma);
                     luma_sum = luma_sum.wrapping_add(luma);
                 }
