@@ -9,6 +9,7 @@ mod faces;
 mod finder;
 mod framing;
 mod gaps;
+mod leftovers;
 mod lighting;
 mod meter;
 mod models;

@@ -118,7 +118,9 @@ impl People {
             self.note_cut(is_first);
         }
 
+        let noise = self.colour_noise();
         let mut frame = tracker::Frame {
+            count_room_cells: &|region| self.room.count_matches(region, glance.cells, noise),
             finder,
             motion: &mut self.motion,
             shape: glance.shape,
@@ -133,6 +135,11 @@ impl People {
         }
         dispatch!(level, _ => self.clean_and_steady(glance, matte));
         Ok(())
+    }
+
+    /// Colours that are no further apart than this are the same.
+    fn colour_noise(&self) -> i16 {
+        2 * self.steadier.still_change
     }
 
     /// Someone who moves fast makes a cut too. Then most of the room is as it was, and stays known.
@@ -166,8 +173,8 @@ impl People {
         self.room
             .note_movement(movement, glance.elapsed_seconds, &self.motion.still_seconds);
 
+        let noise = self.colour_noise();
         let probabilities = &mut self.tracker.probabilities;
-        let noise = 2 * self.steadier.still_change;
         for region in people {
             self.gaps.open(
                 region,

@@ -107,10 +107,9 @@ impl Room {
         }
         for index in indices() {
             let cell = cells[index];
-            let colour = self.colours[index];
             if self.is_furniture[index] {
                 probabilities[index] = 0;
-            } else if is_known(colour) && colour_distance(cell, colour) <= noise {
+            } else if self.matches(index, cell, noise) {
                 let below = cells.get(index + CELLS.width).copied().unwrap_or(cell);
                 let has_pattern = colour_distance(cell, below) > PATTERN_PER_NOISE * noise;
                 let doubt = 255 - probabilities[index];
@@ -122,6 +121,20 @@ impl Room {
                 probabilities[index] = probabilities[index].saturating_sub(loss);
             }
         }
+    }
+
+    /// How many of a region's cells look as they did when they were room.
+    pub fn count_matches(&self, region: &Region, cells: &[Cell], noise: i16) -> usize {
+        let indices = region.runs.iter().flat_map(Run::cells);
+        indices
+            .filter(|&index| self.matches(index, cells[index], noise))
+            .count()
+    }
+
+    #[inline(always)]
+    fn matches(&self, index: usize, cell: Cell, noise: i16) -> bool {
+        let colour = self.colours[index];
+        is_known(colour) && colour_distance(cell, colour) <= noise
     }
 
     fn has_stayed(&self, index: usize) -> bool {

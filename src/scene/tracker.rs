@@ -7,6 +7,7 @@ use super::cells::{Area, CELL_COUNT, CellShape};
 use super::crop::{self, Crop};
 use super::faces;
 use super::finder::{Finder, Side};
+use super::leftovers::{Demand, Evidence, Leftovers};
 use super::motion::Motion;
 use super::regions::{self, Region, bounds_of, cell_count_of};
 use crate::error::Result;
@@ -43,17 +44,12 @@ const SEARCH_MOVED_CELLS: usize = 20;
 /// The model's outline varies by so many cells between two looks. What lies that near is not a newcomer.
 const OUTLINE_CELLS: usize = 3;
 
-/// What is left when someone goes, such as their chair, is still and smaller than they were. A region must show a
-/// face again if it has this share of their cells and has been still for so many seconds.
-const LEFTOVER_SHARE: f32 = 0.5;
-const LEFTOVER_SECONDS: f32 = 1.0;
-/// So must a region of any size, after this long. Nobody sits so still.
-const LIFELESS_SECONDS: f32 = 20.0;
-
 /// What the tracker is told of one frame.
 pub struct Frame<'a> {
     pub finder: &'a mut dyn Finder,
     pub motion: &'a mut Motion,
+    /// Counts a region's cells that look as they did when they were room.
+    pub count_room_cells: &'a dyn Fn(&Region) -> usize,
     pub shape: CellShape,
     pub subject: Subject,
     pub elapsed_seconds: f32,
@@ -84,6 +80,7 @@ pub struct Tracker {
     /// showed a face. Elsewhere it is 0.
     peak_cells: Vec<u16>,
     was_people_count: usize,
+    leftovers: Leftovers,
     /// `None` with nobody in view.
     crop: Option<Crop>,
     lost_seconds: f32,
@@ -100,6 +97,7 @@ impl Tracker {
             newcomers: Vec::new(),
             peak_cells: vec![0; CELL_COUNT],
             was_people_count: 0,
+            leftovers: Leftovers::new(),
             crop: None,
             lost_seconds: 0.0,
             seconds_since_search: 0.0,
@@ -115,6 +113,7 @@ impl Tracker {
             .finder
             .find_person(Area::WHOLE, Side::AsItIs, &mut self.other_look)?;
         let mut people = Vec::new();
+        let mut has_seen_a_face = false;
         for (rank, region) in regions::find(&self.other_look).into_iter().enumerate() {
             let may_be_searched = rank < MAX_CANDIDATES || !frame.needs_faces();
             // A lamp that is switched on, or a camera that is moved, leaves the people where they were.
@@ -122,6 +121,7 @@ impl Tracker {
                 people.push(region);
             } else if may_be_searched && frame.is_person(&region)? {
                 restart_peak(&mut self.peak_cells, &region);
+                has_seen_a_face = true;
                 people.push(region);
             }
         }
@@ -141,6 +141,9 @@ impl Tracker {
             let (people, _) = self.keep_people(frame);
             let people = self.without_broken_off_parts(frame, people)?;
             self.remember(people);
+            for region in self.people.iter().filter(|_| has_seen_a_face) {
+                self.leftovers.note_face(region, &self.people);
+            }
             self.crop = bounds_of(&self.people).map(|bounds| Crop::new(bounds, frame.shape));
         } else {
             self.probabilities.fill(0);
@@ -325,26 +328,29 @@ impl Tracker {
         if !frame.needs_faces() {
             return Ok(());
         }
+        self.leftovers.advance(frame.elapsed_seconds);
         let mut dropped = Vec::new();
         for (rank, region) in self.people.iter().enumerate() {
-            let peak = f32::from(self.peak_of(region));
-            let is_small = (region.cell_count as f32) < LEFTOVER_SHARE * peak;
-            let seconds = if is_small {
-                LEFTOVER_SECONDS
-            } else {
-                LIFELESS_SECONDS
+            let evidence = Evidence {
+                region,
+                room_cells: (frame.count_room_cells)(region),
+                peak_cells: self.peak_of(region).into(),
             };
-            if frame.motion.has_moved(region, seconds) {
+            let demand = self.leftovers.demand(&evidence, frame.motion);
+            if demand == Demand::Nothing {
                 continue;
             }
-            if !frame.is_person(region)? {
+            if frame.is_person(region)? {
+                if demand == Demand::Face {
+                    // A face is as good as a movement, so it is not looked for on every frame.
+                    region.fill(&mut frame.motion.still_seconds, Motion::INSTANT);
+                }
+                restart_peak(&mut self.peak_cells, region);
+                self.leftovers.note_face(region, &self.people);
+            } else if demand == Demand::Face {
                 region.fill(&mut self.probabilities, 0);
                 dropped.push(rank);
-                continue;
             }
-            // A face is as good as a movement, so it is not looked for on every frame.
-            region.fill(&mut frame.motion.still_seconds, Motion::INSTANT);
-            restart_peak(&mut self.peak_cells, region);
         }
         if !dropped.is_empty() {
             let mut people = std::mem::take(&mut self.people);
@@ -412,6 +418,8 @@ impl Tracker {
         for region in candidates.into_iter().take(MAX_CANDIDATES) {
             if frame.is_person(&region)? {
                 restart_peak(&mut self.peak_cells, &region);
+                self.leftovers
+                    .note_face(&region, &[&self.people[..], &self.newcomers].concat());
                 self.newcomers.push(region);
             }
         }

@@ -306,3 +306,16 @@ fn after_a_pause_a_face_is_needed_again() {
     stage.step();
     assert!(stage.covers_all());
 }
+
+#[test]
+fn a_large_sofa_goes_after_the_person_has_walked_past_it() {
+    let sofa = Thing::furniture(area(170..240, 80..144), 255);
+    let mut stage = Stage::new(&[sofa, Thing::person(60, 30, 24)]);
+    stage.wait(0.5);
+    while stage.thing(1).parts[1].left < Area::WHOLE.right {
+        stage.thing(1).shift(4.0);
+        stage.step();
+    }
+    stage.wait(0.4);
+    stage.play(2.0, |stage| assert!(stage.covers_all()));
+}
