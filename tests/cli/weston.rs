@@ -8,6 +8,8 @@ use crate::support::{Folder, Running, wait_for, wait_until};
 
 const WAYLAND: &str = "WAYLAND_DISPLAY=wayland-test";
 const PICTURE_PIXELS: usize = 160 * 120;
+/// Weston places a window at random, so it may lie under the mouse pointer.
+const POINTER_PIXELS: usize = 32 * 32;
 
 /// Weston runs in a window of a virtual screen, because without one it has no seat, and minifb needs one.
 struct Desktop {
@@ -77,7 +79,12 @@ impl Desktop {
         let run = self.folder.start_shell(&format!(
             "{WAYLAND} DISPLAY={display} exec softlens -i in.y4m -f none"
         ));
-        wait_until("the picture", || self.count([0, 255, 0]) == PICTURE_PIXELS);
+        let whole_but_for_the_pointer = PICTURE_PIXELS - POINTER_PIXELS..=PICTURE_PIXELS;
+        wait_until("the picture", || {
+            let green = self.count([0, 255, 0]);
+            println!("{green} pixels are green");
+            whole_but_for_the_pointer.contains(&green)
+        });
         run
     }
 }
