@@ -13,7 +13,9 @@ const SAME_SHAPE_SHARE: f32 = 0.6;
 const SEARCH_PERIOD: f32 = 0.5;
 
 /// A region needs a face once it has been still for so many seconds, if this share of it looks like the known room.
-const ROOM_SHARE: f32 = 0.3;
+/// Less is enough if it has strayed. It need not have: the face may last have been seen right in front of the sofa.
+const ROOM_SHARE: f32 = 0.6;
+const STRAYED_ROOM_SHARE: f32 = 0.3;
 const ROOM_SECONDS: f32 = 0.2;
 /// The same if it has less than this share of the most cells that it has had, as a chair does.
 const SMALL_SHARE: f32 = 0.5;
@@ -89,7 +91,12 @@ impl Leftovers {
         let region = evidence.region;
         let cells = region.cell_count as f32;
         let has_strayed = self.has_strayed(region);
-        let patience_seconds = if has_strayed && evidence.room_cells as f32 >= ROOM_SHARE * cells {
+        let room_share = if has_strayed {
+            STRAYED_ROOM_SHARE
+        } else {
+            ROOM_SHARE
+        };
+        let patience_seconds = if evidence.room_cells as f32 >= room_share * cells {
             ROOM_SECONDS
         } else if cells < SMALL_SHARE * evidence.peak_cells as f32 {
             SMALL_SECONDS

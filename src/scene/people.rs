@@ -187,7 +187,9 @@ impl People {
             self.room.doubt(region, glance.cells, noise, probabilities);
         }
         self.steadier.update(probabilities, matte);
-        self.room.learn(glance.cells, &self.steadier.steadied);
+        if !self.tracker.has_lost_people() {
+            self.room.learn(glance.cells, &self.steadier.steadied);
+        }
     }
 
     /// For each cell, the probability that the matte is made from.

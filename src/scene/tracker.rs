@@ -195,6 +195,11 @@ impl Tracker {
         Ok(())
     }
 
+    /// Whether the model has just lost the people, who may well be there still.
+    pub fn has_lost_people(&self) -> bool {
+        self.lost_seconds > 0.0
+    }
+
     /// For a frame that follows on from the last.
     pub fn follow(&mut self, frame: &mut Frame) -> Result<()> {
         self.newcomers.clear();
