@@ -16,9 +16,6 @@ use crate::frame::{Frame, Layout, Rate};
 use crate::plan::{Graph, Plan, Values};
 use crate::sink::{Fit, Role, ViewChange, png};
 
-/// The output of this name keeps nothing, so it loses nothing either.
-const NULL_OUTPUT: &str = "null";
-
 /// The layout in which one output gets its frames.
 #[derive(Clone, Copy)]
 pub struct OutputLayout {
@@ -56,7 +53,7 @@ struct Needs {
 
 impl Needs {
     fn keeps_its_layout(&self) -> bool {
-        matches!(self.role, Role::Recording | Role::Stream)
+        matches!(self.role, Role::Recording | Role::Stream | Role::Null)
     }
 
     /// The layout in which this output gets `picture`, the result of `chain`.
@@ -82,7 +79,7 @@ impl Needs {
         };
         let holds_alpha =
             self.keeps_its_layout() && layout.is_none_or(|layout| layout.format.has_alpha());
-        if holds_alpha || self.name == NULL_OUTPUT {
+        if holds_alpha || self.role == Role::Null {
             return Ok(());
         }
         let cause = format!("{} cannot hold the alpha of {filter}", self.name);

@@ -98,6 +98,8 @@ pub enum Role {
     Recording,
     /// The newest frame wins.
     Stream,
+    /// As a stream. It keeps nothing, so it loses nothing either.
+    Null,
     /// As a stream, on the main thread, and its layout may change.
     Display,
     /// As a stream. It has a reader only at times, and its layout may change between them.

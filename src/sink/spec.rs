@@ -35,7 +35,7 @@ impl Sink for Null {
 
 fn null_output(name: String, format: Option<PixelFormat>) -> Output {
     let fit = move |layout: Layout, _| Ok(layout.with_format(format.unwrap_or(layout.format)));
-    Output::new(name, Role::Stream, fit, |_| Ok(Box::new(Null)))
+    Output::new(name, Role::Null, fit, |_| Ok(Box::new(Null)))
 }
 
 /// `None` for the names of standard output.
