@@ -7,7 +7,7 @@ use crate::os::memory::Pages;
 
 /// Larger blocks are mapped, so that they go back to the system when they are dropped.
 const MAPPED_FROM_BYTES: usize = 128 << 10;
-pub(super) const CACHE_LINE_BYTES: usize = 64;
+pub const CACHE_LINE_BYTES: usize = 64;
 const MEGABYTE: usize = 1_000_000;
 
 /// Owned, initialised bytes that start on a cache line and never move.

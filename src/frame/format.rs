@@ -179,13 +179,18 @@ impl PixelFormat {
         self.description().planes
     }
 
-    /// In its plane, the bytes from one sample of `component` to the next, and before the first.
-    pub(crate) fn place_of(self, component: usize) -> (usize, usize) {
-        let group = self
+    /// The number of the plane that holds `component`.
+    pub(crate) fn plane_of(self, component: usize) -> usize {
+        let holder = self
             .planes()
             .iter()
-            .find(|group| group.contains(&component))
-            .expect("the format has that component");
+            .position(|group| group.contains(&component));
+        holder.expect("the format has that component")
+    }
+
+    /// In its plane, the bytes from one sample of `component` to the next, and before the first.
+    pub(crate) fn place_of(self, component: usize) -> (usize, usize) {
+        let group = self.planes()[self.plane_of(component)];
         let count = group.iter().filter(|&&other| other == component).count();
         (
             group.len() / count,

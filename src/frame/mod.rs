@@ -13,10 +13,8 @@ mod times;
 
 use std::io::{self, IoSlice, Read};
 
-use block::CACHE_LINE_BYTES;
-
 pub use arena::{Reservation, place_in_arena};
-pub use block::{Block, heap_block, try_heap_block};
+pub use block::{Block, CACHE_LINE_BYTES, heap_block, try_heap_block};
 pub use colour::{Matrix, Range, Siting};
 pub use format::{Encoding, Model, PixelFormat};
 pub use layout::{Fields, Layout};
@@ -33,7 +31,9 @@ pub const SLACK_BYTES: usize = 256;
 pub const PIPE_BYTES: usize = 1 << 20;
 
 /// An OpenCL image of ours has four samples in a texel, and its rows are whole texels.
-const TEXEL_BYTES: usize = 4;
+pub const TEXEL_SAMPLES: usize = 4;
+/// The size of a texel whose samples are bytes.
+pub const TEXEL_BYTES: usize = TEXEL_SAMPLES;
 
 /// Where one plane lies in a frame's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

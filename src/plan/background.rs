@@ -127,7 +127,7 @@ impl Graph {
             return self.flat(value, coarse);
         }
         let shrunk = self.shrink(plane, small);
-        let weighed = self.add_wide(Op::Weigh, &[shrunk, weights], small);
+        let weighed = self.add_at(Depth::Wide, Op::Weigh, &[shrunk, weights], small);
         let [sum, total] = [weighed, weights].map(|plane| {
             let down = shrinking_blur(sigma, full.height, small.height, coarse.height);
             let across = shrinking_blur(sigma, full.width, small.width, coarse.width);

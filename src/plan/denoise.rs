@@ -1,7 +1,7 @@
 //! Adds the ops of `denoise` to a graph. `noise` has their arithmetic.
 
 use super::noise::Band;
-use super::{Graph, NodeId, Op, Picture, Slot};
+use super::{Depth, Graph, NodeId, Op, Picture, Slot};
 use crate::frame::{Model, Size};
 
 /// The scene gives the fine noise of a component, and then its coarse noise.
@@ -50,7 +50,12 @@ impl Graph {
 
     /// The small blur of `fine`, of a plane of bytes or of fine samples.
     pub(super) fn smooth(&mut self, plane: NodeId, spacing: usize) -> NodeId {
-        self.add_fine(Op::Smooth { spacing }, &[plane], self.size(plane))
+        self.add_at(
+            Depth::Fine,
+            Op::Smooth { spacing },
+            &[plane],
+            self.size(plane),
+        )
     }
 
     fn running_mean(&mut self, plane: NodeId, noise: Slot) -> NodeId {
@@ -61,8 +66,13 @@ impl Graph {
                 height: size.height.div_ceil(2),
                 ..size
             };
-            let change = graph.add_fine(Op::Change, &[plane, old_mean], even_rows);
-            graph.add_fine(Op::Average(noise), &[plane, old_mean, change], size)
+            let change = graph.add_at(Depth::Fine, Op::Change, &[plane, old_mean], even_rows);
+            graph.add_at(
+                Depth::Fine,
+                Op::Average(noise),
+                &[plane, old_mean, change],
+                size,
+            )
         })
     }
 
@@ -89,11 +99,9 @@ impl Graph {
             };
             let op = Op::Shrink(band, noise);
             let inputs = [result, blurs[index], blurs[index + 1], widest];
-            result = if index + 1 == bands.len() {
-                self.add(op, &inputs, size)
-            } else {
-                self.add_fine(op, &inputs, size)
-            };
+            let is_last = index + 1 == bands.len();
+            let depth = if is_last { Depth::Byte } else { Depth::Fine };
+            result = self.add_at(depth, op, &inputs, size);
         }
         result
     }

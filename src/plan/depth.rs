@@ -1,6 +1,6 @@
 //! How precise the samples of a plane are.
 
-use crate::frame::Size;
+use crate::frame::{Size, TEXEL_SAMPLES};
 
 /// The precision of a plane's samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,6 @@ impl Depth {
 
     /// The size in bytes of a frame that holds a plane of `samples`. Its rows are whole OpenCL texels.
     pub fn frame_size(self, samples: Size) -> Size {
-        const TEXEL_SAMPLES: usize = 4;
         let width = match self {
             Self::Byte => samples.width,
             Self::Wide | Self::Fine => self.bytes() * samples.width.next_multiple_of(TEXEL_SAMPLES),

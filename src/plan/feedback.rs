@@ -1,7 +1,7 @@
 //! Adds a history plane to a graph, which feeds a result of one frame back into the next.
 
 use super::history::PendingHistory;
-use super::{Depth, Graph, HistoryKey, Node, NodeId, Op};
+use super::{Depth, Graph, HistoryKey, NodeId, Op};
 
 impl Graph {
     /// Gives the current filter a plane that lasts from one frame to the next.
@@ -59,12 +59,7 @@ impl Graph {
         };
         let index = self.history.len();
         let slot = self.add_slots(1);
-        let stored = self.intern(Node {
-            op: Op::Stored(index),
-            inputs: Vec::new(),
-            size,
-            depth,
-        });
+        let stored = self.add_at(depth, Op::Stored(index), &[], size);
         self.history.push(PendingHistory {
             key,
             slot,

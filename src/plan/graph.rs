@@ -72,7 +72,7 @@ impl Graph {
     }
 
     /// Adds `node` unless the graph already has an equal one.
-    pub(super) fn intern(&mut self, node: Node) -> NodeId {
+    fn intern(&mut self, node: Node) -> NodeId {
         if let Some(id) = self.nodes.iter().position(|known| *known == node) {
             return id;
         }
@@ -81,29 +81,16 @@ impl Graph {
     }
 
     pub fn add(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
-        self.intern(Node {
-            op,
-            inputs: inputs.to_vec(),
-            size,
-            depth: Depth::Byte,
-        })
+        self.add_at(Depth::Byte, op, inputs, size)
     }
 
-    pub(super) fn add_wide(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
+    /// As `add`, for a plane of any depth.
+    pub(super) fn add_at(&mut self, depth: Depth, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
         self.intern(Node {
             op,
             inputs: inputs.to_vec(),
             size,
-            depth: Depth::Wide,
-        })
-    }
-
-    pub(super) fn add_fine(&mut self, op: Op, inputs: &[NodeId], size: Size) -> NodeId {
-        self.intern(Node {
-            op,
-            inputs: inputs.to_vec(),
-            size,
-            depth: Depth::Fine,
+            depth,
         })
     }
 
@@ -151,7 +138,7 @@ impl Graph {
             plane = if gives_bytes || self.flat_value(plane).is_some() {
                 self.transform(op, plane, size)
             } else {
-                self.add_wide(op, &[plane], size)
+                self.add_at(Depth::Wide, op, &[plane], size)
             };
         }
         plane

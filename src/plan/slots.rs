@@ -1,6 +1,6 @@
 //! Adds slots to a graph, and the ops that read them.
 
-use super::{Axis, FilterSlots, Graph, Mix, NodeId, Op, Picture, Slot, Value, View};
+use super::{Axis, Depth, FilterSlots, Graph, Mix, NodeId, Op, Picture, Slot, Value, View};
 use crate::frame::{Fields, Layout};
 
 impl Graph {
@@ -59,7 +59,7 @@ impl Graph {
             return plane;
         }
         let size = self.size(plane);
-        let columns = self.add_wide(Op::Zoom(Axis::Y, down), &[plane], size);
+        let columns = self.add_at(Depth::Wide, Op::Zoom(Axis::Y, down), &[plane], size);
         self.add(Op::Zoom(Axis::X, across), &[columns], size)
     }
 }

@@ -6,9 +6,9 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::simd::{MAX_LANES, MAX_VECTOR_BYTES, add_product, load, phase_times_64, store};
-use super::view::{Band, CACHE_LINE_BYTES, View};
+use super::view::{Band, View};
 use super::workspace::with_workspace;
-use crate::frame::SLACK_BYTES;
+use crate::frame::{CACHE_LINE_BYTES, SLACK_BYTES};
 use crate::plan::Taps;
 
 /// Rows filtered together down the columns, so that they share their loads.

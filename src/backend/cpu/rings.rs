@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::schedule::{Share, Step};
-use super::view::{CACHE_LINE_BYTES, Rows};
-use crate::frame::{Reservation, SLACK_BYTES, place_in_arena};
+use super::view::Rows;
+use crate::frame::{CACHE_LINE_BYTES, Reservation, SLACK_BYTES, place_in_arena};
 use crate::plan::{NodeId, Op, Plan};
 
 /// The latest rows of one plane.

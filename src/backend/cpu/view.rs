@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use crate::frame::{PlaneRef, PlaneShape, SLACK_BYTES, Size};
+use crate::frame::{CACHE_LINE_BYTES, PlaneRef, PlaneShape, SLACK_BYTES, Size};
 use crate::plan::{Depth, Node};
-
-pub const CACHE_LINE_BYTES: usize = 64;
 
 /// Where the rows of a plane lie in some memory.
 #[derive(Clone, Copy)]

@@ -1,10 +1,6 @@
 //! The sizes that the host's code and the built-in kernels must agree on.
 
-/// A plane's image is RGBA, so one texel holds this many neighbouring samples of a row.
-pub const TEXEL_SAMPLES: usize = 4;
-
-/// The size of a texel whose samples are bytes.
-pub const TEXEL_BYTES: usize = 4;
+pub use crate::frame::{TEXEL_BYTES, TEXEL_SAMPLES};
 
 /// The work-group that kernels are launched in, where the device allows it.
 pub const GROUP: [usize; 2] = [64, 4];

@@ -16,11 +16,7 @@ pub type Block = [[i16; SIDE]; SIDE];
 pub fn read_blocks(sight: Sight, component: usize) -> Vec<Block> {
     let format = sight.layout.format;
     let size = sight.layout.component_size(component);
-    let holder = format
-        .planes()
-        .iter()
-        .position(|group| group.contains(&component));
-    let plane = sight.planes[holder.expect("every component has a plane")];
+    let plane = sight.planes[format.plane_of(component)];
     let (step, offset) = format.place_of(component);
 
     // The blocks start half way into those of JPEG, whose steps are part of the noise.
