@@ -190,6 +190,10 @@ impl Store {
         }
     }
 
+    fn has_both_models(&self) -> bool {
+        self.person.is_loaded() && self.face.is_loaded()
+    }
+
     fn tell(&self) {
         self.person.tell("model");
         self.face.tell("face model");
@@ -208,7 +212,7 @@ impl Store {
     /// A job on a file waits for the models. A live run tries on another thread, until it has them or every
     /// request has been dropped.
     pub fn request(&self, need: Need) -> Result<ModelRequest> {
-        if self.face.is_loaded() && self.person.is_loaded() {
+        if self.has_both_models() {
             return Ok(ModelRequest::default());
         }
         self.person.add_effect(need.without_person_model);
@@ -276,7 +280,7 @@ impl Store {
             }
             self.load();
             drop(attempt);
-            if self.face.is_loaded() && self.person.is_loaded() {
+            if self.has_both_models() {
                 return;
             }
 

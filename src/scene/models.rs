@@ -51,7 +51,11 @@ impl Runner {
         area: Area,
         side: Side,
     ) -> Result<Duration> {
-        let pixels = self.shrinker.run(picture.sight, area)?;
+        let pixels = if area == Area::WHOLE && network.picture_size() == CELLS {
+            picture.cells
+        } else {
+            self.shrinker.run(picture.sight, area)?
+        };
         let started_at = Instant::now();
         let level = Level::new();
         let to_input = input_weights(to_rgb(picture.sight.layout), picture.gain, self.black);
@@ -117,6 +121,8 @@ impl Models {
 #[derive(Clone, Copy)]
 pub struct Picture<'a> {
     pub sight: Sight<'a>,
+    /// The whole of it, already shrunk to the cells.
+    pub cells: &'a [Cell],
     /// Its levels are multiplied by this, because the models do badly in the dark.
     pub gain: f32,
 }

@@ -56,9 +56,7 @@ pub struct People {
     motion: Motion,
     room: Room,
     gaps: Gaps,
-    /// Whether the latest frame was unlike the one before.
-    is_cut: bool,
-    /// Whether it was the first such. While the camera is being moved, every frame is a cut.
+    /// Whether the latest frame was a cut, and the one before was not. While the camera is being moved, every frame is one.
     starts_scene: bool,
     /// Whether it also changed most of the room, as a lamp does.
     pub has_new_light: bool,
@@ -77,7 +75,6 @@ impl People {
             motion: Motion::new(),
             room: Room::new(),
             gaps: Gaps::new(),
-            is_cut: false,
             starts_scene: false,
             has_new_light: false,
             rule: None,
@@ -108,13 +105,13 @@ impl People {
         }
 
         let level = Level::new();
-        let follows_a_cut = self.is_cut;
-        self.is_cut = dispatch!(level, _ => self.steadier.compare(glance.cells, glance.gain));
-        self.starts_scene = self.is_cut && !follows_a_cut;
+        let follows_a_cut = self.steadier.is_cut;
+        let is_cut = dispatch!(level, _ => self.steadier.compare(glance.cells, glance.gain));
+        self.starts_scene = is_cut && !follows_a_cut;
         dispatch!(level, _ => self.motion.update(self.steadier.moved(), glance.elapsed_seconds));
         self.seconds_since_faces += glance.elapsed_seconds;
         self.has_new_light = false;
-        if self.is_cut {
+        if is_cut {
             self.note_cut(is_first);
         }
 
@@ -127,7 +124,7 @@ impl People {
             subject,
             elapsed_seconds: glance.elapsed_seconds,
         };
-        if self.is_cut {
+        if is_cut {
             self.tracker
                 .start_afresh(&mut frame, self.starts_scene && glance.shows_matte)?;
         } else {

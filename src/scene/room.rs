@@ -43,6 +43,18 @@ pub fn is_known(colour: Cell) -> bool {
     colour & IS_KNOWN != 0
 }
 
+/// Adds `amount` to the total of each cell that is still, up to `limit`. A cell that has just changed starts again.
+#[inline(always)]
+fn add_while_still(totals: &mut [f32], amount: f32, limit: f32, still_seconds: &[f32]) {
+    for (total, &seconds) in totals.iter_mut().zip(still_seconds) {
+        *total = if seconds == 0.0 {
+            0.0
+        } else {
+            (*total + amount).min(limit)
+        };
+    }
+}
+
 impl Room {
     pub fn new() -> Self {
         Self {
@@ -63,20 +75,13 @@ impl Room {
     /// `movement` is the share of the people's cells that changed in this frame.
     #[inline(always)]
     pub fn note_movement(&mut self, movement: f32, elapsed_seconds: f32, still_seconds: &[f32]) {
-        for (since, &seconds) in self.movements.iter_mut().zip(still_seconds) {
-            *since = if seconds == 0.0 {
-                0.0
-            } else {
-                (*since + movement).min(SURE_MOVEMENT)
-            };
-        }
-        for (since, &seconds) in self.seconds.iter_mut().zip(still_seconds) {
-            *since = if seconds == 0.0 {
-                0.0
-            } else {
-                (*since + elapsed_seconds).min(LEAST_STILL_SECONDS)
-            };
-        }
+        add_while_still(&mut self.movements, movement, SURE_MOVEMENT, still_seconds);
+        add_while_still(
+            &mut self.seconds,
+            elapsed_seconds,
+            LEAST_STILL_SECONDS,
+            still_seconds,
+        );
         for (is_furniture, &seconds) in self.is_furniture.iter_mut().zip(still_seconds) {
             *is_furniture &= seconds > 0.0;
         }

@@ -43,7 +43,8 @@ pub struct Steadier {
     noise: Option<f32>,
     /// The largest change of a cell that is still in this frame.
     pub still_change: i16,
-    is_cut: bool,
+    /// Whether the frame that was compared last is a new scene.
+    pub is_cut: bool,
     /// The rest is working space. It is kept in planes, so that each loop vectorises.
     colour: [Vec<i16>; 3],
     changes: Vec<i16>,
@@ -99,7 +100,7 @@ impl Steadier {
             mean_probability: plane(),
             noise: None,
             still_change: 1,
-            is_cut: true,
+            is_cut: false,
             colour: [plane(), plane(), plane()],
             changes: plane(),
             shares: plane(),

@@ -60,6 +60,12 @@ impl Frame<'_> {
         self.subject == Subject::People && self.finder.knows_faces()
     }
 
+    /// As `is_person`, but only the largest regions are searched for a face. `rank` is 0 for the largest.
+    fn admits(&mut self, region: &Region, rank: usize) -> Result<bool> {
+        let may_be_searched = rank < MAX_CANDIDATES || !self.needs_faces();
+        Ok(may_be_searched && self.is_person(region)?)
+    }
+
     fn is_person(&mut self, region: &Region) -> Result<bool> {
         if !self.needs_faces() {
             return Ok(true);
@@ -115,11 +121,10 @@ impl Tracker {
         let mut people = Vec::new();
         let mut has_seen_a_face = false;
         for (rank, region) in regions::find(&self.other_look).into_iter().enumerate() {
-            let may_be_searched = rank < MAX_CANDIDATES || !frame.needs_faces();
             // A lamp that is switched on, or a camera that is moved, leaves the people where they were.
             if self.is_in_old_place(&region) {
                 people.push(region);
-            } else if may_be_searched && frame.is_person(&region)? {
+            } else if frame.admits(&region, rank)? {
                 restart_peak(&mut self.peak_cells, &region);
                 has_seen_a_face = true;
                 people.push(region);
@@ -141,8 +146,10 @@ impl Tracker {
             let (people, _) = self.keep_people(frame);
             let people = self.without_broken_off_parts(frame, people)?;
             self.remember(people);
-            for region in self.people.iter().filter(|_| has_seen_a_face) {
-                self.leftovers.note_face(region, &self.people);
+            if has_seen_a_face {
+                for region in &self.people {
+                    self.leftovers.note_face(region, &self.people);
+                }
             }
             self.crop = bounds_of(&self.people).map(|bounds| Crop::new(bounds, frame.shape));
         } else {
@@ -160,8 +167,7 @@ impl Tracker {
     ) -> Result<Vec<Region>> {
         let mut people = Vec::new();
         for (rank, region) in regions.into_iter().enumerate() {
-            let may_be_searched = rank < MAX_CANDIDATES || !frame.needs_faces();
-            if rank < self.people.len() || (may_be_searched && frame.is_person(&region)?) {
+            if rank < self.people.len() || frame.admits(&region, rank)? {
                 people.push(region);
             } else {
                 region.fill(&mut self.probabilities, 0);

@@ -133,6 +133,7 @@ impl Watch {
             face_network: store.face_network(),
             picture: Picture {
                 sight,
+                cells,
                 gain: self.model_gain,
             },
             time: Duration::ZERO,
