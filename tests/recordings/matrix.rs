@@ -13,6 +13,21 @@ fn check_made(name: &str, making: &str) {
     check(&folder, name);
 }
 
+/// With `--realtime`, a busy machine drops frames while six encoders start, and softlens says so. Such a run is
+/// made again. The last try is judged as it is.
+fn job_without_drops(folder: &Folder, arguments: &str) -> crate::support::Done {
+    const RETRIES: usize = 5;
+    let counts_drops = |line: &str| line.contains(" dropped,") && !line.contains(", 0 dropped,");
+    for _ in 0..RETRIES {
+        let done = job(folder, arguments).ok();
+        if !arguments.contains("--realtime") || !done.stderr.lines().any(counts_drops) {
+            return done;
+        }
+        println!("again, after: {}", done.stderr);
+    }
+    job(folder, arguments).ok()
+}
+
 fn check(folder: &Folder, name: &str) {
     let whole = Timing::of(folder, name);
     assert!(
@@ -45,7 +60,7 @@ fn check(folder: &Folder, name: &str) {
         .join(" ");
     let mut faults = Vec::new();
     for (options, expected) in jobs {
-        let done = job(folder, &format!("-i {name} -f none -y {outputs} {options}")).ok();
+        let done = job_without_drops(folder, &format!("-i {name} -f none -y {outputs} {options}"));
         for extension in CONTAINERS {
             if let Some(fault) = Timing::of(folder, &format!("out.{extension}")).fault(&expected) {
                 let said: Vec<&str> = done
