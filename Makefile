@@ -54,15 +54,16 @@ test-host: build $(MODELS)
 	@tools/need $(TEST_PACKAGES)
 	$(CARGO_TEST)
 
+# The recording tests run one at a time, because a job at real-time pace drops frames beside another test.
 test-recordings: build
 	@tools/need $(TEST_PACKAGES)
-	$(CARGO_TEST) --test recordings
+	$(CARGO_TEST) --test recordings -- --test-threads 1
 
 # The same with other versions of ffmpeg beside the system's, which is 5.1 on Debian 12.
 FFMPEG_VERSIONS = 4.4 8
 test-ffmpegs: test-recordings $(FFMPEG_VERSIONS:%=target/ffmpeg-%/bin/ffmpeg)
 	for version in $(FFMPEG_VERSIONS); do \
-		FFMPEG_UNDER_TEST=$(CURDIR)/target/ffmpeg-$$version/bin $(CARGO_TEST) --test recordings || exit; \
+		FFMPEG_UNDER_TEST=$(CURDIR)/target/ffmpeg-$$version/bin $(CARGO_TEST) --test recordings -- --test-threads 1 || exit; \
 	done
 
 target/ffmpeg-%/bin/ffmpeg:
