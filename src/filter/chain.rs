@@ -1,31 +1,15 @@
 //! Chains of filters: one parser for every place where a user names a chain.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::parameter::Definition;
-use super::{Cover, Filter, Loader, blur, definition};
+use super::step::Step;
+use super::{Cover, Loader, blur, definition};
 use crate::error::{Error, Result};
 use crate::frame::{Layout, PixelFormat};
-use crate::plan::{FilterKey, Graph, Picture, Plan, Values};
-
-#[derive(Clone)]
-struct Step {
-    definition: &'static Definition,
-    /// How many filters of the same definition come before it.
-    occurrence: usize,
-    filter: Box<dyn Filter>,
-}
-
-impl Step {
-    fn key(&self) -> FilterKey {
-        FilterKey {
-            name: self.definition.name,
-            occurrence: self.occurrence,
-        }
-    }
-}
+use crate::plan::{Graph, Picture, Plan, Values};
 
 /// Filters, applied from first to last.
 #[derive(Clone, Default)]
@@ -37,24 +21,54 @@ impl Chain {
     pub const DEFAULT: &str = "gray,blur=2";
     pub const MAX_FILTERS: usize = 64;
 
-    fn push(&mut self, definition: &'static Definition, filter: Box<dyn Filter>) {
-        let occurrence = self
-            .steps
-            .iter()
-            .filter(|step| step.definition.name == definition.name)
-            .count();
-        self.steps.push(Step {
-            definition,
-            occurrence,
-            filter,
-        });
+    fn push(&mut self, step: Step) {
+        let is_alike = |earlier: &&Step| earlier.is(step.definition);
+        let occurrence = self.steps.iter().filter(is_alike).count();
+        self.steps.push(Step { occurrence, ..step });
     }
 
-    pub(super) fn load(&mut self, loader: &mut Loader) -> Result<()> {
-        for Step { filter, .. } in &mut self.steps {
-            filter.load(loader).map_err(|error| error.about(&filter))?;
+    pub(super) fn of_steps(steps: impl IntoIterator<Item = Step>) -> Self {
+        let mut chain = Self::default();
+        for step in steps {
+            chain.push(step);
+        }
+        chain
+    }
+
+    pub(super) fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The first filter of that name.
+    pub fn find(&self, name: &str) -> Option<&Step> {
+        self.steps
+            .iter()
+            .find(|step| step.definition.is_called(name))
+    }
+
+    /// A filter that `loaded` has too is taken from there, so its files are not read again and a video plays on.
+    pub(super) fn load(&mut self, loader: &mut Loader, loaded: &Self) -> Result<()> {
+        for step in &mut self.steps {
+            let is_same =
+                |old: &&Step| old.key() == step.key() && old.to_string() == step.to_string();
+            if let Some(old) = loaded.steps.iter().find(is_same) {
+                loader.notes.files.extend_from_slice(&old.files);
+                *step = old.clone();
+                continue;
+            }
+            let earlier_files = loader.notes.files.len();
+            step.filter
+                .load(loader)
+                .map_err(|error| error.about(&step))?;
+            step.files = loader.notes.files[earlier_files..].into();
         }
         Ok(())
+    }
+
+    /// The same chain, for use outside `folder`, where its relative paths start.
+    pub(super) fn with_full_paths(&self, folder: &Path) -> Result<Self> {
+        let steps = self.steps.iter().map(|step| step.with_full_path(folder));
+        Ok(Self::of_steps(steps.collect::<Result<Vec<_>>>()?))
     }
 
     /// The graph's input after this chain.
@@ -159,29 +173,10 @@ impl Chain {
             }
         }
         if steps > 0 && !has_blur {
-            chain.push(
-                &blur::DEFINITION,
-                Box::new(blur::Blur::NONE.stronger(steps)),
-            );
+            let blur = Box::new(blur::Blur::NONE.stronger(steps));
+            chain.push(Step::new(&blur::DEFINITION, blur));
         }
         chain
-    }
-
-    fn parse_filter(&mut self, text: &str) -> Result<()> {
-        let (name, value) = match text.split_once('=') {
-            Some((name, value)) => (name.trim(), Some(value.trim())),
-            None => (text, None),
-        };
-        // What follows a decimal comma may go on with further parameters.
-        let first_word = name.split(':').next().unwrap_or(name);
-        if first_word.trim().parse::<f64>().is_ok() {
-            return Err(Error::usage(format!("'{text}' is not a filter"))
-                .remedy("commas separate filters: write decimals with a point, as in blur=2.5"));
-        }
-        let definition = definition(name)?;
-        let filter = (definition.parse)(value).map_err(|error| error.about(text))?;
-        self.push(definition, filter);
-        Ok(())
     }
 }
 
@@ -208,7 +203,7 @@ impl FromStr for Chain {
         let mut chain = Self::default();
         for part in parts {
             if !part.eq_ignore_ascii_case("none") {
-                chain.parse_filter(part)?;
+                chain.push(Step::parse(part)?);
             }
         }
         Ok(chain)

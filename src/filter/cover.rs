@@ -61,7 +61,7 @@ impl Cover {
         self.room_sigma >= HIDING_SIGMA
     }
 
-    fn hides_person(&self) -> bool {
+    pub fn hides_person(&self) -> bool {
         self.person_sigma >= HIDING_SIGMA
     }
 

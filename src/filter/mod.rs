@@ -8,6 +8,8 @@ mod convolve;
 mod cover;
 mod crop;
 mod denoise;
+mod edit;
+mod effects;
 mod follow;
 mod gray;
 mod kernel;
@@ -19,18 +21,24 @@ mod recipe;
 mod rotate;
 mod scale;
 mod scene_access;
+mod step;
 mod zoom;
 
 use std::fmt::{self, Write};
 
 use crate::error::{Error, Result};
-use crate::frame::Layout;
+use crate::frame::{Layout, Size};
 use crate::plan::{Graph, Picture, Value};
+pub use background::Backdrop;
 pub use chain::Chain;
 pub use cover::Cover;
+pub use edit::{Change, Draft, Tuning};
+pub use effects::{EFFECTS, Effect};
 use parameter::Definition;
+pub use parameter::Number;
 use recipe::Loader;
 pub use recipe::{LoadNotes, Recipe, Resources};
+pub use step::Step;
 
 /// Every filter, in the order of `--help`.
 const DEFINITIONS: &[Definition] = &[
@@ -69,6 +77,22 @@ trait Filter: fmt::Display + CloneFilter + Send + Sync {
 
     /// Fills the slots that `lower` asked for with `Graph::add_values`, for a picture of `layout`.
     fn write_values(&self, _layout: Layout, _values: &mut [Value]) {}
+
+    /// A parameter as it would be written, if the filter uses it. One whose parameters are all numbers needs
+    /// neither this nor `text_with`.
+    fn setting(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// The number that a parameter without a setting has in a picture of `size`.
+    fn implied_number(&self, _name: &str, _size: Size) -> Option<f64> {
+        None
+    }
+
+    /// The filter's text with one parameter changed, if it has that parameter. The value is not checked.
+    fn text_with(&self, _name: &str, _value: &str) -> Option<String> {
+        None
+    }
 
     /// What it hides of the picture.
     fn cover(&self) -> Cover {

@@ -38,10 +38,31 @@ impl Definition {
         })
     }
 
+    /// The range of the parameter that is called `name`, if that is a number.
+    pub fn number(&self, name: &str) -> Option<&Number> {
+        match &self.parameters[self.position(name).ok()?].kind {
+            Kind::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn has_only_numbers(&self) -> bool {
+        let is_number = |parameter: &Parameter| matches!(parameter.kind, Kind::Number(_));
+        self.parameters.iter().all(is_number)
+    }
+
+    /// As `parse_all_numbers`, for a filter that has `COUNT` parameters.
+    pub fn parse_numbers<const COUNT: usize>(&self, text: Option<&str>) -> Result<[f64; COUNT]> {
+        let numbers = self.parse_all_numbers(text)?;
+        Ok(numbers
+            .try_into()
+            .expect("the definition has that many parameters"))
+    }
+
     /// For a filter whose parameters are all numbers: reads `A:name=B`, in which only the first may lack its name.
     /// A parameter that is left out has its default.
-    pub fn parse_numbers<const COUNT: usize>(&self, text: Option<&str>) -> Result<[f64; COUNT]> {
-        let mut given = [None; COUNT];
+    pub fn parse_all_numbers(&self, text: Option<&str>) -> Result<Vec<f64>> {
+        let mut given = vec![None; self.parameters.len()];
         for (place, part) in text.iter().flat_map(|text| text.split(':')).enumerate() {
             let (position, number) = match part.split_once('=') {
                 Some((name, number)) => (self.position(name.trim())?, number),
@@ -57,12 +78,15 @@ impl Definition {
             }
             given[position] = Some(parameter.parse_number(number)?);
         }
-        Ok(std::array::from_fn(|position| {
-            let default = self.parameters[position].number().default;
-            given[position]
-                .or(default)
-                .expect("each of these parameters has a default")
-        }))
+        let or_default = |(given, parameter): (Option<f64>, &Parameter)| {
+            let number = given.or(parameter.number().default);
+            number.expect("each of these parameters has a default")
+        };
+        Ok(given
+            .into_iter()
+            .zip(self.parameters)
+            .map(or_default)
+            .collect())
     }
 
     /// Writes a filter whose only parameter is `number`. The default is left out.

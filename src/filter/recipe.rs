@@ -45,6 +45,19 @@ impl Recipe {
         })
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The text that means the same in a file in `folder`.
+    pub fn text_for(&self, folder: &Path) -> Result<String> {
+        if folder == self.folder {
+            return Ok(self.text.clone());
+        }
+        let chain: Chain = self.text.parse()?;
+        Ok(chain.with_full_paths(&self.folder)?.to_string())
+    }
+
     /// What the chain hides. A text that does not parse never comes into force, so it hides nothing.
     pub fn cover(&self) -> Cover {
         self.text
@@ -77,13 +90,25 @@ impl Recipe {
 
     /// As `load`. `notes` is filled in, also if it fails.
     pub fn load_noting(&self, resources: &Resources, notes: &mut LoadNotes) -> Result<Chain> {
+        self.load_reusing(&Chain::default(), resources, notes)
+    }
+
+    /// As `load_noting`. The filters that `loaded` has too are not loaded again.
+    pub fn load_reusing(
+        &self,
+        loaded: &Chain,
+        resources: &Resources,
+        notes: &mut LoadNotes,
+    ) -> Result<Chain> {
         let mut chain: Chain = self.text.parse()?;
         let mut loader = Loader {
             resources,
             folder: &self.folder,
             notes,
         };
-        chain.load(&mut loader).map_err(|error| self.blame(error))?;
+        chain
+            .load(&mut loader, loaded)
+            .map_err(|error| self.blame(error))?;
         Ok(chain)
     }
 }

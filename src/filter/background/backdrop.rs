@@ -31,6 +31,14 @@ pub fn cover_converter(from: Layout, to: Layout) -> Result<Converter> {
 }
 
 impl Backdrop {
+    pub fn of(picture: Frame) -> Self {
+        Self {
+            original: picture,
+            is_moving: false,
+            fitted: Mutex::new(None),
+        }
+    }
+
     /// Reads the first frame of a file.
     pub fn read(path: PathBuf) -> Result<Self> {
         const REMEDY: &str = "name a picture or a video of up to 8192x8192";
@@ -44,15 +52,13 @@ impl Backdrop {
         let original = frames.next().unwrap_or_else(empty).map_err(advise)?;
         let is_moving = matches!(frames.next(), Some(Ok(_)));
         Ok(Self {
-            original,
             is_moving,
-            fitted: Mutex::new(None),
+            ..Self::of(original)
         })
     }
 
     /// Its middle, scaled to cover a frame of `layout`.
     pub fn covering(&self, layout: Layout) -> Result<Arc<Frame>> {
-        let layout = layout.planar();
         let mut fitted = self.fitted.lock();
         if let Some(frame) = fitted.as_ref().filter(|frame| frame.layout() == layout) {
             return Ok(frame.clone());

@@ -10,9 +10,9 @@ use super::parameter::{Definition, Kind, Number, Parameter};
 use super::scene_access::{ANY_SUBJECT, SceneAccess, split_subject};
 use super::{Cover, Filter, Loader, blur};
 use crate::error::{Error, Result};
-use crate::frame::PixelFormat;
+use crate::frame::{PixelFormat, Size};
 use crate::plan::{Graph, NodeId, Picture, Subject};
-use backdrop::Backdrop;
+pub use backdrop::Backdrop;
 use video::Video;
 
 const BLUR: Parameter = Parameter {
@@ -98,6 +98,11 @@ struct Background {
     room: Room,
     subject: Subject,
     scene: SceneAccess,
+}
+
+fn default_sigma(size: Size) -> f64 {
+    let side = (size.pixels() as f64).sqrt();
+    (side / SIDE_PER_SIGMA).max(LEAST_DEFAULT_SIGMA)
 }
 
 fn parse_colour(text: &str) -> Result<Room> {
@@ -224,8 +229,7 @@ impl Filter for Background {
         let matte = graph.matte(&mut picture, self.scene.new_observer(), self.subject);
         let room = match &self.room {
             Room::Blur { sigma, steps } => {
-                let side = (layout.size.pixels() as f64).sqrt();
-                let sigma = sigma.unwrap_or((side / SIDE_PER_SIGMA).max(LEAST_DEFAULT_SIGMA));
+                let sigma = sigma.unwrap_or(default_sigma(layout.size));
                 let room =
                     graph.blur_room(&picture, matte, sigma * 2f64.powf(f64::from(*steps) / 2.0));
                 // The room keeps its colours, so the person's edge needs no cleaning.
@@ -233,7 +237,7 @@ impl Filter for Background {
             }
             Room::Transparent => return Ok(cut_out(graph, &picture, matte)),
             Room::Image { backdrop, .. } => {
-                let frame = backdrop.as_ref().expect(LOADED).covering(layout)?;
+                let frame = backdrop.as_ref().expect(LOADED).covering(layout.planar())?;
                 graph.constant(&frame)
             }
             Room::Video { video, .. } => {
@@ -248,6 +252,35 @@ impl Filter for Background {
             }),
         };
         Ok(replace(graph, picture, matte, &room))
+    }
+
+    fn setting(&self, name: &str) -> Option<String> {
+        match (name.to_lowercase().as_str(), &self.room) {
+            ("sigma", Room::Blur { sigma, .. }) => sigma.map(|sigma| sigma.to_string()),
+            ("image", Room::Image { file, .. }) | ("video", Room::Video { file, .. }) => {
+                Some(file.clone())
+            }
+            ("color" | "colour", Room::Colour(rgb)) => Some(hexadecimal(*rgb)),
+            _ => None,
+        }
+    }
+
+    fn implied_number(&self, name: &str, size: Size) -> Option<f64> {
+        let is_blur = matches!(self.room, Room::Blur { .. });
+        (is_blur && name.eq_ignore_ascii_case(BLUR.name)).then(|| default_sigma(size))
+    }
+
+    fn text_with(&self, name: &str, value: &str) -> Option<String> {
+        let room = match name.to_lowercase().as_str() {
+            "sigma" => format!("blur:{value}"),
+            kind @ ("image" | "video" | "color" | "colour") => format!("{kind}:{value}"),
+            "subject" => return Some(format!("background={}:subject={value}", self.room)),
+            _ => return None,
+        };
+        Some(match self.subject {
+            Subject::Any => format!("background={room}:{ANY_SUBJECT}"),
+            Subject::People => format!("background={room}"),
+        })
     }
 
     fn needs_alpha(&self) -> bool {
@@ -278,19 +311,28 @@ impl Filter for Background {
     }
 }
 
-impl fmt::Display for Background {
+fn hexadecimal([red, green, blue]: [u8; 3]) -> String {
+    format!("{red:02x}{green:02x}{blue:02x}")
+}
+
+impl fmt::Display for Room {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("background=")?;
-        match &self.room {
-            Room::Blur { sigma: None, .. } => f.write_str("blur"),
-            Room::Blur {
+        match self {
+            Self::Blur { sigma: None, .. } => f.write_str("blur"),
+            Self::Blur {
                 sigma: Some(sigma), ..
             } => write!(f, "blur:{sigma}"),
-            Room::Image { file, .. } => write!(f, "image:{file}"),
-            Room::Video { file, .. } => write!(f, "video:{file}"),
-            Room::Colour([red, green, blue]) => write!(f, "color:{red:02x}{green:02x}{blue:02x}"),
-            Room::Transparent => f.write_str("transparent"),
-        }?;
+            Self::Image { file, .. } => write!(f, "image:{file}"),
+            Self::Video { file, .. } => write!(f, "video:{file}"),
+            Self::Colour(rgb) => write!(f, "color:{}", hexadecimal(*rgb)),
+            Self::Transparent => f.write_str("transparent"),
+        }
+    }
+}
+
+impl fmt::Display for Background {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "background={}", self.room)?;
         if self.subject == Subject::Any {
             write!(f, ":{ANY_SUBJECT}")?;
         }

@@ -153,6 +153,30 @@ impl Kernel {
 }
 
 impl Filter for Kernel {
+    fn setting(&self, name: &str) -> Option<String> {
+        match self.values.iter().find(|(key, _)| key == name) {
+            Some((_, value)) => Some(value.clone()),
+            None => (name == "file").then(|| self.file.clone()),
+        }
+    }
+
+    fn text_with(&self, name: &str, value: &str) -> Option<String> {
+        let mut changed = self.clone();
+        match name.to_lowercase().as_str() {
+            "file" => changed.file = value.into(),
+            "name" => changed.name = Some(value.into()),
+            "format" => {
+                changed.format = None;
+                changed.values.push((name.into(), value.into()));
+            }
+            _ => match changed.values.iter_mut().find(|(key, _)| key == name) {
+                Some((_, old)) => *old = value.into(),
+                None => changed.values.push((name.into(), value.into())),
+            },
+        }
+        Some(changed.to_string())
+    }
+
     fn cover(&self) -> Cover {
         Cover::unknown(format!("kernel={}:{:?}", self.file, self.name))
     }
