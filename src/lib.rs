@@ -59,11 +59,13 @@ mod latency;
 mod model;
 mod os;
 mod pipeline;
+mod pipewire;
 mod plan;
 mod probe;
 mod scene;
 mod sink;
 mod source;
+mod state_file;
 mod user_files;
 mod v4l2;
 

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::os::files;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -53,6 +54,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         fs::create_dir_all(path.with_file_name(""))?;
         let mut file = File::create(&partial)?;
+        files::copy_permissions(path, &partial);
         file.write_all(bytes)?;
         file.sync_data()?;
         fs::rename(&partial, path)

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
-use super::compare;
+use super::{compare, ctl};
 use crate::config::Options;
 use crate::sink::Destination;
-use crate::{bench, control, filter, probe};
+use crate::{bench, filter, probe};
 
 const EXAMPLES: &str = "Examples:
   softlens                                         the camera, gray and blurred, in a window
@@ -49,7 +49,7 @@ pub enum Command {
     /// Try each part of the set-up, and print the command that mends each fault
     Doctor,
     /// Talk to the running instance
-    Ctl(control::client::Options),
+    Ctl(ctl::Options),
     /// Manage the models that find people and faces
     #[command(subcommand)]
     Model(ModelCommand),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::backend::{cpu, opencl};
 use crate::error::Result;
 use crate::source::camera::described::{Device, Mode};
-use crate::source::camera::{self, Kind, Selector};
+use crate::source::camera::{self, Driver, Kind, Selector};
 
 #[derive(Serialize)]
 struct Camera {
@@ -59,6 +59,7 @@ struct VideoNodes {
 struct Listing {
     #[serde(flatten)]
     video: VideoNodes,
+    pipewire_cameras: Vec<Camera>,
     opencl: Vec<Platform>,
     cpu: &'static str,
     /// The back end that `auto` takes.
@@ -159,12 +160,23 @@ fn video_nodes(devices: &[Device]) -> VideoNodes {
     nodes
 }
 
+/// `auto` takes one of these only if V4L2 has no camera.
+fn pipewire_cameras(are_needed: bool) -> Vec<Camera> {
+    let mut nodes = video_nodes(&camera::all_devices(Driver::Pipewire));
+    for camera in &mut nodes.cameras {
+        camera.auto &= are_needed;
+    }
+    nodes.cameras.append(&mut nodes.virtual_cameras);
+    nodes.cameras
+}
+
 fn listing() -> Listing {
     let platforms = opencl::platforms();
     let chosen = opencl::best(&platforms)
         .filter(|device| device.is_gpu())
         .map(|device| device.number);
-    let video = video_nodes(&camera::all_devices());
+    let video = video_nodes(&camera::all_devices(Driver::V4l2));
+    let pipewire_cameras = pipewire_cameras(video.no_camera.is_some());
     let mut tested_platforms = Vec::new();
     for platform in platforms {
         let mut devices = Vec::new();
@@ -181,6 +193,7 @@ fn listing() -> Listing {
     }
     Listing {
         video,
+        pipewire_cameras,
         opencl: tested_platforms,
         cpu: cpu::instruction_sets()[0].name,
         auto: if chosen.is_some() { "opencl" } else { "cpu" },
@@ -277,6 +290,7 @@ fn write_device(out: &mut String, tested: &TestedDevice) -> std::fmt::Result {
 fn text(listing: &Listing) -> Result<String, std::fmt::Error> {
     let mut out = String::new();
     write_video_nodes(&mut out, &listing.video)?;
+    write_cameras(&mut out, "PipeWire cameras", &listing.pipewire_cameras)?;
     writeln!(
         out,
         "OpenCL platforms:{}",

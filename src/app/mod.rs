@@ -3,6 +3,7 @@
 mod cli;
 mod compare;
 mod console;
+mod ctl;
 mod devices;
 mod doctor;
 mod events;
@@ -24,7 +25,7 @@ use crate::latency::Figures;
 use crate::os::signals;
 use crate::pipeline::Task;
 use crate::sink::Protected;
-use crate::{bench, control, probe};
+use crate::{bench, probe};
 use cli::{Cli, Command, ModelCommand};
 
 const SUCCESS: u8 = 0;
@@ -32,11 +33,15 @@ const FAILURE: u8 = 1;
 
 /// Writes what a command was asked for to standard output. A reader that has left is no error.
 fn print(text: impl std::fmt::Display) -> Result<()> {
+    print_if_read(text).map(drop)
+}
+
+/// As `print`, and gives false if the reader has left.
+fn print_if_read(text: impl std::fmt::Display) -> Result<bool> {
     match writeln!(crate::sink::private_stdout()?, "{text}") {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Error::io("write standard output", error))
-        }
-        _ => Ok(()),
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(Error::io("write standard output", error)),
     }
 }
 
@@ -73,11 +78,7 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
                 return Ok(FAILURE);
             }
         }
-        Command::Ctl(options) => {
-            if let Some(text) = control::client::run(options)? {
-                print(text)?;
-            }
-        }
+        Command::Ctl(options) => ctl::run(options)?,
         Command::Model(ModelCommand::Fetch) => {
             print(crate::model::Store::fetch()?.display())?;
         }

@@ -71,6 +71,7 @@ impl Progress {
         let state = match self.shared.input_state() {
             _ if self.is_stalled => "stalled".into(),
             InputState::Idle => "the camera is off".into(),
+            InputState::Paused => "paused".into(),
             InputState::Waiting => "waiting for the camera".into(),
             InputState::Starting | InputState::Running => self.shared.ledger.status(0),
         };

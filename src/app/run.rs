@@ -14,7 +14,7 @@ use super::summary;
 use super::supervisor::Supervisor;
 use crate::backend::Accelerator;
 use crate::config::Settings;
-use crate::control::{Controller, Listener, Start};
+use crate::control::{Controlled, Controller, Listener, Pause, Start};
 use crate::error::Result;
 use crate::latency::{Figures, Ledger, Run};
 use crate::model::face_model_beside;
@@ -35,8 +35,9 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
 
     let listener = listen(&settings)?;
     let socket = listener.as_ref().map(|listener| listener.path.as_path());
+    let service = socket.filter(|_| settings.daemon);
     let accelerator = Accelerator::new(settings.backend.device.clone());
-    let start = Start::load(&settings, socket, &accelerator)?;
+    let start = Start::load(&settings, service, &accelerator)?;
     let planner = Arc::new(Planner::new(start.chain.clone(), start.configured.clone()));
     let outputs = prepare_outputs(&settings, &start, planner.clone(), to_supervisor.clone())?;
 
@@ -47,9 +48,16 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
     };
     let ledger = Ledger::new(run, &settings.records);
     let report_end = to_supervisor.clone();
-    let shared = Shared::new(ledger, move |ended| {
+    let roles = outputs.iter().map(|output| output.role).collect();
+    let shared = Shared::new(ledger, roles, start.camera(), move |ended| {
         let _ = report_end.send(Event::Ended(ended));
     });
+
+    let pause = Pause::restore(service, settings.feed.timing.is_live(), shared.clone());
+    let list_readers = outputs
+        .iter()
+        .filter_map(|output| output.readers.clone())
+        .collect();
 
     signals.leave_stopping_to_supervisor();
     let parts = Parts {
@@ -64,14 +72,15 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
     let quit = move || {
         let _ = to_supervisor.send(Event::QUIT);
     };
-    let controller = Controller::new(
-        start,
-        flags,
-        &settings,
-        planner.clone(),
-        shared.clone(),
-        quit,
-    );
+    let controlled = Controlled {
+        planner: planner.clone(),
+        shared: shared.clone(),
+        pause,
+        list_readers,
+        has_socket: listener.is_some(),
+        quit: Box::new(quit),
+    };
+    let controller = Controller::new(start, flags, &settings, controlled);
     if let Some(listener) = &listener {
         listener.serve(&controller);
     }
@@ -118,6 +127,7 @@ fn prepare_outputs(
         may_hide: settings.is_controlled() || start.chain.cover().hides_anything(),
         protected,
         camera,
+        has_tried_pipewire: false,
         requests: Arc::new(move |request| {
             let _ = to_supervisor.send(request.into());
         }),
@@ -125,7 +135,7 @@ fn prepare_outputs(
     };
     let mut outputs = Vec::new();
     for destination in &settings.outputs {
-        outputs.push(destination.prepare(&mut setup)?);
+        outputs.extend(destination.prepare(&mut setup)?);
     }
     Ok(outputs)
 }

@@ -36,7 +36,7 @@ pub fn conclude(settings: &Settings, shared: &Shared, status: u8) -> Result<u8> 
             Error::new("every frame was damaged").remedy("check the input with another player")
         );
     }
-    let (_, total_ms) = &report.first.latency_ms[0];
+    let total_ms = report.first.latency_ms.total;
     let p99_ms = (frames.delivered > 0).then_some(total_ms.p99);
     Ok(judge_latency(p99_ms, settings.max_latency_ms))
 }

@@ -16,7 +16,7 @@ use crate::control::Controller;
 use crate::error::{Error, Result};
 use crate::os::signals;
 use crate::pipeline::{Planner, Shared, Thread, Timing, Viewer};
-use crate::sink::Destination;
+use crate::sink::Role;
 
 const TICK_PERIOD: Duration = Duration::from_millis(250);
 /// Whoever starts a service waits for it, so its readiness is checked more often.
@@ -51,7 +51,7 @@ impl<'a> Supervisor<'a> {
         planner: Arc<Planner>,
     ) -> Self {
         let mut running = vec![Thread::Capture, Thread::Filter];
-        running.extend((0..settings.outputs.len()).map(Thread::Output));
+        running.extend((0..shared.roles.len()).map(Thread::Output));
         Self {
             service: Service::new(settings.daemon),
             progress: Progress::new(settings, shared.clone()),
@@ -81,6 +81,7 @@ impl<'a> Supervisor<'a> {
                 Err(_) => tick_at = self.tick(),
             }
         }
+        self.controller.flush();
         self.status
     }
 
@@ -116,7 +117,7 @@ impl<'a> Supervisor<'a> {
     fn tick(&mut self) -> Instant {
         self.progress
             .update(self.is_running(Thread::Capture), STALL_TIME);
-        let are_outputs_open = self.shared.opened_outputs() == self.settings.outputs.len();
+        let are_outputs_open = self.shared.opened_outputs() == self.shared.roles.len();
         self.service.tick(are_outputs_open);
         let period = if self.service.is_starting() {
             STARTING_TICK_PERIOD
@@ -139,10 +140,10 @@ impl<'a> Supervisor<'a> {
 
     fn window(&self) -> Option<Thread> {
         let index = self
-            .settings
-            .outputs
+            .shared
+            .roles
             .iter()
-            .position(|output| *output == Destination::Window)?;
+            .position(|&role| role == Role::Display)?;
         Some(Thread::Output(index))
     }
 

@@ -7,8 +7,9 @@ use crate::error::{Error, Result};
 use crate::filter::{Chain, Recipe};
 
 const CALL_PRESET: &str = "call";
+const DEFAULT_PRESET: &str = "default";
 const BUILT_IN_PRESETS: [(&str, &str); 3] = [
-    ("default", Chain::DEFAULT),
+    (DEFAULT_PRESET, Chain::DEFAULT),
     (CALL_PRESET, "background=blur"),
     // `denoise` looks first, so all four share its look. `follow` enlarges a room that is already hidden.
     ("studio", "denoise,light,background=blur,follow"),
@@ -61,10 +62,24 @@ impl ChainSettings {
         Ok(recipe)
     }
 
+    /// The presets to offer, in alphabetical order. The built-in `default` shows the room, so a call is never
+    /// stepped through it.
+    pub fn preset_names(&self, audience: Audience) -> Vec<String> {
+        let mut names = BTreeSet::from(BUILT_IN_PRESETS.map(|(name, _)| name));
+        if audience == Audience::Call {
+            names.remove(DEFAULT_PRESET);
+        }
+        names.extend(self.presets.keys().map(String::as_str));
+        names.into_iter().map(String::from).collect()
+    }
+
     fn unknown_preset(&self, name: &str) -> Error {
-        let mut known: BTreeSet<&str> = self.presets.keys().map(String::as_str).collect();
-        known.extend(BUILT_IN_PRESETS.map(|(name, _)| name));
-        Error::unknown("preset", name, &Vec::from_iter(known))
+        let known = self.preset_names(Audience::User);
+        Error::unknown(
+            "preset",
+            name,
+            &Vec::from_iter(known.iter().map(String::as_str)),
+        )
     }
 
     /// Whether `recipe` is a preset that the config file does not define.

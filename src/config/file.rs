@@ -13,6 +13,8 @@ use super::Options;
 use crate::error::{Error, Result};
 use crate::filter::Recipe;
 use crate::sink::Destination;
+use crate::source::camera::ControlValues;
+use crate::source::camera::described::control_name;
 use crate::user_files;
 
 /// How much of a malformed line an error quotes.
@@ -40,6 +42,8 @@ pub struct Config {
     pub filter: Option<Recipe>,
     /// By their names in lower case.
     pub presets: BTreeMap<String, Recipe>,
+    /// The `[camera]` table.
+    pub camera: ControlValues,
     pub text: String,
 }
 
@@ -235,10 +239,44 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Only the camera can tell whether it has these controls, and what they take.
+    fn add_camera_controls(&mut self, key: &Key, value: &DeValue) -> Result<()> {
+        let Some(table) = value.as_table() else {
+            let error = Error::usage("camera is a table of the camera's controls");
+            return Err(self.blame(
+                key,
+                error.remedy("to choose a camera, write input = \"camera:NAME\""),
+            ));
+        };
+        for (name, value) in table {
+            if find_key(&self.keys, name.get_ref()).is_some() {
+                let error = Error::usage(format!(
+                    "{name} is a setting, but stands among the camera's controls"
+                ));
+                return Err(self.blame(name, error.remedy("move it above [camera]")));
+            }
+            let text = match value.get_ref() {
+                DeValue::Boolean(is_on) => is_on.to_string(),
+                other => {
+                    text_of(other).map_err(|error| self.blame(name, error.about(name.get_ref())))?
+                }
+            };
+            if self
+                .config
+                .camera
+                .insert(control_name(name.get_ref()), text)
+                .is_some()
+            {
+                return Err(self.set_twice(name));
+            }
+        }
+        Ok(())
+    }
+
     fn add_setting(&mut self, key: &Key, value: &DeValue) -> Result<()> {
         let Some(known) = find_key(&self.keys, key.get_ref()) else {
             let mut names: Vec<&str> = self.keys.iter().map(|known| known.name.as_str()).collect();
-            names.push("presets");
+            names.extend(["presets", "camera"]);
             return Err(self.blame(key, Error::unknown("key", key.get_ref(), &names)));
         };
         let flags = flags_for(known, value, &self.folder)
@@ -289,6 +327,8 @@ impl Config {
         for (key, value) in document.get_ref() {
             if key.get_ref().eq_ignore_ascii_case("presets") {
                 reader.add_presets(key, value.get_ref())?;
+            } else if key.get_ref().eq_ignore_ascii_case("camera") {
+                reader.add_camera_controls(key, value.get_ref())?;
             } else {
                 reader.add_setting(key, value.get_ref())?;
             }
@@ -372,6 +412,9 @@ mod tests {
             ("fps = 1\nFPS = 2", "twice"),
             ("fps\u{a0}= 1", r"fps\u{a0}= 1"),
             ("[presets]\n\nsoft = 'blr'", "line 3: soft: unknown filter"),
+            ("camera = 0", "to choose a camera"),
+            ("[camera]\nfps = 5", "line 2: fps is a setting"),
+            ("[camera]\ngain = 1\nGain = 2", "twice"),
             ("[presets]\nfilter = 'blur'", "line 2: filter is a setting"),
         ] {
             let error = parse(text).unwrap_err().to_string();

@@ -4,6 +4,7 @@ mod chains;
 mod file;
 mod merge;
 mod options;
+mod save;
 mod settings;
 
 #[cfg(test)]
@@ -14,4 +15,5 @@ pub use file::Config;
 pub use file::FileSetting;
 pub use merge::default_socket;
 pub use options::{BackendOptions, Options};
+pub use save::{TEMPLATE, save};
 pub use settings::Settings;

@@ -11,7 +11,7 @@ use crate::source::camera::Driver;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct Options {
-    /// /dev/videoN, camera:N, camera:NAME, pattern, a file or - [default: the first camera]
+    /// /dev/videoN, camera:N, camera:NAME, pipewire[:NAME], pattern, a file or - [default: the first camera]
     #[arg(short, long, allow_hyphen_values = true)]
     pub input: Option<OsString>,
 
@@ -24,7 +24,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME", conflicts_with = "filter")]
     pub preset: Option<String>,
 
-    /// window, virtual, /dev/videoN, null, - (Y4M), raw:-, or a .y4m, .yuv, .png, .mp4, .mkv, .webm, .mov or .avi file;
+    /// window, virtual, pipewire, /dev/videoN, null, - (Y4M), raw:-, or a .y4m, .yuv, .png, .mp4, .mkv, .webm, .mov or .avi file;
     /// may be repeated [default: window]
     #[arg(short, long, allow_hyphen_values = true)]
     pub output: Vec<OsString>,

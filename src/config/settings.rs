@@ -14,7 +14,7 @@ use crate::frame::{PixelFormat, Rate};
 use crate::latency::Files;
 use crate::pipeline::{Feed, Timing};
 use crate::sink::{self, Destination};
-use crate::source::camera::{self, Selector};
+use crate::source::camera::{self, ControlValues, Selector};
 use crate::source::{Input, Wanted};
 
 /// How long the pattern runs when nobody can see it.
@@ -25,6 +25,7 @@ pub struct Settings {
     pub chains: ChainSettings,
     pub audience: Audience,
     pub model: Option<PathBuf>,
+    pub camera_controls: ControlValues,
     pub daemon: bool,
     pub socket: Option<PathBuf>,
     /// The keys of the config file that a reload cannot change, with their values.
@@ -84,6 +85,16 @@ fn parse_outputs(names: &[OsString]) -> Result<Vec<Destination>> {
     if windows.count() > 1 {
         return Err(Error::usage("there can be only one window"));
     }
+    let may_use_pipewire = |output: &&Destination| {
+        matches!(output, Destination::PipeWire | Destination::Virtual(None))
+    };
+    if outputs.contains(&Destination::PipeWire)
+        && outputs.iter().filter(may_use_pipewire).count() > 1
+    {
+        return Err(
+            Error::usage("there can be only one PipeWire camera").remedy("-o virtual includes it")
+        );
+    }
     Ok(outputs)
 }
 
@@ -92,14 +103,11 @@ fn can_be_read_again(input: &Input) -> bool {
     *input != Input::Stdin && input.metadata().is_none_or(|file| file.is_file())
 }
 
-fn is_virtual(output: &Destination) -> bool {
-    matches!(output, Destination::Virtual(_))
-}
-
 /// Whether there is a virtual camera, and every output has to wait for a reader.
 fn starts_unwatched(outputs: &[Destination]) -> bool {
-    let waits_for_reader = |output: &Destination| is_virtual(output) || output.fifo().is_some();
-    outputs.iter().any(is_virtual) && outputs.iter().all(waits_for_reader)
+    let waits_for_reader =
+        |output: &Destination| output.is_virtual_camera() || output.fifo().is_some();
+    outputs.iter().any(Destination::is_virtual_camera) && outputs.iter().all(waits_for_reader)
 }
 
 impl Settings {
@@ -142,7 +150,7 @@ impl Settings {
             return Err(Error::usage(format!("--loop cannot read {input} again"))
                 .remedy("name a file with -i"));
         }
-        let is_for_calls = options.daemon || outputs.iter().any(is_virtual);
+        let is_for_calls = options.daemon || outputs.iter().any(Destination::is_virtual_camera);
         let audience = if is_for_calls {
             Audience::Call
         } else {
@@ -178,6 +186,7 @@ impl Settings {
             chains,
             audience,
             model: options.model,
+            camera_controls: config.camera,
             daemon: options.daemon,
             socket: options.socket,
             fixed,

@@ -1,19 +1,27 @@
-//! Changing a run while it goes on: the socket, `softlens ctl`, and reloads.
+//! Changing a run while it goes on: the socket, its clients, and reloads.
 
+mod camera;
 mod choice;
-pub mod client;
+mod client;
 mod controller;
+mod deferred;
+mod pause;
 pub mod protocol;
 mod rehearsal;
 mod reloader;
+mod saver;
 mod server;
 mod snapshot;
 mod socket;
 mod start;
-mod state_file;
+mod status;
+mod subscription;
 mod switcher;
 mod watcher;
 
-pub use controller::Controller;
+pub use client::{Client, Subscription};
+pub use controller::{Controlled, Controller};
+pub use pause::Pause;
 pub use socket::Listener;
 pub use start::Start;
+pub use status::{Activity, State};

@@ -8,6 +8,7 @@ use std::thread;
 use log::{error, info, warn};
 use parking_lot::Mutex;
 
+use super::camera::Camera;
 use super::switcher::{Switcher, Warnings};
 use super::watcher::Watcher;
 use crate::config::{FileSetting, Settings};
@@ -20,6 +21,7 @@ pub struct Reloader {
     /// The config file's keys that a reload cannot change, as they were at the start.
     fixed: Vec<FileSetting>,
     switcher: Arc<Switcher>,
+    camera: Option<Arc<Camera>>,
     /// Held during a reload.
     turn: Mutex<()>,
     last_error: Mutex<Option<Error>>,
@@ -31,12 +33,14 @@ impl Reloader {
         flags: &[OsString],
         settings: &Settings,
         switcher: Arc<Switcher>,
+        camera: Option<Arc<Camera>>,
         watcher: Option<Arc<Watcher>>,
     ) -> Arc<Self> {
         let reloader = Arc::new(Self {
             flags: flags.into(),
             fixed: settings.fixed.clone(),
             switcher,
+            camera,
             turn: Mutex::new(()),
             last_error: Mutex::new(None),
         });
@@ -83,6 +87,9 @@ impl Reloader {
     fn read_again(&self) -> Result<Warnings> {
         let settings = Settings::load(&self.flags)?;
         let mut warnings = self.switcher.reload(&settings.chains)?;
+        if let Some(camera) = &self.camera {
+            camera.reconfigure(&settings.camera_controls);
+        }
 
         let changed = changed_keys(&self.fixed, &settings.fixed);
         if !changed.is_empty() {

@@ -32,6 +32,10 @@ impl Snapshots {
 
     /// The next filtered frame, as a PNG file. A camera that is off is switched on for it.
     pub fn take(&self) -> Result<Vec<u8>> {
+        if self.shared.is_paused() {
+            return Err(Error::new("there is no picture during a pause")
+                .remedy("go on with: softlens ctl resume"));
+        }
         let _turn = self.turn.lock();
         let (sender, frames) = crossbeam_channel::bounded(1);
         self.planner

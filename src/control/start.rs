@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use log::{error, info, warn};
 
-use super::choice::{Choice, FULL_COVER, Recalled};
+use super::camera::Camera;
+use super::choice::{Choice, FULL_COVER, Recalled, Remembered};
 use super::rehearsal::Rehearsal;
-use super::state_file::StateFile;
 use crate::backend::Accelerator;
 use crate::config::Settings;
 use crate::error::Result;
 use crate::filter::{Chain, LoadNotes, Resources};
 use crate::model::Store;
 use crate::sink::Destination;
+use crate::source::camera::Handle;
+use crate::state_file::StateFile;
 
 /// The first chain, and what later changes of chain go on from.
 pub struct Start {
@@ -23,12 +25,13 @@ pub struct Start {
     /// The files that the chain was loaded from.
     pub files: Vec<PathBuf>,
     pub(super) choice: Choice,
-    pub(super) state_file: Option<StateFile>,
+    pub(super) state_file: Option<StateFile<Remembered>>,
+    pub(super) camera: Option<Arc<Camera>>,
     pub(super) resources: Resources,
     pub(super) rehearsal: Rehearsal,
 }
 
-fn recall(state_file: &StateFile) -> Recalled {
+fn recall(state_file: &StateFile<Remembered>) -> Recalled {
     match state_file.read() {
         Ok(None) => Recalled::Nothing,
         Ok(Some(remembered)) => Recalled::Found(remembered),
@@ -43,9 +46,14 @@ fn recall(state_file: &StateFile) -> Recalled {
 }
 
 impl Start {
+    pub fn camera(&self) -> Option<Arc<Handle>> {
+        Some(self.camera.as_ref()?.handle.clone())
+    }
+
+    /// `service` is the socket of a run that is one.
     pub fn load(
         settings: &Settings,
-        socket: Option<&Path>,
+        service: Option<&Path>,
         accelerator: &Accelerator,
     ) -> Result<Self> {
         // A picture in the window is filtered once, so it has to wait for the model.
@@ -58,7 +66,7 @@ impl Start {
             compiler: Arc::new(accelerator.clone()),
             model,
         };
-        let state_file = socket.filter(|_| settings.daemon).map(StateFile::new);
+        let state_file = service.map(|socket| StateFile::of_service("chain", socket));
         let recalled = state_file.as_ref().map_or(Recalled::Nothing, recall);
         let choice = Choice::at_start(settings.chains.clone(), settings.audience, recalled)?;
 
@@ -95,6 +103,7 @@ impl Start {
             files: notes.files,
             choice,
             state_file,
+            camera: Camera::of_run(settings, service),
             resources,
             rehearsal,
         })

@@ -1,21 +1,23 @@
 //! Puts a chosen chain in force. It is loaded and tried on the calling thread, off the frame path.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use log::{info, warn};
 use parking_lot::Mutex;
 
-use super::choice::Choice;
+use super::choice::{Choice, Remembered};
+use super::deferred::Deferred;
 use super::rehearsal::Rehearsal;
 use super::start::Start;
-use super::state_file::StateFile;
 use super::watcher::Watcher;
 
 use crate::config::ChainSettings;
 use crate::error::{Error, Result};
-use crate::filter::{Chain, LoadNotes, Recipe, Resources};
+use crate::filter::{Chain, Draft, LoadNotes, Recipe, Resources, Tuning};
+use crate::frame::Size;
 use crate::pipeline::Planner;
+use crate::state_file::StateFile;
 
 /// What the user should know of a change that was made.
 pub type Warnings = Vec<String>;
@@ -28,6 +30,21 @@ struct State {
     last_asked: u64,
     /// The number of the latest change that chose a chain. No earlier one may undo it.
     last_chosen: u64,
+    /// How many chains have been put in force.
+    generation: u64,
+    /// The latest edit, which knows the filters that were switched off.
+    draft: Draft,
+    /// The latest preset that was in force. `next` goes on from it, also after an edit.
+    last_preset: Option<String>,
+}
+
+/// How a change is made known.
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    /// It is logged and stored at once.
+    Single,
+    /// It may be one of many from a slider or a held key, of which only the last is logged and stored.
+    Repeated,
 }
 
 /// A chain that is ready to be put in force.
@@ -39,7 +56,10 @@ struct Loaded {
 pub struct Switcher {
     /// It is not locked while a chain loads, so that a slow kernel never keeps a room uncovered.
     state: Mutex<State>,
-    state_file: Option<StateFile>,
+    /// Held during an edit, so that each starts from the result of the one before.
+    editing: Mutex<()>,
+    state_file: Option<StateFile<Remembered>>,
+    storing: Deferred,
     /// Notices saves of the chain's files. A job on a file has none.
     watcher: Option<Arc<Watcher>>,
     resources: Resources,
@@ -53,14 +73,19 @@ impl Switcher {
             watcher.watch(&start.files);
         }
         let state = State {
+            last_preset: start.choice.in_force().preset.clone(),
             choice: start.choice,
             files: start.files,
             last_asked: 0,
             last_chosen: 0,
+            generation: 0,
+            draft: Draft::default(),
         };
         Self {
             state: Mutex::new(state),
+            editing: Mutex::new(()),
             state_file: start.state_file,
+            storing: Deferred::new(),
             watcher,
             resources: start.resources,
             rehearsal: start.rehearsal,
@@ -82,10 +107,42 @@ impl Switcher {
         state.choice.preset(name)
     }
 
+    /// The presets to offer, and the one that is in force.
+    pub fn presets(&self) -> (Vec<String>, Option<String>) {
+        let text = self.chain().to_string();
+        let state = self.state.lock();
+        let names = state.choice.preset_names();
+        let is_in_force = |name: &&String| {
+            state
+                .choice
+                .preset(name)
+                .is_ok_and(|preset| preset.text == text)
+        };
+        // Of two presets with the same chain, the one that was chosen counts.
+        let in_force = state
+            .last_preset
+            .iter()
+            .chain(&names)
+            .find(is_in_force)
+            .cloned();
+        (names, in_force)
+    }
+
+    pub fn recipe_in_force(&self) -> Result<Recipe> {
+        let state = self.state.lock();
+        let chosen = state.choice.in_force();
+        let text = self.chain().to_string();
+        if text == chosen.text {
+            return Ok(chosen.clone());
+        }
+        // The chosen chain did not load at the start, and a blur stands in for it.
+        Recipe::written(&text, chosen.folder(), None)
+    }
+
     /// Applies a chain. A later change wins. On failure nothing changes.
     pub fn set(&self, recipe: &Recipe) -> Result<Warnings> {
         let number = self.next_number();
-        let loaded = self.load(recipe)?;
+        let loaded = self.load(recipe, &Chain::default())?;
 
         let mut state = self.state.lock();
         if state.last_chosen > number {
@@ -93,11 +150,81 @@ impl Switcher {
                 "another chain was set while this one was loading",
             ));
         }
-        let choice = state.choice.after_set(recipe.clone());
-        let mut warnings = self.put_in_force(&mut state, choice, loaded)?;
+        let warnings = self.choose(&mut state, recipe, loaded, Pace::Single)?;
         state.last_chosen = number;
-        info!("the chain is now {}", recipe.text);
+        state.draft = Draft::default();
+        Ok(warnings)
+    }
 
+    pub fn next_preset(&self) -> Result<Warnings> {
+        let _turn = self.editing.lock();
+        let (names, in_force) = self.presets();
+        let current = in_force.or(self.state.lock().last_preset.clone());
+        let later = names.iter().find(|&name| Some(name) > current.as_ref());
+        self.set(&self.preset(later.unwrap_or(&names[0]))?)
+    }
+
+    pub fn tune(&self, tuning: &Tuning) -> Result<Warnings> {
+        let size = self
+            .planner
+            .input()
+            .map_or(Size::DEFAULT, |layout| layout.size);
+        self.edit(Pace::Repeated, |draft, folder| {
+            draft.tune(tuning, folder, size)
+        })
+    }
+
+    pub fn switch(&self, filter: &str, to_on: Option<bool>) -> Result<Warnings> {
+        self.edit(Pace::Single, |draft, _| draft.switch(filter, to_on))
+    }
+
+    /// Changes the chain in force. `change` also gets the folder at which its relative paths start.
+    fn edit(
+        &self,
+        pace: Pace,
+        change: impl Fn(&mut Draft, &Path) -> Result<()>,
+    ) -> Result<Warnings> {
+        let _turn = self.editing.lock();
+        loop {
+            let number = self.next_number();
+            let state = self.state.lock();
+            let generation = state.generation;
+            let old = self.chain();
+            let mut draft = state.draft.clone();
+            let folder = state.choice.in_force().folder().to_owned();
+            drop(state);
+
+            if draft.text() != old.to_string() {
+                draft = Draft::of(&old);
+            }
+            change(&mut draft, &folder)?;
+            let recipe = Recipe::written(&draft.text(), &folder, None)?;
+            let loaded = self.load(&recipe, &old)?;
+
+            let mut state = self.state.lock();
+            // If another chain has come meanwhile, the edit is made again on that one.
+            if state.generation == generation {
+                let warnings = self.choose(&mut state, &recipe, loaded, pace)?;
+                state.last_chosen = number;
+                state.draft = draft;
+                return Ok(warnings);
+            }
+        }
+    }
+
+    /// Puts a chain in force that the user has chosen over the configured one.
+    fn choose(
+        &self,
+        state: &mut State,
+        recipe: &Recipe,
+        loaded: Loaded,
+        pace: Pace,
+    ) -> Result<Warnings> {
+        let choice = state.choice.after_set(recipe.clone());
+        let mut warnings = self.put_in_force(state, choice, loaded, pace)?;
+        if pace == Pace::Single {
+            log_chain(&recipe.text);
+        }
         let configured = state.choice.configured();
         if self.state_file.is_some() && configured.is_safer_than(recipe) {
             warnings.push(format!(
@@ -118,7 +245,7 @@ impl Switcher {
 
         let choice = before.after_reload(settings.clone())?;
         let is_another_chain = choice.in_force().text != before.in_force().text;
-        let loaded = self.load(choice.in_force())?;
+        let loaded = self.load(choice.in_force(), &Chain::default())?;
 
         let mut state = self.state.lock();
         let has_missed_a_set = state.last_chosen != chosen_before;
@@ -128,7 +255,7 @@ impl Switcher {
             return Ok(Vec::from_iter(self.remember(&state.choice)));
         }
 
-        let warnings = self.put_in_force(&mut state, choice, loaded)?;
+        let warnings = self.put_in_force(&mut state, choice, loaded, Pace::Single)?;
         if is_another_chain {
             state.last_chosen = number;
         }
@@ -141,9 +268,10 @@ impl Switcher {
         state.last_asked
     }
 
-    fn load(&self, recipe: &Recipe) -> Result<Loaded> {
+    /// The filters that `reused` has too are not loaded again.
+    fn load(&self, recipe: &Recipe, reused: &Chain) -> Result<Loaded> {
         let mut notes = LoadNotes::default();
-        match self.load_and_rehearse(recipe, &mut notes) {
+        match self.load_and_rehearse(recipe, reused, &mut notes) {
             Ok(chain) => Ok(Loaded { chain, notes }),
             Err(error) => {
                 // A save of one of its files may mend the chain, so they are watched with those in force.
@@ -155,8 +283,13 @@ impl Switcher {
         }
     }
 
-    fn load_and_rehearse(&self, recipe: &Recipe, notes: &mut LoadNotes) -> Result<Chain> {
-        let chain = recipe.load_noting(&self.resources, notes)?;
+    fn load_and_rehearse(
+        &self,
+        recipe: &Recipe,
+        reused: &Chain,
+        notes: &mut LoadNotes,
+    ) -> Result<Chain> {
+        let chain = recipe.load_reusing(reused, &self.resources, notes)?;
         self.rehearsal
             .run(&chain, &self.planner)
             .map_err(|error| recipe.blame(error))?;
@@ -164,10 +297,18 @@ impl Switcher {
     }
 
     /// Makes `choice` the state, and gives the planner its chain.
-    fn put_in_force(&self, state: &mut State, choice: Choice, loaded: Loaded) -> Result<Warnings> {
+    fn put_in_force(
+        &self,
+        state: &mut State,
+        choice: Choice,
+        loaded: Loaded,
+        pace: Pace,
+    ) -> Result<Warnings> {
         let old = self.chain();
         let new = loaded.chain;
-        let uncovering = uncovering(&old, &new);
+        // The step at which something is covered or uncovered must not be missed, nor lost in a crash.
+        let is_minor = pace == Pace::Repeated && what_is_hidden(&old) == what_is_hidden(&new);
+        let uncovering = uncovering(&old, &new).filter(|_| !is_minor);
         let configured = choice.configured().text.parse()?;
         let changed = self.planner.change(|request| {
             if old.to_string() != new.to_string() {
@@ -178,12 +319,20 @@ impl Switcher {
         });
         changed.map_err(|error| choice.in_force().blame(error))?;
 
+        state.generation += 1;
+        if let Some(preset) = &choice.in_force().preset {
+            state.last_preset = Some(preset.clone());
+        }
         state.choice = choice;
         state.files = loaded.notes.files;
         self.watch(&state.files);
         let mut warnings = loaded.notes.warnings;
         warnings.extend(uncovering);
-        warnings.extend(self.remember(&state.choice));
+        if is_minor {
+            self.remember_later(&state.choice);
+        } else {
+            warnings.extend(self.remember(&state.choice));
+        }
         for warning in &warnings {
             warn!("{warning}");
         }
@@ -192,11 +341,23 @@ impl Switcher {
 
     /// Gives a warning if the choice cannot be stored.
     fn remember(&self, choice: &Choice) -> Option<String> {
-        let state_file = self.state_file.as_ref()?;
-        let error = state_file.write(choice.to_remember()).err()?;
-        Some(format!(
-            "this chain cannot be remembered, so a restart will not keep it: {error}"
-        ))
+        self.storing.cancel();
+        store(self.state_file.as_ref()?, choice)
+    }
+
+    fn remember_later(&self, choice: &Choice) {
+        let state_file = self.state_file.clone();
+        let choice = choice.clone();
+        self.storing.schedule(move || {
+            log_chain(&choice.in_force().text);
+            if let Some(warning) = state_file.and_then(|file| store(&file, &choice)) {
+                warn!("{warning}");
+            }
+        });
+    }
+
+    pub fn flush(&self) {
+        self.storing.flush();
     }
 
     fn watch(&self, files: &[PathBuf]) {
@@ -204,6 +365,24 @@ impl Switcher {
             watcher.watch(files);
         }
     }
+}
+
+fn log_chain(text: &str) {
+    info!("the chain is now {text}");
+}
+
+/// Gives a warning if that fails.
+fn store(state_file: &StateFile<Remembered>, choice: &Choice) -> Option<String> {
+    let error = state_file.write(choice.to_remember().as_ref()).err()?;
+    Some(format!(
+        "this chain cannot be remembered, so a restart will not keep it: {error}"
+    ))
+}
+
+/// Whether the room is, and whether the person is.
+fn what_is_hidden(chain: &Chain) -> [bool; 2] {
+    let cover = chain.cover();
+    [cover.hides_room(), cover.hides_person()]
 }
 
 /// A warning if `new` shows what `old` hid.

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 const HIGH_DEFINITION_ROWS: usize = 720;
 
 /// Which sample values stand for black and white.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Range {
     /// Luma 16 to 235, chroma 16 to 240.
     Limited,
@@ -48,7 +48,7 @@ impl FromStr for Range {
 }
 
 /// The weights that relate YUV to RGB.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Matrix {
     /// For standard definition, and most webcams.
     Bt601,
@@ -98,7 +98,7 @@ impl Matrix {
 }
 
 /// Where a subsampled chroma sample lies among its luma pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Siting {
     Centre,
     Left,

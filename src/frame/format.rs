@@ -13,7 +13,7 @@ pub enum Model {
 }
 
 /// How 8-bit samples lie in memory. The names are ffmpeg's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum PixelFormat {
     /// One plane of brightness.

@@ -8,7 +8,7 @@ const NEUTRAL_CHROMA: f64 = 128.0;
 const OPAQUE: u8 = 255;
 
 /// The order of an interlaced frame's fields.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Fields {
     Progressive,
     TopFirst,
@@ -16,7 +16,7 @@ pub enum Fields {
 }
 
 /// How to read a frame's samples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Layout {
     pub size: Size,
     pub format: PixelFormat,

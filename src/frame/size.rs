@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use crate::error::{Error, Result};
 
 /// Width and height in pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Size {
     pub width: usize,
     pub height: usize,

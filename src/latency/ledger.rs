@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::journal::{Entry, Files, Journal};
 use super::record::{Fate, Run};
-use super::report::{Counts, Distribution, OutputReport, Report};
+use super::report::{Counts, Distribution, Latencies, OutputReport, Report};
 use super::{Delivery, STAGES, milliseconds};
 use crate::error::Result;
 use crate::frame::DeviceSpan;
@@ -66,10 +66,8 @@ impl OutputStats {
     }
 
     fn report(&self, dropped: u64, damaged: u64) -> OutputReport {
-        let mut latency_ms = vec![("total", self.total.percentiles())];
-        for (name, times) in STAGES.into_iter().zip(&self.stages) {
-            latency_ms.push((name, times.percentiles()));
-        }
+        let stages = self.stages.each_ref().map(Distribution::percentiles);
+        let latency_ms = Latencies::new(self.total.percentiles(), stages);
         OutputReport {
             name: self.name.clone(),
             fps: self.fps_since(self.first_delivered_at, self.delivered),
@@ -116,6 +114,15 @@ impl RunStats {
             Fate::Damaged(_) => self.damaged += 1,
         }
     }
+}
+
+/// How one output has fared of late.
+pub struct Recent {
+    /// The oldest comes first.
+    pub deliveries: Vec<Delivery>,
+    pub fps: f64,
+    /// Over the whole run.
+    pub dropped: u64,
 }
 
 /// Counts what becomes of every frame, and passes the news on to the journal if there is one.
@@ -221,6 +228,16 @@ impl Ledger {
         stats.outputs[0].delivered
     }
 
+    pub fn recent(&self, output: usize) -> Recent {
+        let stats = self.stats.lock();
+        let output = &stats.outputs[output];
+        Recent {
+            deliveries: output.recent.iter().copied().collect(),
+            fps: output.recent_fps(),
+            dropped: output.dropped,
+        }
+    }
+
     /// One output's rate and median latency over its latest frames.
     pub fn status(&self, output: usize) -> String {
         let stats = self.stats.lock();
@@ -248,7 +265,7 @@ impl Ledger {
         Report::new(
             stats.backend,
             &stats.device,
-            stats.frames_by_backend.clone(),
+            &stats.frames_by_backend,
             outputs,
         )
     }

@@ -16,7 +16,7 @@ pub use figures::Figures;
 pub use journal::Files;
 pub use ledger::Ledger;
 pub use record::{Fate, Run};
-pub use report::{Counts, Distribution, FORMAT_VERSION, Percentiles};
+pub use report::{Counts, Distribution, FORMAT_VERSION, Percentiles, Report};
 
 use crate::frame::Times;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::{fmt, time::Duration};
 
 use hdrhistogram::Histogram;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use super::milliseconds;
+use super::{STAGES, milliseconds};
 
 /// Raised when a key is removed or changes its meaning.
 pub const FORMAT_VERSION: u32 = 1;
@@ -57,7 +57,7 @@ impl Distribution {
 }
 
 /// In milliseconds.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Percentiles {
     pub p50: f64,
     pub p95: f64,
@@ -65,7 +65,7 @@ pub struct Percentiles {
     pub max: f64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Counts {
     pub captured: u64,
     pub delivered: u64,
@@ -73,31 +73,60 @@ pub struct Counts {
     pub damaged: u64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OutputReport {
     #[serde(rename = "output")]
     pub name: String,
     pub fps: f64,
     pub frames: Counts,
-    /// The total, then each stage.
-    #[serde(serialize_with = "as_map")]
-    pub latency_ms: Vec<(&'static str, Percentiles)>,
+    pub latency_ms: Latencies,
 }
 
-fn as_map<S: Serializer>(
-    pairs: &[(&'static str, Percentiles)],
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().copied())
+/// The total, and each of `STAGES`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Latencies {
+    pub total: Percentiles,
+    driver: Percentiles,
+    queue: Percentiles,
+    decode: Percentiles,
+    filter: Percentiles,
+    output: Percentiles,
 }
 
-#[derive(Clone, Debug, Serialize)]
+impl Latencies {
+    pub(super) fn new(total: Percentiles, stages: [Percentiles; STAGES.len()]) -> Self {
+        let [driver, queue, decode, filter, output] = stages;
+        Self {
+            total,
+            driver,
+            queue,
+            decode,
+            filter,
+            output,
+        }
+    }
+
+    fn by_name(&self) -> impl Iterator<Item = (&'static str, Percentiles)> {
+        let stages = [
+            self.driver,
+            self.queue,
+            self.decode,
+            self.filter,
+            self.output,
+        ];
+        [("total", self.total)]
+            .into_iter()
+            .chain(STAGES.into_iter().zip(stages))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     version: u32,
     /// The one that filtered the last frame.
-    pub backend: &'static str,
+    pub backend: String,
     pub device: String,
-    pub frames_by_backend: BTreeMap<&'static str, u64>,
+    pub frames_by_backend: BTreeMap<String, u64>,
     /// The first output's figures are repeated at the top level of the JSON.
     #[serde(flatten)]
     pub first: OutputReport,
@@ -106,16 +135,19 @@ pub struct Report {
 
 impl Report {
     pub fn new(
-        backend: &'static str,
+        backend: &str,
         device: &str,
-        frames_by_backend: BTreeMap<&'static str, u64>,
+        frames_by_backend: &BTreeMap<&str, u64>,
         outputs: Vec<OutputReport>,
     ) -> Self {
         Self {
             version: FORMAT_VERSION,
-            backend,
+            backend: backend.into(),
             device: device.into(),
-            frames_by_backend,
+            frames_by_backend: frames_by_backend
+                .iter()
+                .map(|(&name, &frames)| (name.into(), frames))
+                .collect(),
             first: outputs[0].clone(),
             outputs,
         }
@@ -141,8 +173,10 @@ impl fmt::Display for OutputReport {
                 "\n  {:<12}{:>9}{:>9}{:>9}{:>9}",
                 "latency, ms", "p50", "p95", "p99", "max"
             )?;
-            for (stage, Percentiles { p50, p95, p99, max }) in
-                self.latency_ms.iter().filter(|(_, times)| times.max > 0.0)
+            for (stage, Percentiles { p50, p95, p99, max }) in self
+                .latency_ms
+                .by_name()
+                .filter(|(_, times)| times.max > 0.0)
             {
                 write!(f, "\n  {stage:<12}{p50:>9.3}{p95:>9.3}{p99:>9.3}{max:>9.3}")?;
             }

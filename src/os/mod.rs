@@ -3,6 +3,7 @@
 //! Each file holds one topic, in words that would fit any system. The code behind them is Linux's.
 //! `abort.rs` is not listed here, because only the binary's `out_of_memory` includes it.
 
+pub mod clock;
 pub mod files;
 pub mod gpu;
 pub mod memory;

@@ -12,7 +12,7 @@ use super::shared::{InputState, Shared};
 use crate::error::Result;
 use crate::frame::{Layout, Pool, Rate, Times};
 use crate::latency::Fate;
-use crate::source::{Next, Shot};
+use crate::source::{Next, Shot, Source, Wanted, camera};
 
 /// Reads the input until it ends, the frame limit is reached, or the run is stopped.
 pub fn run(feed: &Feed, pool: &Pool, to_filter: &Outlet<Captured>, shared: &Shared) -> Result<()> {
@@ -21,7 +21,7 @@ pub fn run(feed: &Feed, pool: &Pool, to_filter: &Outlet<Captured>, shared: &Shar
         return Ok(());
     }
     shared.start_waiting_for_input();
-    let mut source = feed.input.open(&feed.wanted)?;
+    let mut source = open(feed, shared)?;
     let stream = shared.stream.get_or_init(|| source.stream().clone());
     info!("{} at {} fps", stream.description, stream.rate);
     for notice in &stream.notices {
@@ -35,22 +35,21 @@ pub fn run(feed: &Feed, pool: &Pool, to_filter: &Outlet<Captured>, shared: &Shar
         limit: feed.limit.unwrap_or(u64::MAX),
         count: 0,
         origin: None,
+        is_resting: false,
     };
     let mut count_at_rewind = 0;
     while capture.count < capture.limit {
         if shared.is_stopped() {
             return Ok(());
         }
-        if feed.follows_demand()
-            && !shared.demand.exists()
+        let is_unwanted = feed.follows_demand() && !shared.demand.exists();
+        if (is_unwanted || shared.is_paused())
             && let Some(layout) = source.rest()
         {
-            shared.set_input_state(InputState::Idle);
-            info!("the camera is off until an application reads the virtual camera");
-            capture.send_placeholder(layout, source.stream().rate);
-            if !shared.demand.wait(&shared.halt) {
-                return Ok(());
-            }
+            capture.rest(layout, source.stream().rate, is_unwanted);
+            continue;
+        }
+        if std::mem::take(&mut capture.is_resting) {
             info!("switching the camera on");
         }
         match source.next(pool)? {
@@ -89,6 +88,17 @@ pub fn run(feed: &Feed, pool: &Pool, to_filter: &Outlet<Captured>, shared: &Shar
     Ok(())
 }
 
+fn open(feed: &Feed, shared: &Shared) -> Result<Box<dyn Source>> {
+    let Some(handle) = &shared.camera else {
+        return feed.input.open(&feed.wanted);
+    };
+    let wanted = Wanted {
+        on_demand: feed.wanted.on_demand || shared.is_paused(),
+        ..feed.wanted.clone()
+    };
+    camera::open_handle(handle.clone(), &wanted)
+}
+
 /// Counts frames and gives each its place in the stream.
 struct Capture<'a> {
     to_filter: &'a Outlet<Captured>,
@@ -99,9 +109,27 @@ struct Capture<'a> {
     count: u64,
     /// The moment of the stream's time zero.
     origin: Option<Instant>,
+    /// The camera has been switched off.
+    is_resting: bool,
 }
 
 impl Capture<'_> {
+    /// Sends one placeholder for a camera that is off. Then it waits: until the next is due, or if nobody watches,
+    /// until something changes.
+    fn rest(&mut self, layout: Layout, rate: Rate, is_unwanted: bool) {
+        let next_due_at = Instant::now() + rate.time_of(1);
+        self.shared.set_input_state(InputState::Idle);
+        if !self.is_resting && !self.shared.is_paused() {
+            info!("the camera is off until an application reads the virtual camera");
+        }
+        self.is_resting = true;
+        self.send_placeholder(layout, rate);
+        let deadline = (!is_unwanted).then_some(next_due_at);
+        self.shared
+            .demand
+            .wait_for_change(&self.shared.halt, deadline);
+    }
+
     /// Gives false if the run was stopped before the frame was due.
     fn send_when_due(&mut self, shot: Shot, rate: Rate) -> bool {
         // The frame itself must still fit under the limit.
@@ -126,16 +154,18 @@ impl Capture<'_> {
             _ => shot.captured_at,
         };
         let times = Times::read_now(captured_at);
-        let sequence = Some(self.shared.ledger.capture(times.captured_at));
-        self.send(
-            Content::Frame(shot.payload),
-            Tag {
-                sequence,
-                time,
-                rate,
-                times,
-            },
-        );
+        let mut tag = Tag {
+            sequence: None,
+            time,
+            rate,
+            times,
+        };
+        if self.shared.is_paused() {
+            self.send(Content::Placeholder(shot.payload.layout()), tag);
+        } else {
+            tag.sequence = Some(self.shared.ledger.capture(times.captured_at));
+            self.send(Content::Frame(shot.payload), tag);
+        }
         self.count += 1;
         true
     }

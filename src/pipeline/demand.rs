@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, bounded, select};
+use crossbeam_channel::{Receiver, Sender, at, bounded, never, select};
 use parking_lot::Mutex;
 
 /// Applications close and open a camera again when a call starts, which should not restart it.
@@ -14,6 +14,8 @@ const LINGER: Duration = Duration::from_secs(3);
 pub enum Viewer {
     Output(usize),
     Snapshot,
+    /// A client of the control socket, by its number.
+    Preview(u64),
 }
 
 #[derive(Default)]
@@ -47,7 +49,17 @@ impl Demand {
         } else if viewers.watching.remove(&viewer) {
             viewers.last_left_at = Some(Instant::now());
         }
+        self.wake_capture();
+    }
+
+    /// Ends a `wait_for_change`.
+    pub(super) fn wake_capture(&self) {
         let _ = self.announce_change.try_send(());
+    }
+
+    pub fn is_watching(&self, viewer: Viewer) -> bool {
+        let viewers = self.viewers.lock();
+        viewers.watching.contains(&viewer)
     }
 
     /// The viewer will never watch again.
@@ -74,12 +86,20 @@ impl Demand {
     /// Sleeps until there is demand, and is false if `halt` comes first.
     pub(super) fn wait(&self, halt: &Receiver<()>) -> bool {
         while !self.exists() {
-            select! {
-                recv(self.changes) -> _ => {}
-                recv(halt) -> _ => return false,
+            if !self.wait_for_change(halt, None) {
+                return false;
             }
         }
         true
+    }
+
+    /// Sleeps until something may have changed, or until `deadline`. It is false if `halt` comes first.
+    pub(super) fn wait_for_change(&self, halt: &Receiver<()>, deadline: Option<Instant>) -> bool {
+        select! {
+            recv(self.changes) -> _ => true,
+            recv(deadline.map_or_else(never, at)) -> _ => true,
+            recv(halt) -> _ => false,
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use super::decode::{Decoded, Decoder, Planned};
 use super::demand::Viewer;
 use super::feed::ErrorPolicy;
 use super::message::{Captured, Content, Filtered, Tag};
+use super::placeholders::Placeholders;
 use super::planner::{Planner, RoutedPlan};
 use super::shared::{FirstLayouts, Shared, Task, Thread};
 use super::watchdog::{Held, Successor, Watched};
@@ -19,7 +20,6 @@ use crate::backend::{Accelerator, Choice, Engine};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, Memory, Pool, Rate};
 use crate::latency::Fate;
-use crate::sink;
 use crate::source::Payload;
 
 /// All that another thread needs to go on, should this one hang in a driver.
@@ -34,8 +34,7 @@ pub struct Work {
     queue: VecDeque<Decoded>,
     /// The engine's number for the oldest of them.
     frame_index: u32,
-    /// One for each output that has not ended.
-    placeholders: Vec<Arc<Frame>>,
+    placeholders: Placeholders,
     /// The index of the window, if it is to go on showing the input's last frame.
     held_window: Option<usize>,
     /// For that window, the latest input frame.
@@ -57,7 +56,7 @@ impl Work {
             error_policy,
             queue: VecDeque::new(),
             frame_index: 0,
-            placeholders: Vec::new(),
+            placeholders: Placeholders::default(),
             held_window,
             last_input: None,
         }
@@ -335,6 +334,13 @@ impl FilterLoop<'_, '_> {
 
     /// Sends each of `outputs` its frame. The other outputs have ended.
     fn send(&self, outputs: &[usize], frames: Vec<Arc<Frame>>, tag: Tag) {
+        let main_frame = || {
+            let main = self.shared.main_output();
+            let place = outputs.iter().position(|&index| index == main)?;
+            Some(frames[place].clone())
+        };
+        self.shared.previews.offer(main_frame, &self.shared.halt);
+
         let ledger = &self.shared.ledger;
         for (&index, frame) in outputs.iter().zip(frames) {
             let Some(outlet) = &self.work.outlets[index] else {
@@ -376,16 +382,12 @@ impl FilterLoop<'_, '_> {
     fn send_placeholders(&mut self, input: Layout, tag: Tag) -> Result<()> {
         let layouts = self.planner.placeholder_layouts(input, tag.rate)?;
         let outputs: Vec<usize> = layouts.iter().map(|output| output.index).collect();
-        let needed = layouts.iter().map(|output| output.layout);
-        let at_hand = self.work.placeholders.iter().map(|frame| frame.layout());
-        if !at_hand.eq(needed.clone()) {
-            self.work.placeholders = needed.map(sink::placeholder).map(Arc::new).collect();
-        }
+        let frames = self.work.placeholders.frames(&layouts, self.shared.card());
         self.shared.first_layouts.get_or_init(|| FirstLayouts {
             layouts,
             rate: tag.rate,
         });
-        self.send(&outputs, self.work.placeholders.clone(), tag);
+        self.send(&outputs, frames, tag);
         Ok(())
     }
 }

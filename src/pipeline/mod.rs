@@ -7,6 +7,7 @@
 //! ```
 
 mod capture;
+mod card;
 mod channel;
 mod decode;
 mod demand;
@@ -15,8 +16,10 @@ mod filter;
 mod gaps;
 mod message;
 mod output;
+mod placeholders;
 mod plan_request;
 mod planner;
+mod preview;
 mod shared;
 mod watchdog;
 
@@ -24,9 +27,11 @@ use std::sync::Arc;
 
 use crossbeam_channel::{Sender, bounded};
 
+pub use card::Card;
 pub use demand::Viewer;
 pub use feed::{Feed, Timing};
 pub use planner::Planner;
+pub use preview::Preview;
 pub use shared::{Ended, InputState, Shared, Task, Thread};
 
 use crate::backend::{Accelerator, Choice};

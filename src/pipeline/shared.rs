@@ -1,5 +1,6 @@
 //! What the threads of a run have in common: the frame counts, and how the run ends.
 
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -8,12 +9,15 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use parking_lot::Mutex;
 
-use super::demand::Demand;
+use super::card::Card;
+use super::demand::{Demand, Viewer};
 use super::planner::OutputLayout;
+use super::preview::Previews;
 use crate::error::{Error, Result};
 use crate::frame::Rate;
 use crate::latency::Ledger;
-use crate::source::Stream;
+use crate::sink::Role;
+use crate::source::{Stream, camera};
 
 /// The body of a thread, or work that must run on the process's main thread.
 pub type Task = Box<dyn FnOnce() + Send>;
@@ -27,7 +31,7 @@ pub enum Thread {
 }
 
 /// What the input is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum InputState {
     Starting,
@@ -36,6 +40,14 @@ pub enum InputState {
     Idle,
     /// The camera is away, busy or stalled.
     Waiting,
+    /// The outputs get a card, and a camera is off.
+    Paused,
+}
+
+impl fmt::Display for InputState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// A thread has ended.
@@ -53,6 +65,13 @@ pub(super) struct FirstLayouts {
 pub struct Shared {
     pub ledger: Ledger,
     pub demand: Demand,
+    /// `None` if the input is no camera.
+    pub camera: Option<Arc<camera::Handle>>,
+    /// Of each output.
+    pub roles: Vec<Role>,
+    pub(super) previews: Previews,
+    /// It is there while the run is paused.
+    card: Mutex<Option<Arc<Card>>>,
     input_state: Mutex<InputState>,
     /// The outputs that have been opened.
     pub(super) opened: AtomicUsize,
@@ -78,11 +97,20 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(ledger: Ledger, ended: impl Fn(Ended) + Send + Sync + 'static) -> Arc<Self> {
+    pub fn new(
+        ledger: Ledger,
+        roles: Vec<Role>,
+        camera: Option<Arc<camera::Handle>>,
+        ended: impl Fn(Ended) + Send + Sync + 'static,
+    ) -> Arc<Self> {
         let (keep_running, halt) = crossbeam_channel::bounded(0);
         Arc::new(Self {
             ledger,
             demand: Demand::new(),
+            camera,
+            roles,
+            previews: Previews::default(),
+            card: Mutex::new(None),
             input_state: Mutex::new(InputState::Starting),
             opened: AtomicUsize::new(0),
             stream: OnceLock::new(),
@@ -109,7 +137,42 @@ impl Shared {
         }
     }
 
+    /// Pauses the run with a card, or with `None` resumes it.
+    pub fn set_card(&self, card: Option<Card>) {
+        *self.card.lock() = card.map(Arc::new);
+        self.demand.wake_capture();
+    }
+
+    pub(super) fn card(&self) -> Option<Arc<Card>> {
+        self.card.lock().clone()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.card.lock().is_some()
+    }
+
+    /// The output that other people are most likely to see: a virtual camera in use, and last of all the window.
+    pub fn main_output(&self) -> usize {
+        let rank = |&index: &usize| {
+            let viewer = Viewer::Output(index);
+            let role = self.roles[index];
+            let is_unread = !self.demand.is_watching(viewer);
+            (
+                self.demand.is_gone(viewer),
+                role != Role::VirtualCamera,
+                role == Role::Display,
+                is_unread,
+            )
+        };
+        (0..self.roles.len())
+            .min_by_key(rank)
+            .expect("a run has an output")
+    }
+
     pub fn input_state(&self) -> InputState {
+        if self.is_paused() {
+            return InputState::Paused;
+        }
         *self.input_state.lock()
     }
 

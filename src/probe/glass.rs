@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::ffmpeg::Origin;
 use crate::frame::{Frame, Layout, PixelFormat, Rate, Size};
 use crate::pipeline::Task;
-use crate::sink::{Destination, Flow, Opening, Request, Setup, Sink};
+use crate::sink::{self, Flow, Opening, Request, Setup, Sink};
 use crate::source::camera::Selector;
 use crate::source::{self, Input, Wanted};
 
@@ -211,7 +211,7 @@ pub fn measure(options: &Options, main_thread: &Sender<Task>) -> Result<Reading>
             let _ = to_quit.send(());
         }
     });
-    let output = Destination::Window.prepare(&mut Setup::new(requests))?;
+    let output = sink::window_output(&mut Setup::new(requests))?;
     let input = options
         .input
         .as_deref()

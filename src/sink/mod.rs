@@ -3,6 +3,7 @@
 mod container;
 mod frames;
 mod pipe;
+mod pipewire;
 pub mod png;
 mod protected;
 mod second_pass;
@@ -24,7 +25,7 @@ pub use setup::Setup;
 pub use spec::Destination;
 pub use stdout::private_stdout;
 pub use target::Target;
-pub use window::{check_x11, display_is_set, prefer_x11};
+pub use window::{check_x11, display_is_set, output as window_output, prefer_x11};
 pub use y4m::y4m_header;
 
 use crate::error::{Error, Result};
@@ -127,6 +128,9 @@ pub type SendRequest = Arc<dyn Fn(Request) + Send + Sync>;
 /// It makes the new plan at once, which calls every output's `Fit`. So the caller must hold no lock that its own takes.
 pub type ChangeView = Arc<dyn Fn(ViewChange) + Send + Sync>;
 
+/// Names the applications that read a virtual camera now.
+pub type ListReaders = Arc<dyn Fn() -> Vec<String> + Send + Sync>;
+
 /// From the layout of the filtered picture to the one that an output needs.
 pub type Fit = Box<dyn FnMut(Layout, Rate) -> Result<Layout> + Send>;
 pub type Opener = Box<dyn FnOnce(Opening) -> Result<Box<dyn Sink>> + Send>;
@@ -146,6 +150,7 @@ pub struct Output {
     pub role: Role,
     /// The FIFO that it writes to, if it is one.
     pub fifo: Option<PathBuf>,
+    pub readers: Option<ListReaders>,
     pub fit: Fit,
     pub open: Opener,
 }
@@ -161,6 +166,7 @@ impl Output {
             name,
             role,
             fifo: None,
+            readers: None,
             fit: Box::new(fit),
             open: Box::new(open),
         }

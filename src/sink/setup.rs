@@ -18,6 +18,8 @@ pub struct Setup {
     pub protected: Protected,
     /// The camera device that is named as the input.
     pub camera: Option<PathBuf>,
+    /// A run has one PipeWire camera, however often it names `virtual`.
+    pub has_tried_pipewire: bool,
     pub requests: SendRequest,
     pub change_view: ChangeView,
 }
@@ -33,6 +35,7 @@ impl Setup {
             may_hide: false,
             protected: Protected::default(),
             camera: None,
+            has_tried_pipewire: false,
             requests,
             change_view: Arc::new(|_| {}),
         }

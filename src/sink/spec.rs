@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fmt, fs, sync::Arc};
 
 use super::frames::{self, Framing};
-use super::{Flow, Output, Role, Sink, container, png, virtual_camera, window};
+use super::{Flow, Output, Role, Sink, container, pipewire, png, virtual_camera, window};
 use super::{Setup, Target};
 use crate::error::{Error, Result};
 use crate::ffmpeg::Muxer;
@@ -20,8 +20,9 @@ pub enum Destination {
     /// No path means standard output.
     Frames(Framing, Option<PathBuf>),
     Png(PathBuf),
-    /// No path means the first free one.
+    /// No path means the first free loopback device, and PipeWire too.
     Virtual(Option<PathBuf>),
+    PipeWire,
     Encoded(&'static Muxer, PathBuf),
 }
 
@@ -36,6 +37,26 @@ impl Sink for Null {
 fn null_output(name: String, format: Option<PixelFormat>) -> Output {
     let fit = move |layout: Layout, _| Ok(layout.with_format(format.unwrap_or(layout.format)));
     Output::new(name, Role::Null, fit, |_| Ok(Box::new(Null)))
+}
+
+/// A loopback device if one is free, and a PipeWire camera if PipeWire runs.
+fn every_virtual_camera(setup: &mut Setup) -> Result<Vec<Output>> {
+    let loopback = virtual_camera::output(None, setup);
+    if std::mem::replace(&mut setup.has_tried_pipewire, true) {
+        return Ok(vec![loopback?]);
+    }
+    match (loopback, pipewire::output(setup)) {
+        (Ok(loopback), Ok(pipewire)) => Ok(vec![loopback, pipewire]),
+        (Ok(loopback), Err(_)) => Ok(vec![loopback]),
+        (Err(error), Ok(pipewire)) => {
+            log::info!(
+                "{}",
+                error.about("only applications that use PipeWire will see softlens")
+            );
+            Ok(vec![pipewire])
+        }
+        (Err(error), Err(_)) => Err(error),
+    }
 }
 
 /// `None` for the names of standard output.
@@ -60,7 +81,7 @@ fn unknown_kind(name: &OsStr) -> Error {
     let files: Vec<String> = extensions
         .map(|extension| format!("FILE.{extension}"))
         .collect();
-    let mut known = vec!["window", "virtual", "null", "-", "raw:-"];
+    let mut known = vec!["window", "virtual", "pipewire", "null", "-", "raw:-"];
     known.extend(files.iter().map(String::as_str));
     Error::unknown("kind of output", &name.to_string_lossy(), &known)
 }
@@ -79,6 +100,7 @@ impl Destination {
             "window" => return Ok(Self::Window),
             "null" => return Ok(Self::Null),
             "virtual" => return Ok(Self::Virtual(None)),
+            "pipewire" => return Ok(Self::PipeWire),
             _ => {}
         }
         if crate::v4l2::names_a_node(text.as_ref()) {
@@ -100,7 +122,11 @@ impl Destination {
 
     /// Whether people watch it as it comes, so that a file must be played at its own speed.
     pub fn is_watched(&self) -> bool {
-        matches!(self, Self::Window | Self::Virtual(_))
+        *self == Self::Window || self.is_virtual_camera()
+    }
+
+    pub fn is_virtual_camera(&self) -> bool {
+        matches!(self, Self::Virtual(_) | Self::PipeWire)
     }
 
     /// Whether HDR frames may reach it as they are: it can tag them, or never shows them.
@@ -119,13 +145,15 @@ impl Destination {
     }
 
     /// Checks all that can be checked before a frame is read. Nothing is created yet.
-    pub fn prepare(&self, setup: &mut Setup) -> Result<Output> {
+    pub fn prepare(&self, setup: &mut Setup) -> Result<Vec<Output>> {
         let name = self.to_string();
         let output = match self {
             Self::Window => window::output(setup)?,
             Self::Null => null_output(name, setup.format),
             Self::Png(path) => png::output(name, path, setup)?,
+            Self::Virtual(None) => return every_virtual_camera(setup),
             Self::Virtual(path) => virtual_camera::output(path.as_deref(), setup)?,
+            Self::PipeWire => pipewire::output(setup)?,
             Self::Encoded(muxer, path) => {
                 let target = Target::check(Some(path), setup)?;
                 container::output(name, muxer, target, setup)?
@@ -135,10 +163,10 @@ impl Destination {
                 frames::output(name, *framing, target, setup)?
             }
         };
-        Ok(Output {
+        Ok(vec![Output {
             fifo: self.fifo().map(PathBuf::from),
             ..output
-        })
+        }])
     }
 }
 
@@ -148,6 +176,7 @@ impl fmt::Display for Destination {
             Self::Window => f.write_str("window"),
             Self::Null => f.write_str("null"),
             Self::Virtual(_) => f.write_str("virtual"),
+            Self::PipeWire => f.write_str("pipewire"),
             Self::Frames(_, None) => f.write_str("standard output"),
             Self::Frames(_, Some(path)) | Self::Png(path) | Self::Encoded(_, path) => {
                 path.display().fmt(f)

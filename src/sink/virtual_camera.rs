@@ -1,6 +1,6 @@
 //! A v4l2loopback device, which applications list as a camera.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use log::{info, warn};
 use parking_lot::Mutex;
 
-use super::{ChangeView, Flow, Opening, Output, Role, Setup, Sink, ViewChange};
+use super::{ChangeView, Flow, ListReaders, Opening, Output, Role, Setup, Sink, ViewChange};
 use crate::error::{Error, Result};
 use crate::frame::{Frame, Layout, PixelFormat, Rate, Size};
 use crate::v4l2::{self, LOAD_MODULE, Loopback, Node};
@@ -55,7 +55,7 @@ struct VirtualCamera {
 }
 
 /// Browsers refuse odd sides, and take every pixel for square.
-fn size_for(picture: Layout) -> Size {
+pub(super) fn size_for(picture: Layout) -> Size {
     let even = |side: usize| side.next_multiple_of(2).clamp(2, Size::MAX_SIDE);
     Size {
         width: even(picture.display_width()),
@@ -127,6 +127,8 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
         }
     };
     let change_view = setup.change_view.clone();
+    let is_read = Arc::new(AtomicBool::new(false));
+    let readers = list_readers(name.clone().into(), is_read.clone());
     let open = move |opening: Opening| -> Result<Box<dyn Sink>> {
         let device = unopened.lock().take().expect("an output is opened once");
         device.start()?;
@@ -136,7 +138,7 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
             sizing,
             layout: opening.layout,
             resize_tried_at: Instant::now(),
-            is_read: Arc::default(),
+            is_read,
             report_readers: opening.report_readers.into(),
             change_view,
             holds_picture: true,
@@ -147,7 +149,24 @@ pub fn output(path: Option<&Path>, setup: &Setup) -> Result<Output> {
         camera.watch_readers()?;
         Ok(Box::new(camera))
     };
-    Ok(Output::new(name, Role::VirtualCamera, fit, open))
+    Ok(Output {
+        readers: Some(readers),
+        ..Output::new(name, Role::VirtualCamera, fit, open)
+    })
+}
+
+fn list_readers(node: PathBuf, is_read: Arc<AtomicBool>) -> ListReaders {
+    Arc::new(move || {
+        if !is_read.load(SeqCst) {
+            return Vec::new();
+        }
+        let mut names = v4l2::holder_names(&node);
+        if names.is_empty() {
+            // /proc hides other users' programs, and some sandboxes.
+            names.push("an application".into());
+        }
+        names
+    })
 }
 
 impl VirtualCamera {

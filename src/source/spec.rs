@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::ffmpeg::Muxer;
 use crate::frame::Encoding;
 use crate::os::streams;
-use crate::v4l2;
+use crate::{pipewire, v4l2};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
@@ -30,6 +30,11 @@ impl Input {
             "-" => Self::Stdin,
             "pattern" => Self::Pattern,
             "camera" => Self::Camera(Selector::First),
+            "pipewire" => Self::Camera(Selector::PipeWire(None)),
+            lower if lower.starts_with(pipewire::PREFIX) => {
+                let name = lower[pipewire::PREFIX.len()..].trim();
+                Self::Camera(Selector::PipeWire(Some(name.into())))
+            }
             _ if v4l2::names_a_node(text.as_ref()) => Self::Camera(Selector::Path(text.into())),
             lower => match lower.strip_prefix("camera:").map(str::trim) {
                 Some(name) => Self::Camera(match name.parse::<u32>() {
@@ -142,8 +147,9 @@ fn is_container(start: &[u8]) -> bool {
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Camera(Selector::Path(path)) | Self::Path(path) => path.display().fmt(f),
-            Self::Camera(_) => f.write_str("the camera"),
+            Self::Path(path) => path.display().fmt(f),
+            Self::Camera(Selector::First | Selector::Name(_)) => f.write_str("the camera"),
+            Self::Camera(selector) => selector.fmt(f),
             Self::Pattern => f.write_str("pattern"),
             Self::Stdin => f.write_str("standard input"),
         }

@@ -5,20 +5,18 @@ use std::time::{Duration, Instant};
 
 use memmap2::{Mmap, MmapOptions};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::time::{ClockId, clock_gettime};
 use v4l::v4l_sys::*;
 use v4l::v4l2::vidioc::*;
 
 use super::Node;
 use super::ioctl::{Plain, ioctl};
+use crate::os::clock;
 use crate::source::camera::described::{Delivery, Failure, Field};
 
 /// How many frames the driver may fill ahead.
 const QUEUE_LENGTH: u32 = 4;
 const MMAP: u32 = v4l2_memory_V4L2_MEMORY_MMAP;
 const MAX_PLANES: usize = VIDEO_MAX_PLANES as usize;
-/// A timestamp older than this is from another clock, whatever its flag says.
-const MAX_AGE: Duration = Duration::from_secs(5);
 /// A larger gap in the frames' numbers means that the driver leaves them at zero, or has started again.
 const MAX_MISSED_FRAMES: u32 = 10_000;
 
@@ -135,13 +133,7 @@ impl Entry {
         }
         let seconds = Duration::from_secs(timestamp.tv_sec.try_into().ok()?);
         let fraction = Duration::from_micros(timestamp.tv_usec.try_into().ok()?);
-        let stamp = seconds.checked_add(fraction)?;
-        let clock = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
-        let age = clock.checked_sub(stamp)?;
-        if age >= MAX_AGE {
-            return None;
-        }
-        Instant::now().checked_sub(age)
+        clock::instant_of(seconds.checked_add(fraction)?)
     }
 }
 
@@ -211,6 +203,7 @@ impl Capture {
         }
         let taken = take(Delivery {
             buffers: &buffers[..maps.len().max(1)],
+            planes: None,
             field: filled.field(),
             flagged: filled.header.flags & V4L2_BUF_FLAG_ERROR != 0,
             missed,

@@ -2,6 +2,7 @@
 
 mod capture;
 mod colour;
+mod controls;
 mod description;
 pub mod failure;
 mod format;
@@ -20,7 +21,9 @@ pub use capture::Capture;
 pub use description::NodeDescription;
 #[cfg(test)]
 pub use description::{NodeDetails, Sysfs};
+pub use holders::names as holder_names;
 pub use loopback::{Loopback, is_our_output};
 pub use loopback_module::{LOAD_MODULE, is_module_installed, module_version, reload_module};
 pub use node::{Node, Role};
+pub use storage::Storage;
 pub use sysfs::{is_loopback, names_a_node, node_path, node_paths};

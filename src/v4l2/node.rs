@@ -56,7 +56,7 @@ pub struct Node {
     pub(super) file: File,
 }
 
-fn text_before_nul(bytes: &[u8]) -> String {
+pub(super) fn text_before_nul(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }
 

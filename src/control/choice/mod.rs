@@ -6,6 +6,8 @@
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
+
 use crate::config::{Audience, ChainSettings};
 use crate::error::{Error, Result};
 use crate::filter::Recipe;
@@ -14,7 +16,7 @@ use crate::filter::Recipe;
 pub const FULL_COVER: &str = "blur=100";
 
 /// What a service keeps for its next start.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Remembered {
     /// The text of the configured chain that `set` was chosen over.
     pub configured: String,
@@ -171,6 +173,10 @@ impl Choice {
 
     pub fn preset(&self, name: &str) -> Result<Recipe> {
         self.settings.preset(name)
+    }
+
+    pub fn preset_names(&self) -> Vec<String> {
+        self.settings.preset_names(self.audience)
     }
 
     pub fn to_remember(&self) -> Option<Remembered> {

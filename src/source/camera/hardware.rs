@@ -1,12 +1,14 @@
 //! All that recovery needs from the machine, behind a trait so that tests can put a mock in its place.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::choose::{self, Known, READ_THROUGH_LIBCAMERA, Selector};
+use super::choose::READ_THROUGH_LIBCAMERA;
 use super::described::{Cause, Failure, Mode};
-use super::drivers::CameraDriver;
+use super::finder::Located;
+use super::handle::Handle;
 use super::kind::Kind;
 use super::session::{self, Session};
 use crate::frame::Rate;
@@ -17,7 +19,6 @@ pub struct Found {
     pub path: PathBuf,
     /// Its path and its own name, for messages.
     pub name: String,
-    pub kind: Kind,
     pub modes: Vec<Mode>,
 }
 
@@ -27,58 +28,68 @@ pub trait Hardware {
 
     fn start(&mut self, camera: &Found, mode: Mode) -> Result<Box<dyn Session>, Failure>;
 
+    /// Whether the user has chosen another camera since the last call.
+    fn has_another_camera(&mut self) -> bool {
+        false
+    }
+
     fn now(&self) -> Instant;
 
     fn sleep(&self, duration: Duration);
 }
 
 pub struct RealHardware {
-    driver: Box<dyn CameraDriver>,
-    selector: Selector,
+    handle: Arc<Handle>,
     wanted: Wanted,
-    known: Option<Known>,
+    /// What `find` gave last.
+    located: Option<Located>,
 }
 
 impl RealHardware {
-    pub fn new(driver: Box<dyn CameraDriver>, selector: &Selector, wanted: &Wanted) -> Self {
+    pub fn new(handle: Arc<Handle>, wanted: &Wanted) -> Self {
         Self {
-            driver,
-            selector: selector.clone(),
+            handle,
             wanted: wanted.clone(),
-            known: None,
+            located: None,
         }
     }
 }
 
 impl Hardware for RealHardware {
     fn find(&mut self) -> Result<Found, Failure> {
-        let devices = choose::survey(&*self.driver, &self.selector)?;
-        let device = match &self.known {
-            Some(known) => known.find(&devices)?,
-            None => choose::choose(&self.selector, &devices)?,
-        };
-        if self.known.is_none() {
-            self.known = Known::of(device, &devices);
-        }
+        let located = self.located.insert(self.handle.find()?);
         // Where a camera offers a range of sizes or rates, its modes depend on what is wanted.
         let rate = self.wanted.rate.unwrap_or(Rate::DEFAULT);
-        let modes = self.driver.modes(&device.path, self.wanted.size, rate)?;
+        let modes = located
+            .driver
+            .modes(&located.path, self.wanted.size, rate)?;
         Ok(Found {
-            path: device.path.clone(),
-            name: format!("{} ({})", device.path.display(), device.name()),
-            kind: Kind::of(device, &devices),
+            path: located.path.clone(),
+            name: located.name.clone(),
             modes,
         })
     }
 
     fn start(&mut self, camera: &Found, mode: Mode) -> Result<Box<dyn Session>, Failure> {
-        match self.driver.open(&camera.path, mode) {
-            Ok(opened) => Ok(session::start(opened, &camera.name, &self.wanted)),
-            Err(failure) if failure.cause == Cause::Other && camera.kind == Kind::RawSensor => {
+        let located = self
+            .located
+            .as_ref()
+            .expect("a camera is found before it is started");
+        let on_mark = self.handle.mark_on();
+        match located.driver.open(&camera.path, mode) {
+            Ok(opened) => {
+                self.handle.prepare(located);
+                Ok(session::start(opened, on_mark, &camera.name, &self.wanted))
+            }
+            Err(failure) if failure.cause == Cause::Other && located.kind == Kind::RawSensor => {
                 Err(failure.error.remedy(READ_THROUGH_LIBCAMERA).into())
             }
             Err(failure) => Err(failure),
         }
+    }
+
+    fn has_another_camera(&mut self) -> bool {
+        self.handle.take_switch()
     }
 
     fn now(&self) -> Instant {
@@ -98,19 +109,20 @@ mod tests {
     use crate::error::Error;
     use crate::frame::Size;
     use crate::source::camera::described::{Class, Details, Device, Identity, Listed};
-    use crate::source::camera::drivers::OpenCamera;
+    use crate::source::camera::drivers::{CameraDriver, Driver, OpenCamera};
     use crate::source::camera::modes::tests::modes;
+    use crate::source::camera::{Selector, finder::Finder};
 
     /// A system whose devices are known by names, and which refuses to switch any on.
     struct MadeUp;
 
     impl CameraDriver for MadeUp {
-        fn list(&self) -> Vec<Listed> {
+        fn list(&self) -> Result<Vec<Listed>, Failure> {
             let listed = |name: &str| Listed {
                 path: name.into(),
                 is_virtual: name == "relay",
             };
-            ["ours", "relay", "infrared", "webcam"].map(listed).into()
+            Ok(["ours", "relay", "infrared", "webcam"].map(listed).into())
         }
 
         fn is_our_output(&self, path: &Path) -> bool {
@@ -146,8 +158,9 @@ mod tests {
 
     #[test]
     fn any_driver_gets_its_colour_camera_opened_and_its_virtual_ones_left_alone() {
-        let mut hardware =
-            RealHardware::new(Box::new(MadeUp), &Selector::First, &Wanted::default());
+        let finder = Finder::with_drivers(&Selector::First, vec![Arc::new(MadeUp)]);
+        let handle = Handle::with_finder(finder, Driver::Auto, Box::new(|_| {}));
+        let mut hardware = RealHardware::new(handle, &Wanted::default());
         let camera = hardware.find().unwrap();
         let refusal = hardware.start(&camera, camera.modes[0]).err().unwrap();
         assert_eq!(

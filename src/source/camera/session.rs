@@ -2,6 +2,7 @@
 
 use super::described::{Delivery, Failure, Format, Scan};
 use super::drivers::{Buffers, OpenCamera};
+use super::handle::OnMark;
 use super::unpack::{Unpacked, Unpacker};
 use crate::frame::{Encoding, Layout, Pool};
 use crate::source::packet::Packets;
@@ -19,10 +20,12 @@ struct DriverSession {
     buffers: Box<dyn Buffers>,
     frames: FrameMaker,
     stream: Stream,
+    /// It comes last, so that it is dropped after the camera has been closed.
+    _on_mark: OnMark,
 }
 
 /// `name` is for the start-up line.
-pub fn start(camera: OpenCamera, name: &str, wanted: &Wanted) -> Box<dyn Session> {
+pub fn start(camera: OpenCamera, on_mark: OnMark, name: &str, wanted: &Wanted) -> Box<dyn Session> {
     let OpenCamera {
         buffers,
         mut format,
@@ -42,6 +45,7 @@ pub fn start(camera: OpenCamera, name: &str, wanted: &Wanted) -> Box<dyn Session
         buffers,
         frames,
         stream: Stream::new(description, layout, Some(rate)),
+        _on_mark: on_mark,
     })
 }
 
@@ -71,6 +75,9 @@ struct FrameMaker {
 impl FrameMaker {
     fn make(&mut self, delivery: Delivery, pool: &Pool) -> Next {
         self.missed = self.missed.saturating_add(delivery.missed);
+        if let Some(planes) = delivery.planes {
+            planes.clone_into(&mut self.format.planes);
+        }
         if delivery.flagged || delivery.missed > 0 {
             self.unpacker.discard_half();
         }

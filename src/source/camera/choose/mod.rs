@@ -4,6 +4,7 @@ mod known;
 #[cfg(test)]
 mod tests;
 
+use std::fmt;
 use std::path::PathBuf;
 
 pub use known::Known;
@@ -14,8 +15,8 @@ use super::kind::{self, Kind};
 use crate::error::Error;
 
 const LIST_THEM: &str = "list the cameras with: softlens devices";
-pub const READ_THROUGH_LIBCAMERA: &str = "PipeWire and libcamera can drive it, and softlens can read their pipe: \
-    gst-launch-1.0 -q libcamerasrc ! videoconvert ! y4menc ! fdsink | softlens -i -";
+pub const READ_THROUGH_LIBCAMERA: &str = "softlens reads it through PipeWire and libcamera: \
+    sudo apt-get install libspa-0.2-libcamera, then log in again";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Selector {
@@ -24,13 +25,28 @@ pub enum Selector {
     Path(PathBuf),
     /// Part of its name, in lower case.
     Name(String),
+    /// PipeWire's default camera, or the one with that name in lower case.
+    PipeWire(Option<String>),
+}
+
+/// As it is written after `-i`.
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::First => f.write_str("camera"),
+            Self::Path(path) => path.display().fmt(f),
+            Self::Name(name) => write!(f, "camera:{name}"),
+            Self::PipeWire(None) => f.write_str("pipewire"),
+            Self::PipeWire(Some(name)) => write!(f, "{}{name}", crate::pipewire::PREFIX),
+        }
+    }
 }
 
 /// Describes the nodes that `selector` could mean, now or after a replug. The one that a path names comes
 /// first. Virtual cameras are opened only if one may be meant, since their writers notice that.
 pub fn survey(driver: &dyn CameraDriver, selector: &Selector) -> Result<Vec<Device>, Failure> {
     let mut devices = Vec::new();
-    let mut may_be_virtual = matches!(selector, Selector::Name(_));
+    let mut may_be_virtual = matches!(selector, Selector::Name(_) | Selector::PipeWire(Some(_)));
     if let Selector::Path(path) = selector {
         if driver.is_our_output(path) {
             let error = Error::new(format!("{} is this program's own output", path.display()));
@@ -40,7 +56,7 @@ pub fn survey(driver: &dyn CameraDriver, selector: &Selector) -> Result<Vec<Devi
         may_be_virtual = matches!(named.class, Class::Virtual | Class::IdleVirtual);
         devices.push(named);
     }
-    for listed in driver.list() {
+    for listed in driver.list()? {
         let is_described = devices.iter().any(|device| device.path == listed.path);
         let may_be_meant = may_be_virtual || !listed.is_virtual;
         if !is_described && may_be_meant && !driver.is_our_output(&listed.path) {
@@ -51,7 +67,10 @@ pub fn survey(driver: &dyn CameraDriver, selector: &Selector) -> Result<Vec<Devi
 }
 
 pub fn machine_has_one() -> bool {
-    survey(&*Driver::Auto.load(), &Selector::First).is_ok_and(|devices| has_camera(&devices))
+    let has_one = |driver: Driver| {
+        survey(&*driver.load(), &Selector::First).is_ok_and(|devices| has_camera(&devices))
+    };
+    has_one(Driver::Auto) || has_one(Driver::Pipewire)
 }
 
 fn has_camera(devices: &[Device]) -> bool {
@@ -67,6 +86,16 @@ pub fn choose<'a>(selector: &Selector, devices: &'a [Device]) -> Result<&'a Devi
             .ok_or_else(|| no_camera(devices))?,
         Selector::Name(name) => best(devices, |device| answers_to(device, name))
             .ok_or_else(|| Error::new(format!("no camera is named '{name}'")).remedy(LIST_THEM))?,
+        // PipeWire lists its default first, and that is the user's choice.
+        Selector::PipeWire(None) => devices
+            .iter()
+            .find(|device| Kind::of(device, devices).is_real_camera() && !device.modes().is_empty())
+            .ok_or_else(|| Error::new("PipeWire has no camera").remedy(LIST_THEM))?,
+        Selector::PipeWire(Some(name)) => best(devices, |device| names_of(device).contains(name))
+            .or_else(|| best(devices, |device| answers_to(device, name)))
+            .ok_or_else(|| {
+                Error::new(format!("PipeWire has no camera named '{name}'")).remedy(LIST_THEM)
+            })?,
         Selector::Path(_) => devices.first().ok_or_else(|| no_camera(devices))?,
     };
     check_readable(chosen)?;
@@ -88,10 +117,13 @@ fn best(devices: &[Device], is_candidate: impl Fn(&Device) -> bool) -> Option<&D
         .min_by_key(rank)
 }
 
+fn names_of(device: &Device) -> [String; 2] {
+    [device.name(), &device.listed_name].map(str::to_lowercase)
+}
+
 /// The user may give in full a name that the kernel has cut off.
 fn answers_to(device: &Device, wanted: &str) -> bool {
-    let names = [device.name(), &device.listed_name].map(str::to_lowercase);
-    names
+    names_of(device)
         .iter()
         .any(|name| name.contains(wanted) || (kind::is_cut_off(name) && wanted.starts_with(name)))
 }

@@ -76,6 +76,17 @@ impl Device {
         }
     }
 
+    /// One that cannot be opened is known only by its name.
+    pub fn identity(&self) -> Identity {
+        match &self.details {
+            Ok(details) => details.identity.clone(),
+            Err(_) => Identity {
+                name: self.listed_name.clone(),
+                bus: String::new(),
+            },
+        }
+    }
+
     pub fn modes(&self) -> &[Mode] {
         match &self.details {
             Ok(details) => &details.modes,

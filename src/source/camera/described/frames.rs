@@ -31,6 +31,8 @@ pub struct StoredPlane {
 pub struct Delivery<'a> {
     /// One buffer, or one for each plane.
     pub buffers: &'a [&'a [u8]],
+    /// Where the planes lie, if each delivery states that and the format does not.
+    pub planes: Option<&'a [StoredPlane]>,
     /// Which field it is, if it is only one.
     pub field: Option<Field>,
     /// The driver knows that the data is damaged.

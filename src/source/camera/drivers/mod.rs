@@ -2,18 +2,21 @@
 
 mod nokhwa;
 mod nokhwa_on_linux;
+mod pipewire;
 mod v4l2;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use super::described::{Delivery, Device, Failure, Format, Listed, Mode};
+use super::described::{Control, Delivery, Device, Failure, Format, Listed, Mode};
+use crate::error::Error;
 use crate::frame::{Rate, Size};
 use crate::source::Next;
 
 /// All that softlens asks of a system's cameras. Only `open` switches one on.
-pub trait CameraDriver {
+pub trait CameraDriver: Send + Sync {
     /// Every video device, in the system's order. None is opened.
-    fn list(&self) -> Vec<Listed>;
+    fn list(&self) -> Result<Vec<Listed>, Failure>;
 
     /// Whether this process writes to that device. It is then never opened as a camera.
     fn is_our_output(&self, path: &Path) -> bool;
@@ -25,6 +28,16 @@ pub trait CameraDriver {
     fn modes(&self, path: &Path, size: Option<Size>, rate: Rate) -> Result<Vec<Mode>, Failure>;
 
     fn open(&self, path: &Path, mode: Mode) -> Result<OpenCamera, Failure>;
+
+    /// The camera's own settings as they are now. It may be on or off.
+    fn controls(&self, _path: &Path) -> Result<Vec<Control>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// `control` is one of `controls`.
+    fn set_control(&self, path: &Path, control: &Control, _value: i64) -> Result<(), Failure> {
+        Err(Error::new(format!("{} has no {}", path.display(), control.name)).into())
+    }
 }
 
 /// A camera that is switched on, and what it made of the mode that was asked for.
@@ -42,21 +55,24 @@ pub trait Buffers {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Driver {
-    /// v4l2
+    /// v4l2; with no usable camera there, pipewire
     #[default]
     Auto,
     /// The portable library
     Nokhwa,
     /// The kernel's interface, with its timestamps and error flags
     V4l2,
+    /// The desktop's media server, which reaches libcamera and shares a camera between programs
+    Pipewire,
 }
 
 impl Driver {
-    pub(crate) fn load(self) -> Box<dyn CameraDriver> {
+    pub(crate) fn load(self) -> Arc<dyn CameraDriver> {
         match self {
-            Self::Auto | Self::V4l2 => Box::new(v4l2::V4l2),
-            Self::Nokhwa if cfg!(target_os = "linux") => Box::new(nokhwa_on_linux::NokhwaOnLinux),
-            Self::Nokhwa => Box::new(nokhwa::Nokhwa),
+            Self::Auto | Self::V4l2 => Arc::new(v4l2::V4l2),
+            Self::Nokhwa if cfg!(target_os = "linux") => Arc::new(nokhwa_on_linux::NokhwaOnLinux),
+            Self::Nokhwa => Arc::new(nokhwa::Nokhwa),
+            Self::Pipewire => Arc::new(pipewire::PipeWire::default()),
         }
     }
 }

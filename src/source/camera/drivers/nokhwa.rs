@@ -42,12 +42,12 @@ type Received = Result<ReadFrame, Failure>;
 pub struct Nokhwa;
 
 impl CameraDriver for Nokhwa {
-    fn list(&self) -> Vec<Listed> {
+    fn list(&self) -> Result<Vec<Listed>, Failure> {
         let listed = |camera: &CameraInfo| Listed {
             path: path_of(camera),
             is_virtual: false,
         };
-        cameras().iter().map(listed).collect()
+        Ok(cameras().iter().map(listed).collect())
     }
 
     /// Our virtual cameras exist only on Linux, where `NokhwaOnLinux` answers.
@@ -277,6 +277,7 @@ impl Buffers for CameraThread {
         let buffers = &[&*packet];
         Ok(Some(take(Delivery {
             buffers,
+            planes: None,
             field: None,
             flagged: false,
             missed: 0,

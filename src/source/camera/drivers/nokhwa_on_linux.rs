@@ -10,13 +10,13 @@ use super::nokhwa::{self, Prepared, unsupported};
 use super::v4l2::V4l2;
 use super::{CameraDriver, OpenCamera};
 use crate::frame::{Rate, Size};
-use crate::source::camera::described::{Device, Failure, Listed, Mode, Scan};
+use crate::source::camera::described::{Control, Device, Failure, Listed, Mode, Scan};
 use crate::v4l2::Node;
 
 pub struct NokhwaOnLinux;
 
 impl CameraDriver for NokhwaOnLinux {
-    fn list(&self) -> Vec<Listed> {
+    fn list(&self) -> Result<Vec<Listed>, Failure> {
         V4l2.list()
     }
 
@@ -35,6 +35,14 @@ impl CameraDriver for NokhwaOnLinux {
     fn open(&self, path: &Path, mode: Mode) -> Result<OpenCamera, Failure> {
         let node = Node::open(path)?;
         nokhwa::start(path, move || prepare(node, mode))
+    }
+
+    fn controls(&self, path: &Path) -> Result<Vec<Control>, Failure> {
+        V4l2.controls(path)
+    }
+
+    fn set_control(&self, path: &Path, control: &Control, value: i64) -> Result<(), Failure> {
+        V4l2.set_control(path, control, value)
     }
 }
 

@@ -6,18 +6,18 @@ use super::{Buffers, CameraDriver, OpenCamera};
 use crate::frame::{Rate, Size};
 use crate::source::Next;
 use crate::source::camera::FRAME_TIMEOUT;
-use crate::source::camera::described::{Delivery, Device, Failure, Listed, Mode};
+use crate::source::camera::described::{Control, Delivery, Device, Failure, Listed, Mode};
 use crate::v4l2::{self, Capture, Node, NodeDescription};
 
 pub struct V4l2;
 
 impl CameraDriver for V4l2 {
-    fn list(&self) -> Vec<Listed> {
+    fn list(&self) -> Result<Vec<Listed>, Failure> {
         let listed = |path: PathBuf| Listed {
             is_virtual: v4l2::is_loopback(&path),
             path,
         };
-        v4l2::node_paths().into_iter().map(listed).collect()
+        Ok(v4l2::node_paths().into_iter().map(listed).collect())
     }
 
     fn is_our_output(&self, path: &Path) -> bool {
@@ -41,6 +41,14 @@ impl CameraDriver for V4l2 {
             format,
             rate,
         })
+    }
+
+    fn controls(&self, path: &Path) -> Result<Vec<Control>, Failure> {
+        Ok(Node::open(path)?.controls())
+    }
+
+    fn set_control(&self, path: &Path, control: &Control, value: i64) -> Result<(), Failure> {
+        Node::open(path)?.set_control(control, value)
     }
 }
 

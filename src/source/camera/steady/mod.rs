@@ -199,6 +199,13 @@ impl<H: Hardware> Steady<H> {
         Ok(())
     }
 
+    /// Switches the camera off. What was learnt about it says nothing of the next.
+    fn forget_camera(&mut self) {
+        self.rest();
+        self.failed_modes = FailedModes::default();
+        self.extra_wait = Duration::ZERO;
+    }
+
     fn report(&mut self, error: Error) {
         if self.reported_fault.as_ref() != Some(&error) {
             warn!("waiting for the camera: {error}");
@@ -246,6 +253,9 @@ impl<H: Hardware> Source for Steady<H> {
     }
 
     fn next(&mut self, pool: &Pool) -> Result<Next> {
+        if self.hardware.has_another_camera() {
+            self.forget_camera();
+        }
         if self.running.is_none() {
             self.start_if_due();
         }

@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use super::*;
 use crate::frame::{Encoding, Frame};
-use crate::source::camera::Kind;
 use crate::source::camera::modes::tests::modes;
 use crate::source::packet::Packets;
 use crate::source::{Payload, jpeg};
@@ -58,7 +57,6 @@ impl Hardware for Rc<Mock> {
         Ok(Found {
             path: "/dev/video99".into(),
             name: "mock".into(),
-            kind: Kind::Colour,
             modes: modes(OFFERED),
         })
     }
