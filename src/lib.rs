@@ -58,6 +58,7 @@ pub mod fuzz;
 mod latency;
 mod model;
 mod os;
+mod panel;
 mod pipeline;
 mod pipewire;
 mod plan;

@@ -32,7 +32,7 @@ impl Cli {
         match &self.command {
             None => self.options.output.is_empty() || self.options.output.iter().any(is_window),
             Some(Command::Latency(options)) => options.glass,
-            Some(Command::Doctor) => true,
+            Some(Command::Doctor | Command::Panel { .. }) => true,
             Some(_) => false,
         }
     }
@@ -48,6 +48,15 @@ pub enum Command {
     },
     /// Try each part of the set-up, and print the command that mends each fault
     Doctor,
+    /// Show what the call sees, with the controls of the running service
+    Panel {
+        /// The running instance's socket [default: the config file's, or $XDG_RUNTIME_DIR/softlens.sock]
+        #[arg(long, value_name = "PATH")]
+        socket: Option<std::path::PathBuf>,
+        /// If none is running, show the camera with the preset call
+        #[arg(long)]
+        or_start: bool,
+    },
     /// Talk to the running instance
     Ctl(ctl::Options),
     /// Manage the models that find people and faces

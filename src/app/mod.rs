@@ -1,5 +1,6 @@
 //! The program: its commands, its terminal and its signals.
 
+mod attach;
 mod cli;
 mod compare;
 mod console;
@@ -67,7 +68,13 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
     crate::sink::private_stdout()?;
     let Some(command) = cli.command else {
         let flags: Vec<OsString> = std::env::args_os().skip(1).collect();
-        return run::run(&flags, main_thread);
+        if flags.is_empty()
+            && let Some(service) = attach::service_with_camera()
+        {
+            log::info!("softlens is running already, so this is its panel");
+            return attach::run(service, main_thread).map(|()| SUCCESS);
+        }
+        return run::run(&flags, flags.is_empty(), main_thread);
     };
     match command {
         Command::Devices { json } => devices::run(json)?,
@@ -79,6 +86,11 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
             }
         }
         Command::Ctl(options) => ctl::run(options)?,
+        Command::Panel { socket, or_start } => match attach::reach(socket) {
+            Ok(service) => attach::run(service, main_thread)?,
+            Err(_) if or_start => return run::run(&["--preset=call".into()], true, main_thread),
+            Err(error) => return Err(error),
+        },
         Command::Model(ModelCommand::Fetch) => {
             print(crate::model::Store::fetch()?.display())?;
         }

@@ -14,7 +14,7 @@ use super::summary;
 use super::supervisor::Supervisor;
 use crate::backend::Accelerator;
 use crate::config::Settings;
-use crate::control::{Controlled, Controller, Listener, Pause, Start};
+use crate::control::{Client, Controlled, Controller, Listener, Pause, Start};
 use crate::error::Result;
 use crate::latency::{Figures, Ledger, Run};
 use crate::model::face_model_beside;
@@ -22,10 +22,10 @@ use crate::pipeline::{self, Parts, Planner, Shared, Task};
 use crate::sink::{Output, Protected, Setup};
 use crate::source::Input;
 use crate::source::camera::Selector;
-use crate::user_files;
+use crate::{panel, user_files};
 
-/// Gives the exit status.
-pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
+/// Gives the exit status. With `opens_controls`, a window starts with the panel's controls on show.
+pub fn run(flags: &[OsString], opens_controls: bool, main_thread: &Sender<Task>) -> Result<u8> {
     let (to_supervisor, events) = crossbeam_channel::unbounded();
     let signals = SignalForwarder::start(to_supervisor.clone())?;
     let settings = Settings::load(flags)?;
@@ -39,7 +39,19 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
     let accelerator = Accelerator::new(settings.backend.device.clone());
     let start = Start::load(&settings, service, &accelerator)?;
     let planner = Arc::new(Planner::new(start.chain.clone(), start.configured.clone()));
-    let outputs = prepare_outputs(&settings, &start, planner.clone(), to_supervisor.clone())?;
+    let (client, inside_listener) = Client::inside();
+    let panel = panel::Options {
+        client,
+        is_attached: false,
+        starts_open: opens_controls,
+    };
+    let outputs = prepare_outputs(
+        &settings,
+        &start,
+        panel,
+        planner.clone(),
+        to_supervisor.clone(),
+    )?;
 
     let run = Run {
         started_at: Instant::now(),
@@ -81,6 +93,7 @@ pub fn run(flags: &[OsString], main_thread: &Sender<Task>) -> Result<u8> {
         quit: Box::new(quit),
     };
     let controller = Controller::new(start, flags, &settings, controlled);
+    inside_listener.serve(&controller);
     if let Some(listener) = &listener {
         listener.serve(&controller);
     }
@@ -108,6 +121,7 @@ fn listen(settings: &Settings) -> Result<Option<Listener>> {
 fn prepare_outputs(
     settings: &Settings,
     start: &Start,
+    panel: panel::Options,
     planner: Arc<Planner>,
     to_supervisor: Sender<Event>,
 ) -> Result<Vec<Output>> {
@@ -128,6 +142,7 @@ fn prepare_outputs(
         protected,
         camera,
         has_tried_pipewire: false,
+        panel: Some(panel),
         requests: Arc::new(move |request| {
             let _ = to_supervisor.send(request.into());
         }),

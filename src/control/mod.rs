@@ -19,9 +19,9 @@ mod subscription;
 mod switcher;
 mod watcher;
 
-pub use client::{Client, Subscription};
+pub use client::Client;
 pub use controller::{Controlled, Controller};
 pub use pause::Pause;
 pub use socket::Listener;
 pub use start::Start;
-pub use status::{Activity, State};
+pub use status::{Activity, CameraState, State};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 /// A blur of up to this sigma leaves the room readable.
 const READABLE_SIGMA: f64 = 2.0;
 /// From this sigma on, what is blurred counts as hidden. More blur is then a matter of taste.
-const HIDING_SIGMA: f64 = 10.0;
+pub const HIDING_SIGMA: f64 = 10.0;
 
 /// What one filter, or a whole chain, hides.
 #[derive(Clone, Debug, Default, PartialEq)]

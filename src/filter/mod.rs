@@ -31,14 +31,13 @@ use crate::frame::{Layout, Size};
 use crate::plan::{Graph, Picture, Value};
 pub use background::Backdrop;
 pub use chain::Chain;
-pub use cover::Cover;
+pub use cover::{Cover, HIDING_SIGMA};
 pub use edit::{Change, Draft, Tuning};
 pub use effects::{EFFECTS, Effect};
 use parameter::Definition;
 pub use parameter::Number;
 use recipe::Loader;
 pub use recipe::{LoadNotes, Recipe, Resources};
-pub use step::Step;
 
 /// Every filter, in the order of `--help`.
 const DEFINITIONS: &[Definition] = &[

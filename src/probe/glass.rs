@@ -211,7 +211,7 @@ pub fn measure(options: &Options, main_thread: &Sender<Task>) -> Result<Reading>
             let _ = to_quit.send(());
         }
     });
-    let output = sink::window_output(&mut Setup::new(requests))?;
+    let output = sink::window_output(&Setup::new(requests))?;
     let input = options
         .input
         .as_deref()

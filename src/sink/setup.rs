@@ -20,6 +20,8 @@ pub struct Setup {
     pub camera: Option<PathBuf>,
     /// A run has one PipeWire camera, however often it names `virtual`.
     pub has_tried_pipewire: bool,
+    /// `None` for a window that has no run to control.
+    pub panel: Option<crate::panel::Options>,
     pub requests: SendRequest,
     pub change_view: ChangeView,
 }
@@ -36,6 +38,7 @@ impl Setup {
             protected: Protected::default(),
             camera: None,
             has_tried_pipewire: false,
+            panel: None,
             requests,
             change_view: Arc::new(|_| {}),
         }

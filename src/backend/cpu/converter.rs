@@ -22,6 +22,14 @@ impl Converter {
         Ok(Self { job, prepared })
     }
 
+    /// Fits frames of one layout into another.
+    pub fn between(from: Layout, to: Layout) -> Result<Self> {
+        let mut graph = Graph::new(from);
+        let picture = graph.input_picture();
+        let product = graph.deliver(&picture, to);
+        Self::new(graph, product)
+    }
+
     pub fn input(&self) -> Layout {
         self.job.plan.input
     }

@@ -1,7 +1,6 @@
-//! What the keys at the window mean.
+//! What the keys mean that the window handles itself. The panel has more.
 
-use crossbeam_channel::Sender;
-use minifb::{InputCallback, Key};
+use egui::{Event, Key};
 
 use crate::sink::ViewChange;
 
@@ -10,24 +9,21 @@ pub enum KeyAction {
     Change(ViewChange),
 }
 
-/// Characters are used for all keys but Esc, so any keyboard layout works.
-pub struct Keys(pub Sender<KeyAction>);
-
-impl InputCallback for Keys {
-    fn add_char(&mut self, code: u32) {
-        let action = match char::from_u32(code) {
-            Some('q' | 'Q') => KeyAction::Quit,
-            Some(' ') => KeyAction::Change(ViewChange::ToggleOriginal),
-            Some('+' | '=') => KeyAction::Change(ViewChange::StepBlur(1)),
-            Some('-') => KeyAction::Change(ViewChange::StepBlur(-1)),
-            _ => return,
-        };
-        let _ = self.0.send(action);
-    }
-
-    fn set_key_state(&mut self, key: Key, down: bool) {
-        if key == Key::Escape && down {
-            let _ = self.0.send(KeyAction::Quit);
-        }
+pub fn action_of(event: &Event) -> Option<KeyAction> {
+    let text = match event {
+        Event::Key {
+            key: Key::Escape,
+            pressed: true,
+            ..
+        } => return Some(KeyAction::Quit),
+        Event::Text(text) => text.as_str(),
+        _ => return None,
+    };
+    match text {
+        "q" | "Q" => Some(KeyAction::Quit),
+        " " => Some(KeyAction::Change(ViewChange::ToggleOriginal)),
+        "+" | "=" => Some(KeyAction::Change(ViewChange::StepBlur(1))),
+        "-" => Some(KeyAction::Change(ViewChange::StepBlur(-1))),
+        _ => None,
     }
 }
