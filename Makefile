@@ -1,6 +1,6 @@
 # Each target installs the system packages that it lacks. ARGS is passed to softlens, or to the benchmark.
 
-BUILD_PACKAGES = gcc libc6-dev linux-libc-dev libclang-dev pkg-config
+BUILD_PACKAGES = gcc libc6-dev linux-libc-dev libclang-dev libpipewire-0.3-dev pkg-config
 WINDOW_PACKAGES = libx11-6 libxcursor1 libxkbcommon0
 TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps x11-utils weston xwayland time \
 	gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad

@@ -64,6 +64,7 @@ mod pipewire;
 mod plan;
 mod probe;
 mod scene;
+mod setup;
 mod sink;
 mod source;
 mod state_file;

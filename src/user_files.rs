@@ -16,17 +16,22 @@ pub fn named_by(variable: &str) -> Option<PathBuf> {
         .filter(|folder| folder.is_absolute())
 }
 
-/// Our folder within the one that an XDG variable names, or else within its default in the home folder.
+/// The folder that an XDG variable names, or else its default in the home folder.
+fn base_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
+    named_by(variable).or_else(|| Some(std::env::home_dir()?.join(default_in_home)))
+}
+
 fn our_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
-    let parent = match named_by(variable) {
-        Some(folder) => folder,
-        None => std::env::home_dir()?.join(default_in_home),
-    };
-    Some(parent.join("softlens"))
+    Some(base_folder(variable, default_in_home)?.join("softlens"))
+}
+
+/// Where all programs keep their settings.
+pub fn config_home() -> Option<PathBuf> {
+    base_folder("XDG_CONFIG_HOME", ".config")
 }
 
 pub fn config_file() -> Option<PathBuf> {
-    Some(our_folder("XDG_CONFIG_HOME", ".config")?.join("config.toml"))
+    Some(config_home()?.join("softlens/config.toml"))
 }
 
 pub fn state() -> Option<PathBuf> {

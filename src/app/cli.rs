@@ -7,11 +7,12 @@ use clap::{Parser, Subcommand};
 use super::{compare, ctl};
 use crate::config::Options;
 use crate::sink::Destination;
-use crate::{bench, filter, probe};
+use crate::{bench, filter, probe, setup};
 
 const EXAMPLES: &str = "Examples:
-  softlens                                         the camera, gray and blurred, in a window
-  softlens --preset call -o virtual                a blurred room in any call
+  softlens setup                                   a camera with a blurred room, for any call
+  softlens                                         the camera in a window, with its controls
+  softlens --preset call -o virtual                the camera for calls, without the service
   softlens -i clip.y4m -f gray,blur=4 -o out.y4m   a recording
   softlens -i pattern --frames 300 -o null         latency, with no camera or display";
 
@@ -40,6 +41,8 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Make a camera that calls can use: the models, the config, the kernel module and the service
+    Setup(setup::Options),
     /// List cameras and OpenCL devices, and test each device
     Devices {
         /// Print JSON

@@ -245,6 +245,16 @@ fn loopback_device(path: &Path) -> Result<String> {
     ))
 }
 
+/// The loopback serves every application, so a lack of PipeWire is no fault.
+fn pipewire() -> String {
+    match crate::pipewire::check() {
+        Ok(version) => format!("version {version}"),
+        Err(error) => error
+            .about("-i pipewire and -o pipewire cannot be used")
+            .to_string(),
+    }
+}
+
 pub fn examine() -> Vec<Finding> {
     let settings = Settings::load(&[]);
     vec![
@@ -254,6 +264,7 @@ pub fn examine() -> Vec<Finding> {
         Finding::new("display", display()),
         Finding::new("ffmpeg", ffmpeg()),
         Finding::new("virtual camera", loopback()),
+        Finding::new("PipeWire", Ok(pipewire())),
     ]
 }
 

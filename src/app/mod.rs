@@ -26,7 +26,7 @@ use crate::latency::Figures;
 use crate::os::signals;
 use crate::pipeline::Task;
 use crate::sink::Protected;
-use crate::{bench, probe};
+use crate::{bench, probe, setup};
 use cli::{Cli, Command, ModelCommand};
 
 const SUCCESS: u8 = 0;
@@ -77,6 +77,7 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
         return run::run(&flags, flags.is_empty(), main_thread);
     };
     match command {
+        Command::Setup(options) => setup::run(&options)?,
         Command::Devices { json } => devices::run(json)?,
         Command::Doctor => {
             let findings = doctor::examine();

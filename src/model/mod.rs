@@ -12,7 +12,7 @@ mod tensor;
 mod tflite;
 
 pub use network::{Network, Workspace};
-pub use store::{ModelRequest, Need, Store, face_model_beside};
+pub use store::{ModelRequest, Need, Store, cache_paths, face_model_beside};
 
 #[cfg(test)]
 mod tests;

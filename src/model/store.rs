@@ -100,6 +100,15 @@ pub fn face_model_beside(person_model: &Path) -> PathBuf {
     person_model.with_file_name(FACE.name)
 }
 
+/// Where `Store::fetch` puts the models.
+pub fn cache_paths() -> Vec<PathBuf> {
+    let cache = crate::user_files::cache();
+    cache
+        .iter()
+        .flat_map(|cache| [PERSON.name, FACE.name].map(|name| cache.join(name)))
+        .collect()
+}
+
 /// One run's models. Clones share them.
 #[derive(Clone)]
 pub struct Store {

@@ -9,6 +9,10 @@ use std::process::{Child, Command};
 
 use rustix::process::{Signal, set_parent_process_death_signal};
 
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
 /// The pipe to the child's standard input. `None` if there is none, or it has been taken.
 pub fn take_stdin(child: &mut Child) -> Option<File> {
     let pipe = child.stdin.take()?;

@@ -8,8 +8,9 @@ use crate::error::{Error, Result};
 
 /// The desktop's folder for pictures, or else the home folder.
 pub fn pictures_folder() -> PathBuf {
-    let pictures = dirs::picture_dir().filter(|folder| folder.is_dir());
-    pictures.or_else(std::env::home_dir).unwrap_or_default()
+    let home = std::env::home_dir().unwrap_or_default();
+    let pictures = dirs::picture_dir().unwrap_or(home.join("Pictures"));
+    if pictures.is_dir() { pictures } else { home }
 }
 
 /// Saves a PNG file under the first free number, and gives its path.

@@ -61,7 +61,7 @@ pub fn card<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
 
 /// A button that stays lit while it is the chosen one.
 pub fn choice(ui: &mut Ui, text: impl Into<WidgetText>, is_chosen: bool) -> Response {
-    let response = ui.add(Button::new(text).selected(is_chosen).truncate());
+    let response = ui.add(Button::new(text).selected(is_chosen));
     if is_chosen {
         ring_if_focused(ui, &response);
     }
@@ -71,6 +71,7 @@ pub fn choice(ui: &mut Ui, text: impl Into<WidgetText>, is_chosen: bool) -> Resp
 /// A row of a list, as wide as there is room.
 pub fn list_row(ui: &mut Ui, text: &str, is_chosen: bool) -> Response {
     let row = ui.with_layout(Layout::top_down_justified(Align::Min), |ui| {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         choice(ui, text, is_chosen)
     });
     row.inner

@@ -78,7 +78,7 @@ fn first_free(setup: &Setup) -> Result<Loopback> {
     }
     Err(failure.unwrap_or_else(|| {
         Error::new("there is no virtual camera").remedy(format!(
-            "make one with: sudo apt-get install v4l2loopback-dkms && {LOAD_MODULE}"
+            "make one with `softlens setup`, or with: sudo apt-get install v4l2loopback-dkms && {LOAD_MODULE}"
         ))
     }))
 }

@@ -41,8 +41,12 @@ pub(super) fn busy(path: &Path) -> Failure {
     } else {
         holders.join(", ")
     };
-    let error = Error::new(format!("{} is in use by {user}", path.display()))
-        .remedy("close it there, or choose another camera: softlens devices");
+    let remedy = if user.starts_with("pipewire ") {
+        "share it with the program that reads it: -i pipewire"
+    } else {
+        "close it there, or choose another camera: softlens devices"
+    };
+    let error = Error::new(format!("{} is in use by {user}", path.display())).remedy(remedy);
     Failure {
         cause: Cause::Busy,
         error,

@@ -23,7 +23,10 @@ pub use description::NodeDescription;
 pub use description::{NodeDetails, Sysfs};
 pub use holders::names as holder_names;
 pub use loopback::{Loopback, is_our_output};
-pub use loopback_module::{LOAD_MODULE, is_module_installed, module_version, reload_module};
+pub use loopback_module::{
+    LOAD_MODULE, MODULE_OPTIONS, is_module_installed, is_module_loaded, module_version,
+    reload_module,
+};
 pub use node::{Node, Role};
 pub use storage::Storage;
 pub use sysfs::{is_loopback, names_a_node, node_path, node_paths};

@@ -39,11 +39,8 @@ fn show_presets(ui: &mut Ui, remote: &mut Remote) {
     };
     ui.horizontal_wrapped(|ui| {
         for name in &state.presets {
-            let button = egui::Button::new(widgets::capitalised(name))
-                .selected(state.preset.as_ref() == Some(name));
-            let response = widgets::kept_in_view(ui.add(button));
-            widgets::ring_if_focused(ui, &response);
-            if response.clicked() {
+            let is_in_force = state.preset.as_ref() == Some(name);
+            if widgets::choice(ui, widgets::capitalised(name), is_in_force).clicked() {
                 remote.ask(Request::Preset(name.clone()));
             }
         }
