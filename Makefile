@@ -2,9 +2,12 @@
 
 BUILD_PACKAGES = gcc libc6-dev linux-libc-dev libclang-dev libpipewire-0.3-dev pkg-config
 WINDOW_PACKAGES = libx11-6 libxcursor1 libxkbcommon0
+PIPEWIRE_PACKAGES = dbus-daemon dbus-bin pipewire pipewire-bin wireplumber xdg-desktop-portal
+BROWSER_PACKAGES = chromium firefox-esr
 TEST_PACKAGES = pocl-opencl-icd ocl-icd-libopencl1 oclgrind python3 ffmpeg mpv xvfb xdotool x11-apps x11-utils weston xwayland time \
-	gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
-VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg
+	gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-pipewire \
+	openbox desktop-file-utils $(PIPEWIRE_PACKAGES) $(BROWSER_PACKAGES)
+VM_PACKAGES = qemu-system-x86 busybox-static cpio kmod make gcc v4l-utils ffmpeg systemd dbus-user-session sudo python3 $(PIPEWIRE_PACKAGES)
 
 CARGO_TEST = cargo test --release --locked
 IN_CAMERA_VM = $(CARGO_TEST) --config 'target."cfg(unix)".runner = "tests/in-camera-vm"'
@@ -45,7 +48,7 @@ lint: $(PYTHON)/ruff
 	cargo check --locked --workspace
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --test '*' -- -D warnings
-	shellcheck .ci/run tools/* tests/camera-vm tests/in-camera-vm tests/with-loopback
+	shellcheck .ci/run tools/* tests/camera-vm tests/in-camera-vm tests/with-* tests/newcomer
 	$(PYTHON)/ruff format --no-cache --config benches/pyproject.toml --check benches tests
 	$(PYTHON)/ruff check --no-cache --config benches/pyproject.toml benches tests
 	$(PYTHON)/mypy --config-file benches/pyproject.toml --cache-dir target/mypy benches
@@ -80,19 +83,19 @@ test-kernels: build
 		--lib every_kernel -- --nocapture --test-threads 1
 	cat target/oclgrind.log && test ! -s target/oclgrind.log
 
-test-camera: build $(MODELS)
+test-camera: deb $(MODELS)
 	@tools/need $(VM_PACKAGES)
 	$(IN_CAMERA_VM) --test camera
 
 # The same on v4l2loopback 0.12, 0.13 and 0.15.
-test-loopbacks: build $(MODELS)
+test-loopbacks: deb $(MODELS)
 	@tools/need $(VM_PACKAGES)
 	for suite in bookworm bookworm-backports trixie; do \
 		tests/with-loopback $$suite $(IN_CAMERA_VM) --test camera || exit; \
 	done
 
 test-browser: build
-	@tools/need $(VM_PACKAGES) chromium
+	@tools/need $(VM_PACKAGES) $(BROWSER_PACKAGES)
 	$(IN_CAMERA_VM) --test browser -- --nocapture
 
 # Valgrind has no AVX-512, so this covers the levels up to AVX2.

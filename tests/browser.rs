@@ -1,76 +1,32 @@
-//! Debian's Chromium as an application that picks the virtual camera. It runs inside camera-vm.
+//! Browsers that read the real camera through softlens and v4l2loopback. It runs inside camera-vm.
 
 mod support;
 
-use std::time::{Duration, Instant};
+use support::browser::{self, Route};
+use support::{Folder, Running, wait_until};
 
-use support::Folder;
-
-/// Logs the cameras, then the colour of each frame in the middle of vivid's first two bars.
-const PAGE: &str = r#"<script>
-(async () => {
-  const cameras = (await navigator.mediaDevices.enumerateDevices()).filter(device => device.kind == "videoinput");
-  console.log("cameras: " + cameras.map(camera => camera.label));
-  const deviceId = {exact: cameras.find(camera => camera.label == "softlens").deviceId};
-  const [track] = (await navigator.mediaDevices.getUserMedia({video: {deviceId}})).getVideoTracks();
-  const canvas = new OffscreenCanvas(320, 180).getContext("2d");
-  for await (const frame of new MediaStreamTrackProcessor({track}).readable) {
-    canvas.drawImage(frame, 0, 0);
-    frame.close();
-    console.log("pixels: " + [20, 60].map(x => canvas.getImageData(x, 170, 1, 1).data.slice(0, 3)) + ";");
-  }
-})().catch(error => console.log("page failed: " + error));
-</script>"#;
-
-#[test]
-fn chromium_lists_the_virtual_camera_and_gets_filtered_frames() {
+fn assert_gets_filtered_frames(start_browser: fn(&Folder, Route) -> Running) {
     let folder = Folder::new();
+    wait_until("the module to be free", || {
+        folder.shell("modprobe -r v4l2loopback").status == 0
+    });
     folder
-        .shell("modprobe -r v4l2loopback && modprobe v4l2loopback card_label=softlens")
+        .shell("modprobe v4l2loopback card_label=softlens")
         .ok();
     let mut softlens = folder.start("--size 320x180 --fps 5 -f gray -o virtual");
     softlens.wait_to_say("the camera is off");
-    folder.write("page.html", PAGE);
-    // The guest has only root, for whom Chromium needs --no-sandbox.
-    assert!(rustix::process::geteuid().is_root());
-    let browser = folder.start_shell(
-        "HOME=$PWD exec chromium --no-sandbox --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-         --disable-component-update --disable-sync --user-data-dir=profile --enable-logging=stderr --remote-debugging-port=0 \
-         --use-fake-ui-for-media-stream file://$PWD/page.html",
-    );
-    // White and yellow at three quarters of full brightness, in gray.
-    let is_filtered = |line: &str| {
-        let levels = line
-            .split(';')
-            .next()
-            .unwrap()
-            .split(',')
-            .map(|level| level.parse::<u8>());
-        levels
-            .zip([191, 191, 191, 169, 169, 169])
-            .filter(|(seen, level)| seen.as_ref().is_ok_and(|seen| seen.abs_diff(*level) <= 3))
-            .count()
-            == 6
-    };
-    let start = Instant::now();
-    while browser
-        .said()
-        .split("pixels: ")
-        .skip(1)
-        .filter(|line| is_filtered(line))
-        .count()
-        < 5
-    {
-        assert!(
-            !browser.said().contains("page failed: ") && start.elapsed() < Duration::from_secs(900)
-        );
-        std::thread::sleep(Duration::from_secs(1));
-    }
-    browser
-        .said()
-        .lines()
-        .filter(|line| line.contains("CONSOLE"))
-        .take(12)
-        .for_each(|line| println!("{line}"));
+    let browser = start_browser(&folder, Route::Loopback);
+    // vivid's first two bars are white and yellow, at three quarters of full brightness.
+    browser::wait_to_see(&browser, [191, 169]);
     assert!(softlens.said().contains("switching the camera on"));
+}
+
+#[test]
+fn chromium_gets_filtered_frames() {
+    assert_gets_filtered_frames(browser::chromium);
+}
+
+#[test]
+fn firefox_gets_filtered_frames() {
+    assert_gets_filtered_frames(browser::firefox);
 }

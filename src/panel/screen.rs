@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use egui::{Context, Event, Pos2, RawInput, Rect, Theme, Ui, ViewportId, vec2};
+use egui::{Context, Event, FullOutput, Pos2, RawInput, Rect, Theme, Ui, ViewportId, vec2};
 use egui_software_backend::{BufferMutRef, ColorFieldOrder, EguiSoftwareRender};
 
 use super::theme;
@@ -39,7 +39,36 @@ impl Screen {
         self.size != Some(size) || self.wakes_at.is_some_and(|moment| moment <= Instant::now())
     }
 
-    pub fn draw(&mut self, events: Vec<Event>, size: Size, content: impl FnMut(&mut Ui)) {
+    pub fn draw(&mut self, events: Vec<Event>, size: Size, mut content: impl FnMut(&mut Ui)) {
+        // egui moves the focus once in a pass, and takes only the pointer's last place. So that nothing is lost when
+        // events come faster than frames, each key and each click ends a pass.
+        let ends_pass =
+            |event: &Event| matches!(event, Event::Key { .. } | Event::PointerButton { .. });
+        let mut output = FullOutput::default();
+        for events in events.split_inclusive(ends_pass).chain([&[][..]]) {
+            let input = self.input(events.into(), size);
+            output.append(self.context.run_ui(input, &mut content));
+        }
+
+        let delay = output
+            .viewport_output
+            .get(&ViewportId::ROOT)
+            .map(|viewport| viewport.repaint_delay);
+        self.wakes_at = delay.and_then(|delay| Instant::now().checked_add(delay));
+        let shapes = self
+            .context
+            .tessellate(output.shapes, output.pixels_per_point);
+        self.renderer.render_to_canvas(
+            size.width,
+            size.height,
+            &shapes,
+            &output.textures_delta,
+            output.pixels_per_point,
+        );
+        self.size = Some(size);
+    }
+
+    fn input(&self, events: Vec<Event>, size: Size) -> RawInput {
         let points = vec2(size.width as f32, size.height as f32) / self.scale;
         let held = events.iter().rev().find_map(|event| match event {
             Event::Key { modifiers, .. } => Some(*modifiers),
@@ -57,24 +86,7 @@ impl Screen {
             .entry(ViewportId::ROOT)
             .or_default()
             .native_pixels_per_point = Some(self.scale);
-
-        let output = self.context.run_ui(input, content);
-        let delay = output
-            .viewport_output
-            .get(&ViewportId::ROOT)
-            .map(|viewport| viewport.repaint_delay);
-        self.wakes_at = delay.and_then(|delay| Instant::now().checked_add(delay));
-        let shapes = self
-            .context
-            .tessellate(output.shapes, output.pixels_per_point);
-        self.renderer.render_to_canvas(
-            size.width,
-            size.height,
-            &shapes,
-            &output.textures_delta,
-            output.pixels_per_point,
-        );
-        self.size = Some(size);
+        input
     }
 
     /// `pixels` are BGRA, and have the size that was last drawn at.

@@ -1,7 +1,9 @@
 //! The pieces that the panel is built from.
 
+use std::hash::Hash;
 use std::ops::RangeInclusive;
 
+use egui::scroll_area::{ScrollArea, ScrollSource};
 use egui::{
     Align, Button, Color32, Label, Layout, Response, RichText, Sense, Slider, SliderClamping,
     StrokeKind, Ui, WidgetText, pos2, vec2,
@@ -39,6 +41,15 @@ pub fn ring_if_focused(ui: &Ui, response: &Response) {
             StrokeKind::Outside,
         );
     }
+}
+
+/// A page that fills its room. Dragging does not scroll it, or a slider that was just missed would.
+pub fn page(name: impl Hash) -> ScrollArea {
+    let sources = ScrollSource::SCROLL_BAR | ScrollSource::MOUSE_WHEEL;
+    ScrollArea::vertical()
+        .id_salt(name)
+        .auto_shrink(false)
+        .scroll_source(sources)
 }
 
 pub fn heading(ui: &mut Ui, text: &str) {

@@ -50,6 +50,7 @@ pub fn run(feed: &Feed, pool: &Pool, to_filter: &Outlet<Captured>, shared: &Shar
             continue;
         }
         if std::mem::take(&mut capture.is_resting) {
+            shared.set_input_state(InputState::Starting);
             info!("switching the camera on");
         }
         match source.next(pool)? {

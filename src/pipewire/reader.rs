@@ -17,7 +17,7 @@ use super::params::{self, StatedFormat};
 use crate::error::{Error, Result};
 use crate::frame::{Encoding, Layout};
 use crate::os::clock;
-use crate::source::camera::described::{Delivery, Format, Mode, Scan};
+use crate::source::camera::described::{Delivery, Format, Mode, Scan, StoredPlane};
 use crate::v4l2::Storage;
 
 /// For the session manager to link us to the camera.
@@ -143,7 +143,7 @@ impl Reader {
         }
         let planes = match self.format.encoding {
             Encoding::Mjpeg => None,
-            raw => Storage::native(raw).planes(self.format.layout, &strides_bytes),
+            Encoding::Raw(_) => stored_planes(self.format.layout, &strides_bytes, buffers[0].len()),
         };
         Ok(Some(take(Delivery {
             buffers: &buffers,
@@ -156,6 +156,29 @@ impl Reader {
             captured_at,
         })))
     }
+}
+
+/// A block states only its first plane's stride, and GStreamer may state none. It pads each plane's rows to whole
+/// words, as our own frames are, which the block's length gives away.
+fn stored_planes(
+    layout: Layout,
+    strides_bytes: &[usize],
+    filled_bytes: usize,
+) -> Option<Vec<StoredPlane>> {
+    let mut planes = Storage::native(Encoding::Raw(layout.format)).planes(layout, strides_bytes)?;
+    let padded_bytes: usize = layout
+        .planes()
+        .map(|shape| shape.stride_bytes * shape.rows)
+        .sum();
+    if strides_bytes.len() == 1 && filled_bytes == padded_bytes {
+        let mut start_bytes = 0;
+        for (plane, shape) in planes.iter_mut().zip(layout.planes()) {
+            plane.start_bytes = start_bytes;
+            plane.stride_bytes = shape.stride_bytes;
+            start_bytes += shape.stride_bytes * shape.rows;
+        }
+    }
+    Some(planes)
 }
 
 fn filled_part(block: &mut Data) -> &[u8] {

@@ -3,10 +3,12 @@
 mod capture;
 mod capture_cards;
 mod choice;
+mod controls;
 mod doctor;
 mod multi_planar;
 mod readers;
 mod recovery;
+mod setup;
 #[path = "../support/mod.rs"]
 mod support;
 mod virtual_camera;

@@ -8,7 +8,7 @@ use crate::capture::assert_bars;
 use crate::support::video::Y4m;
 use crate::support::{Folder, counts, wait_until};
 
-fn plug(is_in: bool) {
+pub fn plug(is_in: bool) {
     fs::write(
         format!(
             "/sys/bus/platform/drivers/vivid/{}",
@@ -21,7 +21,7 @@ fn plug(is_in: bool) {
 
 /// Waits for new frames from the camera.
 #[track_caller]
-fn wait_for_frames(folder: &Folder) {
+pub fn wait_for_frames(folder: &Folder) {
     let before = counts(&folder.status())[1];
     wait_until("frames", || counts(&folder.status())[1] > before + 5);
 }

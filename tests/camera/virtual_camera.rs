@@ -34,7 +34,7 @@ pub fn reader(folder: &Folder) -> Running {
     folder.start_shell("exec v4l2-ctl -d10 --stream-mmap")
 }
 
-fn has_camera_open(run: &Running) -> bool {
+pub fn has_camera_open(run: &Running) -> bool {
     let mut descriptors = fs::read_dir(format!("/proc/{}/fd", run.child.id()))
         .unwrap()
         .flatten();

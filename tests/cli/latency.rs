@@ -183,7 +183,7 @@ fn the_ruler_measures_a_known_delay() {
 fn the_glass_mode_measures_a_known_delay() {
     let mut folder = Folder::new();
     let _screen = Screen::start(&mut folder);
-    let grab = "ff -f x11grab -framerate 100 -video_size 64x48 -probesize 32 -draw_mouse 0 -i $DISPLAY+300,220 -r 100 -pix_fmt yuv420p -flush_packets 1 -f yuv4mpegpipe -";
+    let grab = "timeout --signal KILL 60 ffmpeg -v error -nostdin -f x11grab -framerate 100 -video_size 64x48 -probesize 32 -draw_mouse 0 -i $DISPLAY+300,220 -r 100 -pix_fmt yuv420p -flush_packets 1 -f yuv4mpegpipe -";
     let seen_after = |delay: u32| {
         median(&reading(
             &folder,

@@ -13,6 +13,7 @@ mod daemon;
 mod device_faults;
 mod files;
 mod geometry;
+mod hotkeys;
 mod interruptions;
 mod kept_files;
 mod kernels;
@@ -23,8 +24,10 @@ mod manual;
 mod matte;
 mod mjpeg;
 mod model;
+mod panel;
 mod photos;
 mod pictures;
+mod pipewire;
 mod room;
 #[path = "../support/mod.rs"]
 mod support;

@@ -51,3 +51,34 @@ fn man_pages_and_completions_name_the_options() {
     let completed = "source <(softlens completions bash); COMP_WORDS=(softlens --dae); COMP_CWORD=1; _softlens softlens --dae softlens; echo $COMPREPLY";
     assert_eq!(folder.shell(completed).ok().text(), "--daemon");
 }
+
+#[test]
+fn the_launcher_is_valid_and_its_actions_work() {
+    let folder = Folder::new();
+    let launcher = format!("{PROJECT}/config/softlens.desktop");
+    assert_eq!(
+        folder
+            .shell(&format!("desktop-file-validate {launcher}"))
+            .ok()
+            .text(),
+        ""
+    );
+    let _run = folder.start("-i pattern --size 64x36 -f mirror -o null");
+    folder.status();
+    let text = std::fs::read_to_string(launcher).unwrap();
+    let commands: Vec<&str> = text
+        .lines()
+        .filter_map(|line| line.strip_prefix("Exec="))
+        .skip(1)
+        .collect();
+    let effects = [
+        ("state", "paused"),
+        ("state", "running"),
+        ("filter", "background=blur,mirror"),
+    ];
+    assert_eq!(commands.len(), effects.len());
+    for (command, (key, value)) in commands.into_iter().zip(effects) {
+        folder.shell(command).ok();
+        folder.wait_for_status(key, value);
+    }
+}

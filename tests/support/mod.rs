@@ -1,8 +1,10 @@
 //! Drives the real program in a folder of its own. Each test binary uses only part of this.
 #![allow(dead_code)]
 
+pub mod browser;
 pub mod figure;
 pub mod manual;
+pub mod pipewire;
 pub mod screen;
 pub mod video;
 
@@ -31,13 +33,22 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Polls until `probe` gives a value.
 #[track_caller]
-pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+pub fn wait_for<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    wait_with_patience(PATIENCE, what, probe)
+}
+
+#[track_caller]
+fn wait_with_patience<T>(
+    patience: Duration,
+    what: &str,
+    mut probe: impl FnMut() -> Option<T>,
+) -> T {
     let start = Instant::now();
     loop {
         if let Some(value) = probe() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < patience, "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(10));
     }
 }
@@ -172,8 +183,15 @@ impl Running {
     }
 
     #[track_caller]
-    pub fn wait(mut self) -> Done {
-        let status = wait_for("the program to end", || self.child.try_wait().unwrap());
+    pub fn wait(self) -> Done {
+        self.wait_up_to(PATIENCE)
+    }
+
+    #[track_caller]
+    pub fn wait_up_to(mut self, patience: Duration) -> Done {
+        let status = wait_with_patience(patience, "the program to end", || {
+            self.child.try_wait().unwrap()
+        });
         Done {
             status: status.code().unwrap_or(-1),
             stdout: fs::read(&self.stdout).unwrap(),
@@ -270,6 +288,9 @@ impl Folder {
         );
         command
             .env_remove("WAYLAND_DISPLAY")
+            .env_remove("GDK_SCALE")
+            .env_remove("PIPEWIRE_REMOTE")
+            .env_remove("PIPEWIRE_RUNTIME_DIR")
             .env("DISPLAY", self.display.as_deref().unwrap_or_default());
         command
             .current_dir(&self.root)

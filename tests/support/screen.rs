@@ -69,14 +69,40 @@ impl<'a> Window<'a> {
         self.folder.shell(&format!("xdotool key {keys}")).ok();
     }
 
+    pub fn click(&self, (x, y): (usize, usize)) {
+        self.folder
+            .shell(&format!("xdotool mousemove {x} {y} click 1"))
+            .ok();
+    }
+
+    pub fn drag(&self, (x, y): (usize, usize), (to_x, to_y): (usize, usize)) {
+        let steps = format!(
+            "mousemove {x} {y} mousedown 1 sleep 0.3 mousemove {to_x} {to_y} sleep 0.3 mouseup 1"
+        );
+        self.folder.shell(&format!("xdotool {steps}")).ok();
+    }
+
+    /// The red, green and blue of the screen's pixels, row by row.
+    pub fn colours(&self) -> Vec<[u8; 3]> {
+        let dump = self.folder.shell("xwd -root -silent").ok().stdout;
+        let (pixels, _) = dump[dump.len() - WIDTH * HEIGHT * 4..].as_chunks();
+        pixels
+            .iter()
+            .map(|&[blue, green, red, _]| [red, green, blue])
+            .collect()
+    }
+
+    pub fn colour_at(&self, (x, y): (usize, usize)) -> [u8; 3] {
+        self.colours()[y * WIDTH + x]
+    }
+
     /// Waits until each place on the screen shows its red, green and blue, to within two levels.
     #[track_caller]
     pub fn wait_to_show(&self, places: &[((usize, usize), [u8; 3])]) {
         wait_until(&format!("{places:?}"), || {
-            let dump = self.folder.shell("xwd -root -silent").ok().stdout;
-            let pixels = &dump[dump.len() - WIDTH * HEIGHT * 4..];
+            let colours = self.colours();
             places.iter().all(|((x, y), rgb)| {
-                (0..3).all(|i| pixels[(y * WIDTH + x) * 4 + 2 - i].abs_diff(rgb[i]) <= 2)
+                (0..3).all(|i| colours[y * WIDTH + x][i].abs_diff(rgb[i]) <= 2)
             })
         });
     }

@@ -6,7 +6,7 @@ mod effects;
 mod latency;
 mod picker;
 
-use egui::{Align, Layout, Margin, Panel, RichText, ScrollArea, Ui};
+use egui::{Align, Layout, Margin, Panel, RichText, Ui};
 
 use super::remote::Remote;
 use super::{theme, widgets};
@@ -69,10 +69,7 @@ impl Sidebar {
             self.camera = CameraTab::default();
         }
         let height = ui.available_height() - theme::BOTTOM_BAR_HEIGHT + 7.0;
-        let page = ScrollArea::vertical()
-            .id_salt(self.tab)
-            .max_height(height)
-            .auto_shrink(false);
+        let page = widgets::page(self.tab).max_height(height);
         page.show(ui, |ui| match self.tab {
             Tab::Effects => effects::show(ui, remote, &mut self.picker),
             Tab::Camera => self.camera.show(ui, remote),

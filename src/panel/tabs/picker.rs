@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use egui::{Align, Label, Layout, ScrollArea, Ui};
+use egui::{Align, Label, Layout, Ui};
 
 use super::background;
 use crate::panel::remote::Remote;
@@ -94,9 +94,7 @@ impl Picker {
         if self.entries.is_empty() {
             ui.weak("There are no pictures or videos here.");
         }
-        let list = ScrollArea::vertical()
-            .id_salt(&self.folder)
-            .auto_shrink(false);
+        let list = widgets::page(&self.folder);
         list.show_rows(ui, ROW_HEIGHT, self.entries.len(), |ui, rows| {
             for entry in &self.entries[rows] {
                 next_folder = self.show_entry(ui, remote, entry).or(next_folder.take());

@@ -46,7 +46,7 @@ impl fmt::Display for Selector {
 /// first. Virtual cameras are opened only if one may be meant, since their writers notice that.
 pub fn survey(driver: &dyn CameraDriver, selector: &Selector) -> Result<Vec<Device>, Failure> {
     let mut devices = Vec::new();
-    let mut may_be_virtual = matches!(selector, Selector::Name(_) | Selector::PipeWire(Some(_)));
+    let mut may_be_virtual = matches!(selector, Selector::Name(_) | Selector::PipeWire(_));
     if let Selector::Path(path) = selector {
         if driver.is_our_output(path) {
             let error = Error::new(format!("{} is this program's own output", path.display()));
@@ -86,10 +86,11 @@ pub fn choose<'a>(selector: &Selector, devices: &'a [Device]) -> Result<&'a Devi
             .ok_or_else(|| no_camera(devices))?,
         Selector::Name(name) => best(devices, |device| answers_to(device, name))
             .ok_or_else(|| Error::new(format!("no camera is named '{name}'")).remedy(LIST_THEM))?,
-        // PipeWire lists its default first, and that is the user's choice.
+        // PipeWire lists its default first, and that is the user's choice, unless it is some program's output.
         Selector::PipeWire(None) => devices
             .iter()
-            .find(|device| Kind::of(device, devices).is_real_camera() && !device.modes().is_empty())
+            .filter(|device| !device.modes().is_empty())
+            .min_by_key(|device| device.class == Class::Virtual)
             .ok_or_else(|| Error::new("PipeWire has no camera").remedy(LIST_THEM))?,
         Selector::PipeWire(Some(name)) => best(devices, |device| names_of(device).contains(name))
             .or_else(|| best(devices, |device| answers_to(device, name)))
