@@ -1,6 +1,5 @@
 //! `softlens panel`: the window, fed with the frames that a service gives the call.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
@@ -26,15 +25,14 @@ pub struct Service {
     state: State,
 }
 
-pub fn reach(socket: Option<PathBuf>) -> Result<Service> {
-    let client = Client::at(socket)?;
+pub fn reach(client: Client) -> Result<Service> {
     let state = client.state_within(ANSWER_TIMEOUT)?;
     Ok(Service { client, state })
 }
 
 /// A run from which a second one would take the camera, if there is also a display to show it on.
 pub fn service_with_camera() -> Option<Service> {
-    let service = reach(None).ok()?;
+    let service = Client::at(None).and_then(reach).ok()?;
     let has_camera = service.state.daemon || service.state.camera.is_some();
     (has_camera && sink::display_is_set()).then_some(service)
 }

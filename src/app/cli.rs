@@ -56,7 +56,7 @@ pub enum Command {
         /// The running instance's socket [default: the config file's, or $XDG_RUNTIME_DIR/softlens.sock]
         #[arg(long, value_name = "PATH")]
         socket: Option<std::path::PathBuf>,
-        /// If none is running, show the camera with the preset call
+        /// If none is running, show the camera, with the configured chain or else the preset call
         #[arg(long)]
         or_start: bool,
     },

@@ -21,6 +21,8 @@ use std::{panic, thread};
 use clap::{CommandFactory, Parser};
 use crossbeam_channel::Sender;
 
+use crate::config::Settings;
+use crate::control::Client;
 use crate::error::{Error, Result};
 use crate::latency::Figures;
 use crate::os::signals;
@@ -62,6 +64,21 @@ fn measure_latency(options: &probe::Options, main_thread: &Sender<Task>) -> Resu
     Ok(summary::judge_latency(p99_ms, options.max_latency))
 }
 
+fn open_panel(client: Client, or_start: bool, main_thread: &Sender<Task>) -> Result<u8> {
+    if !or_start || client.is_listening() {
+        attach::run(attach::reach(client)?, main_thread)?;
+        return Ok(SUCCESS);
+    }
+    let mut flags = Vec::new();
+    if !Settings::load(&["--output=null".into()])?
+        .chains
+        .names_a_chain()
+    {
+        flags.push("--preset=call".into());
+    }
+    run::run(&flags, true, main_thread)
+}
+
 /// Gives the exit status.
 fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
     // From here on nothing but `print` and the outputs can reach standard output.
@@ -87,11 +104,9 @@ fn execute(cli: Cli, main_thread: &Sender<Task>) -> Result<u8> {
             }
         }
         Command::Ctl(options) => ctl::run(options)?,
-        Command::Panel { socket, or_start } => match attach::reach(socket) {
-            Ok(service) => attach::run(service, main_thread)?,
-            Err(_) if or_start => return run::run(&["--preset=call".into()], true, main_thread),
-            Err(error) => return Err(error),
-        },
+        Command::Panel { socket, or_start } => {
+            return open_panel(Client::at(socket)?, or_start, main_thread);
+        }
         Command::Model(ModelCommand::Fetch) => {
             print(crate::model::Store::fetch()?.display())?;
         }

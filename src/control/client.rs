@@ -80,6 +80,11 @@ impl Client {
         Ok(server)
     }
 
+    /// Whether a run is there, be it slow to answer.
+    pub fn is_listening(&self) -> bool {
+        self.connect().is_ok()
+    }
+
     fn exchange(
         &self,
         request: &Request,

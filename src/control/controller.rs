@@ -125,7 +125,7 @@ impl Controller {
             chain: chain.to_string(),
             preset,
             presets,
-            room_hidden: chain.cover().hides_room(),
+            room_hidden: chains.hides_room,
             reload_error: self
                 .reloader
                 .as_ref()

@@ -105,17 +105,14 @@ impl Pause {
 
     /// Gives whether it is off.
     fn wait_for_camera(&self) -> bool {
-        let is_on = || {
-            self.shared
-                .camera
-                .as_ref()
-                .is_some_and(|camera| camera.is_on())
-        };
         let deadline = Instant::now() + CLOSING_TIMEOUT;
-        while is_on() && Instant::now() < deadline {
+        while self.shared.may_have_camera_on() {
+            if Instant::now() >= deadline {
+                return false;
+            }
             thread::sleep(CLOSING_CHECK_PERIOD);
         }
-        !is_on()
+        true
     }
 }
 

@@ -51,7 +51,7 @@ pub enum Request {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Topic {
-    /// A `State` at each change.
+    /// A `State` at each change, and once a second.
     State,
     /// An `Activity` several times a second.
     Activity,

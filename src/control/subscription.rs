@@ -10,6 +10,8 @@ use crate::os::sockets::LocalStream;
 use crate::pipeline::Preview;
 
 const STATE_PERIOD: Duration = Duration::from_millis(100);
+/// A client also hears the state in answers, and one of those may reach it after a newer state.
+const REPEAT_PERIOD: Duration = Duration::from_secs(1);
 const ACTIVITY_PERIOD: Duration = Duration::from_millis(200);
 /// Finding a loopback's readers means a search of /proc, so it is done only this often.
 const READERS_PERIOD: Duration = Duration::from_secs(2);
@@ -49,9 +51,11 @@ fn stays_for(mut client: &LocalStream, time: Duration) -> io::Result<bool> {
 }
 
 fn send_states(mut told: State, client: &LocalStream, controller: &Controller) -> io::Result<()> {
+    let mut told_at = Instant::now();
     while stays_for(client, STATE_PERIOD)? {
         let state = controller.state();
-        if state != told {
+        if state != told || told_at.elapsed() >= REPEAT_PERIOD {
+            told_at = Instant::now();
             protocol::send(client, &state)?;
             told = state;
         }

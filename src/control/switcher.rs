@@ -38,13 +38,13 @@ struct State {
     last_preset: Option<String>,
 }
 
-/// How a change is made known.
 #[derive(Clone, Copy, PartialEq)]
-enum Pace {
-    /// It is logged and stored at once.
-    Single,
+enum Change {
+    /// Another chain takes the place of the old one, and of the window's steps.
+    Whole,
+    Switch,
     /// It may be one of many from a slider or a held key, of which only the last is logged and stored.
-    Repeated,
+    Tuning,
 }
 
 /// A chain that is ready to be put in force.
@@ -128,15 +128,20 @@ impl Switcher {
         (names, in_force)
     }
 
+    /// It has the name of a preset only if that name gives it.
     pub fn recipe_in_force(&self) -> Result<Recipe> {
         let state = self.state.lock();
         let chosen = state.choice.in_force();
         let text = self.chain().to_string();
-        if text == chosen.text {
-            return Ok(chosen.clone());
+        // A chain outlasts the loss of its preset, and a blur stands in for one that did not load at the start.
+        let preset = chosen
+            .preset
+            .as_ref()
+            .and_then(|name| state.choice.preset(name).ok());
+        match preset {
+            Some(preset) if preset.text == text => Ok(preset),
+            _ => Recipe::written(&text, chosen.folder(), None),
         }
-        // The chosen chain did not load at the start, and a blur stands in for it.
-        Recipe::written(&text, chosen.folder(), None)
     }
 
     /// Applies a chain. A later change wins. On failure nothing changes.
@@ -150,7 +155,7 @@ impl Switcher {
                 "another chain was set while this one was loading",
             ));
         }
-        let warnings = self.choose(&mut state, recipe, loaded, Pace::Single)?;
+        let warnings = self.choose(&mut state, recipe, loaded, Change::Whole)?;
         state.last_chosen = number;
         state.draft = Draft::default();
         Ok(warnings)
@@ -169,19 +174,19 @@ impl Switcher {
             .planner
             .input()
             .map_or(Size::DEFAULT, |layout| layout.size);
-        self.edit(Pace::Repeated, |draft, folder| {
+        self.edit(Change::Tuning, |draft, folder| {
             draft.tune(tuning, folder, size)
         })
     }
 
     pub fn switch(&self, filter: &str, to_on: Option<bool>) -> Result<Warnings> {
-        self.edit(Pace::Single, |draft, _| draft.switch(filter, to_on))
+        self.edit(Change::Switch, |draft, _| draft.switch(filter, to_on))
     }
 
     /// Changes the chain in force. `change` also gets the folder at which its relative paths start.
     fn edit(
         &self,
-        pace: Pace,
+        kind: Change,
         change: impl Fn(&mut Draft, &Path) -> Result<()>,
     ) -> Result<Warnings> {
         let _turn = self.editing.lock();
@@ -204,8 +209,11 @@ impl Switcher {
             let mut state = self.state.lock();
             // If another chain has come meanwhile, the edit is made again on that one.
             if state.generation == generation {
-                let warnings = self.choose(&mut state, &recipe, loaded, pace)?;
-                state.last_chosen = number;
+                let warnings = self.choose(&mut state, &recipe, loaded, kind)?;
+                // A chain that is still loading wins over an edit, unless it could uncover what the edit has hidden.
+                if self.chain().cover().hides_room() && !old.cover().hides_room() {
+                    state.last_chosen = number;
+                }
                 state.draft = draft;
                 return Ok(warnings);
             }
@@ -218,11 +226,11 @@ impl Switcher {
         state: &mut State,
         recipe: &Recipe,
         loaded: Loaded,
-        pace: Pace,
+        kind: Change,
     ) -> Result<Warnings> {
         let choice = state.choice.after_set(recipe.clone());
-        let mut warnings = self.put_in_force(state, choice, loaded, pace)?;
-        if pace == Pace::Single {
+        let mut warnings = self.put_in_force(state, choice, loaded, kind)?;
+        if kind != Change::Tuning {
             log_chain(&recipe.text);
         }
         let configured = state.choice.configured();
@@ -240,7 +248,7 @@ impl Switcher {
         let number = self.next_number();
         let state = self.state.lock();
         let before = state.choice.clone();
-        let chosen_before = state.last_chosen;
+        let generation = state.generation;
         drop(state);
 
         let choice = before.after_reload(settings.clone())?;
@@ -248,14 +256,14 @@ impl Switcher {
         let loaded = self.load(choice.in_force(), &Chain::default())?;
 
         let mut state = self.state.lock();
-        let has_missed_a_set = state.last_chosen != chosen_before;
+        let has_missed_a_set = state.generation != generation;
         if has_missed_a_set && (state.last_chosen > number || !is_another_chain) {
-            // A `set` came while this was loading. Its chain stays, on top of the new settings.
+            // A `set` or an edit came while this was loading. Its chain stays, on top of the new settings.
             state.choice = choice.after_set(state.choice.in_force().clone());
             return Ok(Vec::from_iter(self.remember(&state.choice)));
         }
 
-        let warnings = self.put_in_force(&mut state, choice, loaded, Pace::Single)?;
+        let warnings = self.put_in_force(&mut state, choice, loaded, Change::Whole)?;
         if is_another_chain {
             state.last_chosen = number;
         }
@@ -302,16 +310,16 @@ impl Switcher {
         state: &mut State,
         choice: Choice,
         loaded: Loaded,
-        pace: Pace,
+        kind: Change,
     ) -> Result<Warnings> {
         let old = self.chain();
         let new = loaded.chain;
         // The step at which something is covered or uncovered must not be missed, nor lost in a crash.
-        let is_minor = pace == Pace::Repeated && what_is_hidden(&old) == what_is_hidden(&new);
-        let uncovering = uncovering(&old, &new).filter(|_| !is_minor);
+        let is_minor = kind == Change::Tuning && what_is_hidden(&old) == what_is_hidden(&new);
+        let uncovering = uncovering(&old, &new);
         let configured = choice.configured().text.parse()?;
         let changed = self.planner.change(|request| {
-            if old.to_string() != new.to_string() {
+            if kind == Change::Whole && old.to_string() != new.to_string() {
                 request.blur_steps = 0;
             }
             request.chain = new;
@@ -330,9 +338,9 @@ impl Switcher {
         warnings.extend(uncovering);
         if is_minor {
             self.remember_later(&state.choice);
-        } else {
-            warnings.extend(self.remember(&state.choice));
+            return Ok(warnings);
         }
+        warnings.extend(self.remember(&state.choice));
         for warning in &warnings {
             warn!("{warning}");
         }

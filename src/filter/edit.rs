@@ -120,7 +120,11 @@ impl Draft {
             Change::To(value) => with_value(definition, old, tuning.parameter.as_deref(), value)?,
             Change::By(amount) => stepped(definition, old, tuning, *amount, size)?,
         };
-        if tuning.folder != folder && step.file() != old.and_then(Step::file) {
+        let sets_file = step.file().is_some_and(|(file_parameter, _)| {
+            let parameter = tuning.parameter.as_deref().unwrap_or(file_parameter);
+            parameter.eq_ignore_ascii_case(file_parameter)
+        });
+        if sets_file && tuning.folder != folder {
             step = step.with_full_path(&tuning.folder)?;
         }
         match index {
@@ -263,6 +267,11 @@ mod tests {
                 "kernel=a.cl:k=1:j=2",
                 "kernel.k=+2 kernel.i=5",
                 "kernel=a.cl:k=3:j=2:i=5",
+            ),
+            (
+                "background=image:a.jpg",
+                "background.image=a.jpg",
+                "background=image:/here/a.jpg",
             ),
             ("rotate=90,gray", "rotate=180", "rotate=180,gray"),
             (

@@ -19,6 +19,7 @@ pub enum News {
     State(Option<Box<State>>),
     Activity(Activity),
     Answer(Box<Result<Answer>>),
+    UrgentAnswer(Box<Result<Answer>>),
 }
 
 struct Waiting {
@@ -83,6 +84,13 @@ impl Link {
         self.ask_next();
     }
 
+    /// For a request that must not wait behind a slow one, such as a pause.
+    pub fn send_at_once(&self, request: Request) {
+        self.spawn(move |client, report| {
+            _ = report.send(News::UrgentAnswer(Box::new(client.ask(&request))))
+        });
+    }
+
     fn ask_next(&mut self) {
         if !self.is_asking
             && let Some(next) = self.waiting.pop_front()
@@ -110,7 +118,10 @@ fn work_off(requests: &Receiver<Request>, client: &Client, report: &Sender<News>
         let answer = client
             .ask_with_picture(&request)
             .and_then(|(mut answer, picture)| {
-                if matches!(request, Request::Snapshot) {
+                if matches!(request, Request::Tune(_)) {
+                    // A slider would bring one at each step, and the badges tell what it has uncovered.
+                    answer.warnings.clear();
+                } else if matches!(request, Request::Snapshot) {
                     answer.detail = Detail::SavedTo(snapshot::save(&picture)?);
                 }
                 Ok(answer)

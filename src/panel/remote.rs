@@ -63,7 +63,7 @@ impl Remote {
             match news {
                 News::State(state) => self.note_state(state.map(|state| *state)),
                 News::Activity(activity) => self.note_activity(activity),
-                News::Answer(answer) => match *answer {
+                News::Answer(answer) | News::UrgentAnswer(answer) => match *answer {
                     Ok(answer) => self.note_answer(answer),
                     Err(error) => self.notice = Some(Notice::new(Tone::Bad, error)),
                 },
@@ -113,6 +113,16 @@ impl Remote {
 
     pub fn ask(&mut self, request: Request) {
         self.link.send(None, request);
+    }
+
+    /// It goes by the state on show, so a second click before the answer does not undo the first.
+    pub fn toggle_pause(&self) {
+        let is_paused = self.state.as_ref().is_some_and(State::is_paused);
+        self.link.send_at_once(if is_paused {
+            Request::Resume
+        } else {
+            Request::Pause(None)
+        });
     }
 
     /// With `None`, to the other state.

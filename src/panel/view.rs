@@ -55,7 +55,7 @@ impl View {
     pub fn carry_out(&mut self, command: Command, outcome: &mut Outcome) {
         match command {
             Command::ToggleControls => self.is_open = !self.is_open,
-            Command::TogglePause => self.remote.ask(Request::TogglePause),
+            Command::TogglePause => self.remote.toggle_pause(),
             Command::Toggle(filter) => self.remote.switch(filter, None),
             Command::NextPreset => self.remote.ask(Request::Next),
             Command::Snapshot => self.remote.ask(Request::Snapshot),

@@ -42,6 +42,7 @@ pub fn run(feed: &Feed, pool: &Pool, to_filter: &Outlet<Captured>, shared: &Shar
         if shared.is_stopped() {
             return Ok(());
         }
+        shared.camera_is_at_rest.store(false, SeqCst);
         let is_unwanted = feed.follows_demand() && !shared.demand.exists();
         if (is_unwanted || shared.is_paused())
             && let Some(layout) = source.rest()
@@ -93,6 +94,7 @@ fn open(feed: &Feed, shared: &Shared) -> Result<Box<dyn Source>> {
     let Some(handle) = &shared.camera else {
         return feed.input.open(&feed.wanted);
     };
+    shared.camera_is_at_rest.store(false, SeqCst);
     let wanted = Wanted {
         on_demand: feed.wanted.on_demand || shared.is_paused(),
         ..feed.wanted.clone()
@@ -124,6 +126,7 @@ impl Capture<'_> {
             info!("the camera is off until an application reads the virtual camera");
         }
         self.is_resting = true;
+        self.shared.camera_is_at_rest.store(true, SeqCst);
         self.send_placeholder(layout, rate);
         let deadline = (!is_unwanted).then_some(next_due_at);
         self.shared

@@ -28,6 +28,8 @@ pub struct ChainsInUse {
     pub outputs: String,
     /// `None` if it is the same.
     pub window: Option<String>,
+    /// Whether `outputs` does.
+    pub hides_room: bool,
 }
 
 /// A plan, and who gets its deliveries.
@@ -197,11 +199,14 @@ impl Planner {
     pub fn chains_in_use(&self) -> ChainsInUse {
         let planning = self.planning.lock();
         let is_window = |output: &Needs| output.role == Role::Display;
-        let outputs = planning.request.chain_for_outputs().to_string();
+        let chain = planning.request.chain_for_outputs();
+        let outputs = chain.to_string();
+        let hides_room = chain.cover().hides_room();
         if !planning.request.window_differs() || !planning.outputs.iter().any(is_window) {
             return ChainsInUse {
                 outputs,
                 window: None,
+                hides_room,
             };
         }
         let window = planning.request.chain_for_window().to_string();
@@ -209,11 +214,14 @@ impl Planner {
             return ChainsInUse {
                 outputs: window,
                 window: None,
+                // The keys have weakened the only picture that there is.
+                hides_room: false,
             };
         }
         ChainsInUse {
             outputs,
             window: Some(window),
+            hides_room,
         }
     }
 

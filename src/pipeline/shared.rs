@@ -72,6 +72,8 @@ pub struct Shared {
     pub(super) previews: Previews,
     /// It is there while the run is paused.
     card: Mutex<Option<Arc<Card>>>,
+    /// The capture thread has the camera closed, and looks for a pause before it opens it.
+    pub(super) camera_is_at_rest: AtomicBool,
     input_state: Mutex<InputState>,
     /// The outputs that have been opened.
     pub(super) opened: AtomicUsize,
@@ -111,6 +113,7 @@ impl Shared {
             roles,
             previews: Previews::default(),
             card: Mutex::new(None),
+            camera_is_at_rest: AtomicBool::new(true),
             input_state: Mutex::new(InputState::Starting),
             opened: AtomicUsize::new(0),
             stream: OnceLock::new(),
@@ -145,6 +148,11 @@ impl Shared {
 
     pub(super) fn card(&self) -> Option<Arc<Card>> {
         self.card.lock().clone()
+    }
+
+    /// Whether a camera is on, or may yet come on though the run has been paused.
+    pub fn may_have_camera_on(&self) -> bool {
+        self.camera.is_some() && !self.camera_is_at_rest.load(SeqCst)
     }
 
     pub fn is_paused(&self) -> bool {

@@ -18,12 +18,30 @@ const FORMATS: [PixelFormat; 3] = [
     PixelFormat::Nv12,
 ];
 
+/// How soon a camera that gets no frames takes on a new size.
+const RESIZE_PERIOD: Duration = Duration::from_secs(1);
+
+type Mode = (Layout, Rate);
+
 /// What the fit, the sink and PipeWire's thread share.
 #[derive(Default)]
 struct Status {
-    /// The camera's mode. It changes only while nobody reads.
-    mode: Option<(Layout, Rate)>,
+    /// What the input and the configured chain give.
+    wanted: Option<Mode>,
+    /// What the camera has. It follows `wanted` only while nobody reads, because a change makes a new node.
+    offered: Option<Mode>,
     readers: Vec<String>,
+}
+
+impl Status {
+    /// The mode that frames should have now.
+    fn mode(&self) -> Option<Mode> {
+        if self.readers.is_empty() {
+            self.wanted
+        } else {
+            self.offered
+        }
+    }
 }
 
 struct PipeWireCamera {
@@ -54,11 +72,8 @@ pub fn output(setup: &Setup) -> Result<Output> {
             ..Layout::untagged(size_for(picture), format)
         };
         let mut status = for_fit.lock();
-        if status.readers.is_empty() {
-            status.mode = None;
-        }
-        let (layout, _) = status.mode.get_or_insert((wanted, whole(rate)));
-        Ok(*layout)
+        status.wanted = Some((wanted, whole(rate)));
+        Ok(status.mode().map_or(wanted, |(layout, _)| layout))
     };
 
     let for_sink = status.clone();
@@ -68,10 +83,9 @@ pub fn output(setup: &Setup) -> Result<Output> {
         let tell_readers = move |readers: &[String]| {
             for_thread.lock().readers = readers.into();
             (opening.report_readers)(!readers.is_empty());
-            if readers.is_empty() {
-                change_view(ViewChange::Refit);
-            }
+            change_view(ViewChange::Refit);
         };
+        for_sink.lock().offered = Some((opening.layout, whole(opening.rate)));
         Ok(Box::new(PipeWireCamera {
             provider: Provider::start(opening.layout, whole(opening.rate), tell_readers)?,
             status: for_sink,
@@ -85,12 +99,32 @@ pub fn output(setup: &Setup) -> Result<Output> {
 
 impl Sink for PipeWireCamera {
     fn write(&mut self, frame: &Arc<Frame>, _: Duration) -> Result<Flow> {
-        let mode = self.status.lock().mode;
+        let mut status = self.status.lock();
         // A frame of another layout was made before the mode changed.
-        if let Some((_, rate)) = mode.filter(|(layout, _)| *layout == frame.layout()) {
-            let frame = frame.clone();
-            self.provider.show(Showing { frame, rate });
-        }
+        let Some((layout, rate)) = status
+            .mode()
+            .filter(|(layout, _)| *layout == frame.layout())
+        else {
+            return Ok(Flow::Open);
+        };
+        status.offered = Some((layout, rate));
+        drop(status);
+        let frame = frame.clone();
+        self.provider.show(Showing { frame, rate });
         Ok(Flow::Open)
+    }
+
+    fn idle_period(&self) -> Option<Duration> {
+        Some(RESIZE_PERIOD)
+    }
+
+    fn idle(&mut self, _: Option<&Arc<Frame>>) -> Result<Flow> {
+        let status = self.status.lock();
+        let new_mode = status.mode().filter(|&mode| Some(mode) != status.offered);
+        drop(status);
+        match new_mode {
+            Some((layout, _)) => self.write(&Arc::new(super::placeholder(layout)), Duration::ZERO),
+            None => Ok(Flow::Open),
+        }
     }
 }

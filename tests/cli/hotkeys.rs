@@ -250,3 +250,17 @@ fn a_subscriber_hears_of_each_change_and_leaves_nothing_behind() {
     drop(follower);
     wait_until("the thread to end", || run.footprint()[2] <= before[2]);
 }
+
+#[test]
+fn a_lost_preset_is_saved_as_its_chain() {
+    let folder = Folder::new();
+    folder.write(CONFIG, "[presets]\naway = 'blur=60'");
+    let _run = folder.start(DAEMON);
+    folder.status();
+    folder.run("ctl preset away").ok();
+    folder.write(CONFIG, "fps = 30\n");
+    folder
+        .shell("softlens ctl reload && softlens ctl save")
+        .ok();
+    assert_eq!(folder.text(CONFIG), "fps = 30\nfilter = \"blur=60\"\n");
+}

@@ -108,7 +108,7 @@ fn the_mouse_switches_drags_picks_pauses_and_saves() {
 
 #[test]
 fn the_keyboard_reaches_the_controls_and_every_key_works() {
-    let (folder, _screen, _service) = with_service();
+    let (folder, _screen, service) = with_service();
     let (_panel, window) = open(&folder, "exec softlens panel");
     window.wait_to_show(&[(ROOM_DOT, AMBER)]);
     // Three tabs and two presets come before the room's switch.
@@ -124,8 +124,10 @@ fn the_keyboard_reaches_the_controls_and_every_key_works() {
     window.press("s s");
     wait_until("two snapshots", || folder.length("softlens-002.png") > 0);
     assert_eq!(folder.probe("softlens-001.png", "width,height"), "320,180");
-    window.press("p");
+    // A held key repeats after two thirds of a second.
+    folder.shell("xdotool keydown p sleep 1.5 keyup p").ok();
     folder.wait_for_status("state", "paused");
+    assert!(!service.said().contains("resumed"));
 
     let in_list = (150, 110);
     window.press("c");
@@ -207,4 +209,30 @@ fn a_second_runs_panel_steers_that_run_alone_and_hidden_leaves_the_picture_clean
 #[test]
 fn with_no_service_the_panel_says_what_to_do() {
     Folder::new().run("panel").exits(1, "softlens setup");
+}
+
+#[test]
+fn the_launcher_starts_with_the_configured_chain_or_else_hides_the_room() {
+    let mut folder = Folder::new();
+    let _screen = Screen::start(&mut folder);
+    for (config, chain) in [("", "background=blur"), ("filter = 'blur=60'", "blur=60")] {
+        folder.write(
+            "softlens/config.toml",
+            format!("input = 'pattern'\n{config}"),
+        );
+        let run = folder.start("panel --or-start");
+        assert_eq!(folder.status()["filter"], chain);
+        run.stop(Signal::TERM).ok();
+    }
+}
+
+#[test]
+fn an_edit_keeps_the_blur_that_the_keys_have_added() {
+    let mut folder = Folder::new();
+    let _screen = Screen::start(&mut folder);
+    let _run = folder.start("-i pattern --size 160x120 -f blur=8 -o window -o null");
+    let window = Window::find(&folder);
+    window.press("plus m");
+    folder.wait_for_status("filter", "blur=12,mirror");
+    assert_eq!(folder.status()["room_hidden"], true);
 }

@@ -234,3 +234,16 @@ fn chromium_gets_filtered_frames() {
 fn firefox_gets_filtered_frames() {
     assert_gets_filtered_frames_and_the_card(browser::firefox);
 }
+
+#[test]
+fn an_idle_camera_takes_a_new_size_before_the_next_call() {
+    let folder = Folder::new();
+    let _server = PipeWire::start(&folder);
+    let _source = camera(&folder, "desk", "white", SMALL);
+    folder.write("softlens/config.toml", "filter = 'none'");
+    let mut run = folder.start("--daemon -o pipewire");
+    run.wait_to_say("softlens: 320x180");
+    folder.write("softlens/config.toml", "filter = 'rotate=90'");
+    run.wait_to_say("softlens: 180x320");
+    assert!(read_ours(&folder, 20).ends_with(&[235, 128]));
+}

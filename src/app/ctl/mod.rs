@@ -132,9 +132,10 @@ fn save_snapshot(client: &Client, file: &Path, overwrite: bool) -> Result<()> {
 fn follow_state(client: &Client) -> Result<()> {
     let (mut state, mut updates) = client.subscribe(Topic::State)?;
     while super::print_if_read(serde_json::json!(state))? {
-        match updates.next() {
-            Ok(next) => state = next,
-            Err(_) => break,
+        let mut later = std::iter::from_fn(|| updates.next::<State>().ok());
+        match later.find(|next| *next != state) {
+            Some(next) => state = next,
+            None => break,
         }
     }
     Ok(())

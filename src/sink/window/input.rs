@@ -17,9 +17,15 @@ const KEYS: [(Key, egui::Key); 9] = [
     (Key::Down, egui::Key::ArrowDown),
 ];
 
+/// Any other held letter counts once, or the room and the camera would flicker on and off.
+const REPEATING_LETTERS: &str = "+=-";
+
 pub struct Keyboard {
     events: Sender<Event>,
     modifiers: Modifiers,
+    /// The key that was pressed last, until it is released.
+    held: Option<Key>,
+    is_repeating: bool,
 }
 
 impl Keyboard {
@@ -27,18 +33,25 @@ impl Keyboard {
         Self {
             events,
             modifiers: Modifiers::NONE,
+            held: None,
+            is_repeating: false,
         }
     }
 }
 
 impl InputCallback for Keyboard {
     fn add_char(&mut self, code: u32) {
-        if let Some(letter) = char::from_u32(code).filter(|letter| !letter.is_control()) {
+        let Some(letter) = char::from_u32(code).filter(|letter| !letter.is_control()) else {
+            return;
+        };
+        if !self.is_repeating || REPEATING_LETTERS.contains(letter) {
             let _ = self.events.send(Event::Text(letter.into()));
         }
     }
 
     fn set_key_state(&mut self, key: Key, pressed: bool) {
+        self.is_repeating = pressed && self.held == Some(key);
+        self.held = pressed.then_some(key);
         if matches!(key, Key::LeftShift | Key::RightShift) {
             self.modifiers.shift = pressed;
         }

@@ -34,6 +34,7 @@ impl Surface {
         if let Some(Err(error)) = id.map(identity::announce) {
             log::warn!("the window has no icon: {error}");
         }
+        x11::report_repeats(&window);
         // Otherwise it sleeps after every frame.
         window.set_target_fps(0);
         let (sender, keys) = crossbeam_channel::unbounded();

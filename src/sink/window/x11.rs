@@ -6,7 +6,7 @@ use std::error::Error;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
-use raw_window_handle::{HasWindowHandle, RawWindowHandle};
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle, RawWindowHandle};
 use x11_dl::xlib::{Display, XErrorEvent, Xlib};
 use x11rb::connection::Connection;
 use x11rb::protocol::shm::ConnectionExt as _;
@@ -38,6 +38,20 @@ pub fn window_id(window: &minifb::Window) -> Option<u32> {
     match window.window_handle().ok()?.as_raw() {
         RawWindowHandle::Xlib(handle) => Some(handle.window as u32),
         _ => None,
+    }
+}
+
+/// Has a held key repeat with no release in between, so that it can be told from typing.
+pub fn report_repeats(window: &minifb::Window) {
+    if let Ok(RawDisplayHandle::Xlib(handle)) =
+        window.display_handle().map(|handle| handle.as_raw())
+        && let Some(display) = handle.display
+        && let Ok(xlib) = Xlib::open()
+    {
+        // SAFETY: the display is open while the window is, and the last argument may be null.
+        unsafe {
+            (xlib.XkbSetDetectableAutoRepeat)(display.as_ptr().cast(), 1, std::ptr::null_mut())
+        };
     }
 }
 
