@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import statistics
-import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from common import FFMPEG, SCRATCH, SOFTLENS, median_ms, picture, run, table
+from session import background, screen
 
 FRAMES = 200
 TO_Y4M = "-f yuv4mpegpipe -"
@@ -151,31 +151,14 @@ def mjpeg_latency(width: int, height: int, gray: bool) -> list[str]:
 
 
 def window_cpu(size: str) -> list[str]:
-    server_command = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-        "-screen",
-        "0",
-        "1920x1080x24",
-    ]
-    with subprocess.Popen(
-        server_command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as server:
-        try:
-            assert server.stdout is not None
-            start, path = f"export DISPLAY=:{server.stdout.readline().strip()}; timed", clip(size, 120)
-            ours = usage(f"{start} {SOFTLENS} -i {path} --frames 120", 1)
-            play = f"ffplay -v error -autoexit -an -vf {GRAY_BLUR[0]} {path}"
-            theirs = min(
-                usage(f"export {way}; {start} {play}", 1).cpu_seconds
-                for way in ("SDL_RENDER_DRIVER=", "SDL_RENDER_DRIVER=software SDL_FRAMEBUFFER_ACCELERATION=0")
-            )
-        finally:
-            server.terminate()
+    path = clip(size, 120)
+    with screen():
+        ours = usage(f"timed {SOFTLENS} -i {path} --frames 120", 1)
+        play = f"ffplay -v error -autoexit -an -vf {GRAY_BLUR[0]} {path}"
+        theirs = min(
+            usage(f"export {way}; timed {play}", 1).cpu_seconds
+            for way in ("SDL_RENDER_DRIVER=", "SDL_RENDER_DRIVER=software SDL_FRAMEBUFFER_ACCELERATION=0")
+        )
     return [
         f"Window at {size}, 30 fps, % of a core",
         f"{ours.cpu_seconds * 25:.1f}",
@@ -191,16 +174,11 @@ def first_frame(source: str) -> list[str]:
 
 def chain_changes() -> Iterator[list[str]]:
     socket = ["--socket", str(SCRATCH / "bench.sock")]
-    with subprocess.Popen(
-        [SOFTLENS, "-i", "pattern", "--size", "1920x1080", "-o", "null", *socket], stderr=subprocess.DEVNULL
-    ) as running:
-        try:
-            time.sleep(1)
-            for chain in ("blur=2", "blur=100"):
-                ours = median_ms(partial(run, [SOFTLENS, "ctl", *socket, "set", chain]), 0.3)
-                yield [f"`ctl set {chain}` at 1080p, ms", f"{ours:.1f}", "", ""]
-        finally:
-            running.terminate()
+    with background([SOFTLENS, "-i", "pattern", "--size", "1920x1080", "-o", "null", *socket]):
+        time.sleep(1)
+        for chain in ("blur=2", "blur=100"):
+            ours = median_ms(partial(run, [SOFTLENS, "ctl", *socket, "set", chain]), 0.3)
+            yield [f"`ctl set {chain}` at 1080p, ms", f"{ours:.1f}", "", ""]
 
 
 def live() -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cv2
+import desktop
 import effects
 import program
 import recordings
@@ -20,6 +21,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "others": stage.slow,
     "files": program.files,
     "live": program.live,
+    "desktop": desktop.costs,
     "features": recordings.features,
     "background": effects.background,
     "matte": studio.matte,

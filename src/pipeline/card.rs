@@ -34,8 +34,13 @@ impl Card {
         let (middle_x, middle_y) = (size.width / 2, size.height / 2);
         for y in middle_y - reach..middle_y + reach {
             let (row, _) = bytes[y * shape.stride_bytes..].as_chunks_mut();
-            for x in middle_x - reach..middle_x + reach {
-                row[x] = colour_at(
+            let near_disc = row
+                .iter_mut()
+                .enumerate()
+                .skip(middle_x - reach)
+                .take(2 * reach);
+            for (x, pixel) in near_disc {
+                *pixel = colour_at(
                     x as f32 + 0.5 - middle_x as f32,
                     y as f32 + 0.5 - middle_y as f32,
                 );

@@ -44,6 +44,8 @@ pub struct Showing {
     pub rate: Rate,
 }
 
+type TellReaders = Box<dyn Fn(&[String]) + Send>;
+
 enum Message {
     Show(Showing),
     Stop,
@@ -118,7 +120,7 @@ struct Server {
     layout: Layout,
     rate: Rate,
     readers: Vec<String>,
-    tell_readers: Box<dyn Fn(&[String]) + Send>,
+    tell_readers: TellReaders,
     report_ready: Sender<()>,
 }
 
