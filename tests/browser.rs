@@ -15,9 +15,9 @@ fn assert_gets_filtered_frames(start_browser: fn(&Folder, Route) -> Running) {
         .ok();
     let mut softlens = folder.start("--size 320x180 --fps 5 -f gray -o virtual");
     softlens.wait_to_say("the camera is off");
-    let browser = start_browser(&folder, Route::Loopback);
+    let mut browser = start_browser(&folder, Route::Loopback);
     // vivid's first two bars are white and yellow, at three quarters of full brightness.
-    browser::wait_to_see(&browser, [191, 169]);
+    browser::wait_to_see(&mut browser, [191, 169]);
     assert!(softlens.said().contains("switching the camera on"));
 }
 

@@ -91,7 +91,7 @@ fn a_reader_gets_the_same_bytes_as_a_file_in_each_format() {
 fn cameras_are_read_by_name_in_any_format_and_with_padded_rows() {
     let folder = Folder::new();
     let _server = PipeWire::start(&folder);
-    let _other = camera(&folder, "desk_2", "blue", SMALL);
+    let _other = camera(&folder, "my_desk", "blue", SMALL);
     // GStreamer pads these rows to whole words.
     let size = "width=322,height=180,framerate=15/1";
     for caps in ["YUY2", "RGB", "BGRx", "I420", "NV12"]
@@ -103,6 +103,9 @@ fn cameras_are_read_by_name_in_any_format_and_with_padded_rows() {
             .exits(0, "at 15 fps");
         assert_shows(&folder, "got.png", [255, 0, 0]);
         drop(source);
+        wait_until("the camera to go", || {
+            !folder.shell("pw-cli ls Node").text().contains("\"desk\"")
+        });
     }
     folder
         .run("-i pipewire:attic -o null")
@@ -111,7 +114,7 @@ fn cameras_are_read_by_name_in_any_format_and_with_padded_rows() {
         folder
             .run("devices")
             .text()
-            .contains("pipewire:desk_2  DESK_2")
+            .contains("pipewire:my_desk  MY_DESK")
     );
 }
 
@@ -213,15 +216,15 @@ fn assert_gets_filtered_frames_and_the_card(start_browser: fn(&Folder, Route) ->
         .ok();
     let mut run = folder.start("-i bars.png --loop -f gray -o pipewire");
     run.wait_to_say("PipeWire camera softlens");
-    let browser = start_browser(&folder, Route::PipeWire);
+    let mut browser = start_browser(&folder, Route::PipeWire);
     // White and yellow at three quarters of full brightness.
-    browser::wait_to_see(&browser, [191, 169]);
+    browser::wait_to_see(&mut browser, [191, 169]);
     assert_eq!(folder.status()["in_use"], true);
 
     folder
         .shell("ff -f lavfi -i color=black:64x36 -frames 1 card.png && softlens ctl pause card.png")
         .ok();
-    browser::wait_to_see(&browser, [0, 0]);
+    browser::wait_to_see(&mut browser, [0, 0]);
     browser.stop(Signal::TERM);
 }
 

@@ -11,9 +11,11 @@ const PAGE: &str = r#"<video id=view muted></video><script>
   const any = await navigator.mediaDevices.getUserMedia({video: true});
   const cameras = (await navigator.mediaDevices.enumerateDevices()).filter(device => device.kind == "videoinput");
   console.log("cameras: " + cameras.map(camera => camera.label));
-  any.getTracks().forEach(track => track.stop());
   const deviceId = {exact: cameras.find(camera => camera.label == "softlens").deviceId};
-  view.srcObject = await navigator.mediaDevices.getUserMedia({video: {deviceId}});
+  // Firefox may abort if a PipeWire camera is closed just as it starts.
+  const isOurs = any.getVideoTracks()[0].label == "softlens";
+  if (!isOurs) any.getTracks().forEach(track => track.stop());
+  view.srcObject = isOurs ? any : await navigator.mediaDevices.getUserMedia({video: {deviceId}});
   await view.play();
   const canvas = new OffscreenCanvas(320, 180).getContext("2d");
   const report = () => {
@@ -87,7 +89,7 @@ pub fn firefox(folder: &Folder, route: Route) -> Running {
 
 /// Waits until the page has got frames with these gray levels at its two places.
 #[track_caller]
-pub fn wait_to_see(browser: &Running, levels: [u8; 2]) {
+pub fn wait_to_see(browser: &mut Running, levels: [u8; 2]) {
     let expected = levels.map(|level| [level; 3]).concat();
     let is_right = |line: &&str| {
         let seen = line
@@ -111,6 +113,10 @@ pub fn wait_to_see(browser: &Running, levels: [u8; 2]) {
         < WANTED_FRAMES
     {
         assert!(!browser.said().contains("page failed: ") && start.elapsed() < PATIENCE);
+        assert!(
+            browser.child.try_wait().unwrap().is_none(),
+            "the browser has ended"
+        );
         std::thread::sleep(Duration::from_millis(500));
     }
 }
