@@ -212,7 +212,7 @@ impl Filter {
                 bytes: plane.bytes,
             });
         }
-        self.engine.adopt_gpu_if_ready();
+        self.engine.change_back_end_if_due();
         self.engine
             .run_borrowed(&self.plan, &self.values, &sources, targets)
     }

@@ -130,9 +130,6 @@ impl Accelerator {
     /// The back end arrives on the channel, or nothing does.
     pub(super) fn prepare_gpu(&self) -> Receiver<OpenCl> {
         let (sender, receiver) = crossbeam_channel::bounded(1);
-        if !opencl::may_have_gpu() {
-            return receiver;
-        }
         let accelerator = self.clone();
         // No frame waits for this thread, so it needs no timeout.
         thread::spawn(move || {
@@ -142,13 +139,27 @@ impl Accelerator {
             }
             match accelerator.context().and_then(OpenCl::new) {
                 Ok(gpu) => {
-                    // The run may have ended meanwhile.
-                    let _ = sender.send(gpu);
+                    // The camera may have gone off meanwhile.
+                    if sender.send(gpu).is_err() {
+                        accelerator.close();
+                    }
                 }
                 Err(error) => warn!("staying on the CPU: {error}"),
             }
         });
         receiver
+    }
+
+    /// Lets go of the context, which ends when its last user has. The next use opens another.
+    pub(super) fn close(&self) {
+        let mut devices = self.0.lock();
+        if !matches!(devices.current, Current::Open(_)) {
+            return;
+        }
+        let closed = std::mem::take(&mut devices.current);
+        // Releasing it calls the driver.
+        drop(devices);
+        drop(closed);
     }
 
     /// Stops using the device, in which some thread has hung.

@@ -8,7 +8,7 @@ const DEFAULT_MAX_THREADS: usize = 8;
 /// Which back end the user wants.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Backend {
-    /// An OpenCL GPU if there is one, else the CPU
+    /// The CPU, or an OpenCL GPU if that measures better
     #[default]
     Auto,
     /// A GPU, else any OpenCL device, else an error
@@ -27,6 +27,8 @@ pub struct Choice {
     pub threads: Option<usize>,
     /// Whether an OpenCL device times its commands.
     pub profile: bool,
+    /// Whether someone waits for the end of the run, so that starting a GPU has to pay for itself.
+    pub is_file_job: bool,
 }
 
 impl Choice {

@@ -1,15 +1,16 @@
-//! The back end in force: starts on the CPU, moves to a GPU once it is ready, and back if it fails.
+//! The back end in force: the CPU or a GPU. Frames keep their order and their results when it changes.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
-use crossbeam_channel::Receiver;
 use log::{info, warn};
 use parking_lot::Mutex;
 use rayon::ThreadPool;
 
 use super::accelerator::Accelerator;
+use super::automatic::Automatic;
 use super::choice::{Backend, Choice};
 use super::cpu::{self, Cpu, Helpers};
 use super::job::{Destination, Given, Job, Observe, destinations};
@@ -48,8 +49,8 @@ pub struct Engine {
     cpu: Cpu,
     cpu_name: Arc<str>,
     gpu: Option<Gpu>,
-    /// Under `auto`, the GPU that another thread is setting up.
-    gpu_in_preparation: Receiver<OpenCl>,
+    /// It is there under `auto`, on a machine that may have a GPU that has not failed.
+    automatic: Option<Automatic>,
     accelerator: Accelerator,
     kernel_runner: KernelRunner,
     /// The number of the next frame to finish.
@@ -94,7 +95,7 @@ impl Engine {
         engine.profile = choice.profile;
         match (choice.kind, choice.device.as_deref()) {
             (Backend::Cpu, _) => {}
-            (Backend::Auto, None) => engine.gpu_in_preparation = accelerator.prepare_gpu(),
+            (Backend::Auto, None) => engine.automatic = Automatic::new(choice.is_file_job),
             (Backend::Auto, Some(_)) | (Backend::Opencl, _) => {
                 engine.adopt(accelerator.back_end()?)
             }
@@ -112,7 +113,7 @@ impl Engine {
             frame_index: 0,
             frame_time: Duration::ZERO,
             profile: false,
-            gpu_in_preparation: crossbeam_channel::never(),
+            automatic: None,
             memory: memory.clone(),
             pools: Vec::new(),
             input_pool: Pool::new(memory),
@@ -154,17 +155,71 @@ impl Engine {
         });
     }
 
-    /// Under `auto`, moves to the GPU if that has become ready and no frame is pending. This calls no driver.
-    pub fn adopt_gpu_if_ready(&mut self) {
-        if !self.pending.is_empty() {
-            return;
-        }
-        let Ok(gpu) = self.gpu_in_preparation.try_recv() else {
+    /// Under `auto`, changes the back end if it is time to and no frame is pending. This waits for no driver.
+    pub fn change_back_end_if_due(&mut self) {
+        let Some(automatic) = self.automatic.as_mut().filter(|_| self.pending.is_empty()) else {
             return;
         };
-        if !gpu.is_lost() {
-            info!("moving to the GPU: {}", gpu.device().name);
-            self.adopt(gpu);
+        if self.gpu.is_none() {
+            if let Some(gpu) = automatic.take_gpu(&self.accelerator) {
+                info!("trying the GPU: {}", gpu.device().name);
+                self.adopt(gpu);
+            }
+        } else if !automatic.wants_gpu() {
+            info!("going back to the CPU");
+            let gpu = self.gpu.take().map(|gpu| gpu.back_end);
+            self.let_go_of(gpu);
+        }
+    }
+
+    /// Says that no frames will come for a while. Under `auto` the GPU can then sleep. No frame may be pending.
+    pub fn rest(&mut self) {
+        let Some(automatic) = &mut self.automatic else {
+            return;
+        };
+        let untried = automatic.start_over();
+        let gpu = self.gpu.take().map(|gpu| gpu.back_end);
+        if gpu.is_some() {
+            // Its planes are in the GPU's memory, and would be stale after the rest anyway.
+            self.state.lock().forget_history();
+        }
+        self.let_go_of(gpu.or(untried));
+    }
+
+    /// Releases a GPU and all its memory on another thread, because that can take longer than a frame.
+    fn let_go_of(&mut self, gpu: Option<OpenCl>) {
+        let Some(gpu) = gpu else {
+            return;
+        };
+        self.memory.set_lender(None);
+        let memory = self.memory.clone();
+        let accelerator = self.accelerator.clone();
+        let keeps_context = self
+            .automatic
+            .as_ref()
+            .is_some_and(|automatic| automatic.has_kernels);
+        thread::spawn(move || {
+            if !keeps_context {
+                accelerator.close();
+            }
+            memory.free_spare_frames();
+            drop(gpu);
+        });
+    }
+
+    /// Runs `work` on the clock of `auto`'s trial.
+    fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let stopwatch = self.automatic.as_ref().and_then(Automatic::start_timing);
+        let result = work(self);
+        if let Some(automatic) = &mut self.automatic {
+            automatic.add_time(stopwatch);
+        }
+        result
+    }
+
+    fn note_frame(&mut self, plan: &Plan) {
+        if let Some(automatic) = &mut self.automatic {
+            automatic.note_frame(plan, self.gpu.is_some());
         }
     }
 
@@ -203,7 +258,10 @@ impl Engine {
                 .as_ref()
                 .is_ok_and(|job| !job.history.is_empty())
         };
-        let slots = if self.gpu.is_some() { opencl::SLOTS } else { 1 };
+        // A GPU that is to be left has to run empty first.
+        let stays_on_gpu =
+            self.gpu.is_some() && self.automatic.as_ref().is_none_or(Automatic::wants_gpu);
+        let slots = if stays_on_gpu { opencl::SLOTS } else { 1 };
         self.pending.len() < slots && !self.pending.iter().any(has_history)
     }
 
@@ -220,6 +278,10 @@ impl Engine {
 
     /// Starts a frame. `values` are for the plan's slots.
     pub fn submit(&mut self, plan: &Arc<Plan>, values: &Values, input: Arc<Frame>) {
+        self.timed(|engine| engine.start(plan, values, input));
+    }
+
+    fn start(&mut self, plan: &Arc<Plan>, values: &Values, input: Arc<Frame>) {
         assert_eq!(input.layout(), plan.input, "a plan fits one layout");
         let job = self.begin(plan, values);
         if let Ok(job) = &job
@@ -268,6 +330,19 @@ impl Engine {
     /// The results of the oldest pending frame. It fails if memory runs out, or if no device can run a user's
     /// kernel.
     pub fn finish(&mut self) -> Result<Finished> {
+        let oldest = self
+            .pending
+            .front()
+            .and_then(|pending| pending.job.as_ref().ok());
+        let plan = oldest.map(|job| job.plan.clone());
+        let finished = self.timed(Self::complete);
+        if let Some(plan) = plan {
+            self.note_frame(&plan);
+        }
+        finished
+    }
+
+    fn complete(&mut self) -> Result<Finished> {
         let Pending { job, input } = self.pending.pop_front().expect("a frame was submitted");
         self.frame_index = self.frame_index.wrapping_add(1);
         let job = job?;
@@ -324,11 +399,12 @@ impl Engine {
         input: &[PlaneRef],
         output: Vec<PlaneMut>,
     ) -> Result<()> {
-        if self.gpu.is_some() {
-            self.run_on_copy(plan, values, input, output)
-        } else {
-            self.run_in_place(plan, values, input, output)
-        }
+        let result = self.timed(|engine| match engine.gpu {
+            Some(_) => engine.run_on_copy(plan, values, input, output),
+            None => engine.run_in_place(plan, values, input, output),
+        });
+        self.note_frame(plan);
+        result
     }
 
     fn run_on_copy(
@@ -340,8 +416,8 @@ impl Engine {
     ) -> Result<()> {
         let mut copy = self.input_pool.try_take(plan.input)?;
         copy_planes(input.iter().copied(), copy.plane_muts());
-        self.submit(plan, values, Arc::new(copy));
-        let finished = self.finish()?;
+        self.start(plan, values, Arc::new(copy));
+        let finished = self.complete()?;
         copy_planes(finished.frames[0].plane_refs(), output);
         Ok(())
     }
@@ -403,6 +479,7 @@ impl Engine {
     pub fn leave_gpu(&mut self, error: &Error) {
         if let Some(gpu) = self.gpu.take() {
             warn!("moving from {} to the CPU: {error}", gpu.name);
+            self.automatic = None;
             self.memory.set_lender(None);
             self.accelerator.abandon(gpu.back_end, error);
         }

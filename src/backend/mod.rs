@@ -3,6 +3,7 @@
 //! Start with `engine`. For each frame it makes a `job` from the lasting `state`, and hands that to `cpu` or `opencl`.
 
 mod accelerator;
+mod automatic;
 mod choice;
 pub mod cpu;
 mod engine;
@@ -11,7 +12,8 @@ mod kernel_runner;
 pub mod opencl;
 mod state;
 #[cfg(test)]
-mod tests;
+pub mod tests;
+mod trial;
 
 pub use accelerator::Accelerator;
 pub use choice::{Backend, Choice};

@@ -77,6 +77,10 @@ pub struct State {
 }
 
 impl State {
+    pub fn forget_history(&mut self) {
+        self.history.clear();
+    }
+
     /// The job for a frame. If the plan has history, the frame before must have been finished.
     pub fn begin(
         &mut self,

@@ -140,6 +140,7 @@ impl BackendOptions {
             device: self.device.clone(),
             threads: self.threads.map(Into::into),
             profile: false,
+            is_file_job: false,
         }
     }
 }

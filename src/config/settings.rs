@@ -174,9 +174,10 @@ impl Settings {
             range: options.input_range,
             driver: options.camera_driver.unwrap_or_default(),
         };
+        let timing = timing(&input, options.realtime, &outputs);
         Ok(Self {
             feed: Feed {
-                timing: timing(&input, options.realtime, &outputs),
+                timing,
                 input,
                 wanted,
                 limit,
@@ -192,6 +193,7 @@ impl Settings {
             fixed,
             backend: Choice {
                 profile: options.frame_log.is_some() || options.trace.is_some(),
+                is_file_job: timing == Timing::Batch,
                 ..options.backend.choice()
             },
             outputs,

@@ -35,6 +35,8 @@ struct Supply {
 #[derive(Clone, Default)]
 pub struct Memory {
     supply: Arc<Mutex<Supply>>,
+    /// Of each pool.
+    free_lists: Arc<Mutex<Vec<Weak<FreeList>>>>,
 }
 
 impl Memory {
@@ -46,9 +48,36 @@ impl Memory {
         drop(supply);
         drop(old_lender);
     }
+
+    /// Frees what the pools have of an earlier lender. Frames that are out are freed when they come back.
+    pub fn free_spare_frames(&self) {
+        let least_generation = self.supply.lock().generation;
+        let lists: Vec<_> = self
+            .free_lists
+            .lock()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
+        for list in lists {
+            // Freeing may call a driver, so the list is not locked meanwhile.
+            let empty = Spare {
+                buffers: Vec::new(),
+                least_generation,
+            };
+            let spare = std::mem::replace(&mut *list.lock(), empty);
+            drop(spare);
+        }
+    }
 }
 
-type FreeList = Mutex<Vec<Buffer>>;
+#[derive(Default)]
+struct Spare {
+    buffers: Vec<Buffer>,
+    /// A buffer of an earlier generation is freed when it comes back.
+    least_generation: u64,
+}
+
+type FreeList = Mutex<Spare>;
 
 pub(super) struct Buffer {
     /// `None` only while it is being dropped.
@@ -78,7 +107,9 @@ impl Drop for Buffer {
                 ..*self
             };
             let mut free = home.lock();
-            free.push(returned);
+            if returned.generation >= free.least_generation {
+                free.buffers.push(returned);
+            }
         }
     }
 }
@@ -92,9 +123,13 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(memory: &Memory) -> Self {
+        let free = Arc::default();
+        let mut lists = memory.free_lists.lock();
+        lists.retain(|list| list.strong_count() > 0);
+        lists.push(Arc::downgrade(&free));
         Self {
             memory: memory.clone(),
-            free: Arc::default(),
+            free,
         }
     }
 
@@ -142,7 +177,7 @@ impl Pool {
     /// The fitting buffer that came back last, which is the likeliest to be in cache. Others on the way are freed.
     fn reuse(&self, bytes: usize, generation: u64) -> Option<Buffer> {
         loop {
-            let buffer = self.free.lock().pop()?;
+            let buffer = self.free.lock().buffers.pop()?;
             if buffer.generation == generation && buffer.bytes().len() == bytes {
                 return Some(buffer);
             }

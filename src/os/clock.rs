@@ -1,4 +1,4 @@
-//! The monotonic clock as a number, which is how drivers and other processes state a frame's time.
+//! The clocks that the standard library hides. Drivers and other processes state a frame's time by the monotonic one.
 
 use std::time::{Duration, Instant};
 
@@ -9,6 +9,11 @@ const MAX_AGE: Duration = Duration::from_secs(5);
 
 pub fn now() -> Duration {
     Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default()
+}
+
+/// What all threads of this process have used.
+pub fn cpu_time() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
 }
 
 /// The moment of a frame's timestamp. `None` if that cannot be a recent reading of this clock.

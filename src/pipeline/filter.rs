@@ -157,6 +157,7 @@ impl FilterLoop<'_, '_> {
                     while self.submitted > 0 {
                         self.hand_on()?;
                     }
+                    self.engine.rest();
                     self.send_placeholders(layout, tag)?;
                 }
             }

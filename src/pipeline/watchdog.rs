@@ -128,7 +128,7 @@ impl<W> Held<'_, W> {
         call: impl FnOnce(&mut Engine) -> T,
     ) -> T {
         // The move comes first, so that the GPU's first frame is watched too.
-        engine.adopt_gpu_if_ready();
+        engine.change_back_end_if_due();
         if !engine.needs_watchdog(plan) {
             return call(engine);
         }

@@ -15,7 +15,7 @@ const LOADER_PRELUDE: &str = r#"
 #define REAL(name) ((__typeof__(&name))dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #name))
 #define HANG for (;;) pause()
 "#;
-const WITH_LOADER: &str =
+pub const WITH_LOADER: &str =
     "OPENCL_DYLIB_PATH=$PWD/loader.so OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd";
 const FRAMES: u64 = 30;
 const COPYING_KERNEL: &str =
@@ -24,7 +24,7 @@ const COPYING_KERNEL: &str =
     write_imagef(to, at, read_imagef(from, at)); }";
 
 /// A folder with a clip in in.y4m, and with a loader that has these functions of its own.
-fn folder_with_loader(functions: &str) -> Folder {
+pub fn folder_with_loader(functions: &str) -> Folder {
     let folder = Folder::new();
     folder.write("in.y4m", Y4m::noise("W64 H48 F30:1 Cmono", FRAMES).bytes());
     folder.write("loader.c", format!("{LOADER_PRELUDE}{functions}"));

@@ -1,5 +1,6 @@
 //! The real program, driven as its users drive it.
 
+mod auto_back_end;
 mod automatic;
 mod background;
 mod background_video;

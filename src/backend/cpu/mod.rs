@@ -3,6 +3,7 @@
 mod compute;
 mod converter;
 mod convolve;
+mod cuts;
 mod denoise;
 mod matte;
 mod phase;

@@ -29,6 +29,16 @@ impl Phase {
         }
     }
 
+    /// How long it takes, in the units of the schedule's costs.
+    pub fn time(&self) -> usize {
+        schedule::time_of(self.workers.iter().map(|worker| &worker.share))
+    }
+
+    /// What all its threads do together, in the same units.
+    pub fn work(&self) -> usize {
+        self.workers.iter().map(|worker| worker.share.cost).sum()
+    }
+
     /// The memory that each of its threads needs.
     pub fn ring_bytes(&self) -> impl Iterator<Item = usize> {
         self.workers.iter().map(Worker::ring_bytes)

@@ -12,6 +12,9 @@ use crate::plan::{Axis, Node, NodeId, Op, Plan, Strip, Window};
 /// Less than this, in `cost` units, does not pay for waking another thread: about 50 µs.
 const COST_PER_THREAD: usize = 5_000_000;
 
+/// What the calling thread loses while the others wake, in the same units.
+const COST_OF_WAKING: usize = COST_PER_THREAD / 5;
+
 /// The rows in a step of most ops, and so how far the products advance in one round.
 const ROWS_PER_ROUND: usize = 2 * convolve::ROWS;
 
@@ -29,7 +32,7 @@ pub struct Share {
     pub steps: Vec<Step>,
     /// For each node, how many of its latest rows must be kept.
     pub live_rows: Vec<usize>,
-    cost: usize,
+    pub cost: usize,
 }
 
 /// The rows of a node that are computed at once.
@@ -124,7 +127,7 @@ pub fn shares(plan: &Plan, planes: &[NodeId], threads: usize) -> Vec<Share> {
         count = most_threads.min(2 * count);
         let candidate = cut(count);
         // Strips repeat their neighbours' edge rows, so under a wide blur more threads stop paying.
-        let saves_a_tenth = highest_cost(&candidate) * 10 < highest_cost(&best) * 9;
+        let saves_a_tenth = time_of(candidate.iter()) * 10 < time_of(best.iter()) * 9;
         if saves_a_tenth {
             best = candidate;
         }
@@ -132,7 +135,8 @@ pub fn shares(plan: &Plan, planes: &[NodeId], threads: usize) -> Vec<Share> {
     best
 }
 
-/// A frame takes as long as its slowest share.
-fn highest_cost(shares: &[Share]) -> usize {
-    shares.iter().map(|share| share.cost).max().unwrap_or(0)
+/// A phase takes as long as its slowest share, and then some to wake the other threads.
+pub fn time_of<'a>(shares: impl ExactSizeIterator<Item = &'a Share>) -> usize {
+    let waking = if shares.len() > 1 { COST_OF_WAKING } else { 0 };
+    waking + shares.map(|share| share.cost).max().unwrap_or(0)
 }

@@ -1,10 +1,11 @@
 //! Cuts a plan into phases at the nodes that need their input whole, and finds when each plane is last read.
 
+use super::cuts::Cuts;
 use super::phase::Phase;
 use crate::frame::{Layout, Size};
-use crate::plan::{Axis, NodeId, Op, Plan};
+use crate::plan::{NodeId, Op, Plan};
 
-/// The phase that makes the input of a user's kernel or of the scene, or a plane of which any row may be read.
+/// The phase that makes the input of a user's kernel or of the scene, or planes of which threads read more than their own rows.
 pub struct Feed {
     /// The node that is made at once from its whole input, if the phase is for one.
     pub consumer: Option<NodeId>,
@@ -77,6 +78,31 @@ fn planes_to_keep(
 
 impl Sequence {
     pub fn new(plan: &Plan, threads: usize) -> Self {
+        let plain = Self::with_cuts(plan, threads, Cuts::Needed);
+        if threads == 1 {
+            return plain;
+        }
+        let finer = Self::with_cuts(plan, threads, Cuts::BeforeFarReach { threads });
+        // A plane between two phases leaves the cache, which the costs do not count.
+        let saves_a_twentieth = finer.burden() < 0.95 * plain.burden();
+        if saves_a_twentieth { finer } else { plain }
+    }
+
+    fn phases(&self) -> impl Iterator<Item = &Phase> {
+        self.feeds
+            .iter()
+            .map(|feed| &feed.phase)
+            .chain([&self.products])
+    }
+
+    /// A frame's delay times the work of all threads, so that a share saved of either counts the same.
+    fn burden(&self) -> f64 {
+        let time: usize = self.phases().map(Phase::time).sum();
+        let work: usize = self.phases().map(Phase::work).sum();
+        time as f64 * work as f64
+    }
+
+    fn with_cuts(plan: &Plan, threads: usize, cuts: Cuts) -> Self {
         // This copy is only scheduled, never run. In it, a plane that has been made counts as an input.
         let mut remaining = plan.clone();
         let follows_whole = follows_whole_node(plan);
@@ -85,13 +111,9 @@ impl Sequence {
         let mut last_feed: Vec<Option<usize>> = vec![None; plan.nodes.len()];
 
         for (reader, node) in plan.nodes.iter().enumerate() {
-            let inputs = &node.inputs;
-            // A zoom's window moves, so the rows that it reads cannot be scheduled.
-            let reads_any_row =
-                matches!(node.op, Op::Zoom(Axis::Y, _)) && remaining.nodes[inputs[0]].is_row_wise();
-            if !node.is_whole() && !reads_any_row {
+            let Some(inputs) = &cuts.planes_before(&remaining, reader) else {
                 continue;
-            }
+            };
             let consumer = node.is_whole().then_some(reader);
             let is_used = used_for(&remaining, inputs);
             let mut kept = planes_to_keep(&remaining, reader, &is_used, &follows_whole);
@@ -145,12 +167,7 @@ impl Sequence {
     /// The memory that each thread needs for its rings. Phases run in turn, so they share it.
     pub fn ring_bytes(&self) -> Vec<usize> {
         let mut most: Vec<usize> = Vec::new();
-        for phase in self
-            .feeds
-            .iter()
-            .map(|feed| &feed.phase)
-            .chain([&self.products])
-        {
+        for phase in self.phases() {
             for (thread, bytes) in phase.ring_bytes().enumerate() {
                 match most.get_mut(thread) {
                     Some(most) => *most = bytes.max(*most),
@@ -182,5 +199,30 @@ impl Sequence {
             );
         }
         total
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::tests::plan;
+    use crate::frame::PixelFormat;
+
+    #[test]
+    fn threads_do_not_repeat_each_others_work_under_the_rooms_blur() {
+        let input = Layout::untagged(Size::DEFAULT, PixelFormat::Yuv422p);
+        for chain in ["background=blur", "denoise,light,background=blur,follow"] {
+            let plan = plan(input, chain, &[PixelFormat::Yuyv422]);
+            let work = |threads| {
+                Sequence::new(&plan, threads)
+                    .phases()
+                    .map(Phase::work)
+                    .sum::<usize>() as f64
+            };
+            for threads in [2, 4, 8] {
+                let ratio = work(threads) / work(1);
+                assert!(ratio < 1.25, "{chain} on {threads} threads: {ratio}");
+            }
+        }
     }
 }

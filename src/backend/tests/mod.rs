@@ -21,7 +21,7 @@ fn layout(width: usize, height: usize, format: PixelFormat) -> Layout {
 }
 
 /// The chain's result in each of the formats.
-fn plan(input: Layout, chain: &str, formats: &[PixelFormat]) -> Arc<Plan> {
+pub fn plan(input: Layout, chain: &str, formats: &[PixelFormat]) -> Arc<Plan> {
     let resources = Resources {
         compiler: Arc::new(Accelerator::default()),
         model: crate::scene::tests::store(),
