@@ -131,6 +131,6 @@ deb: build
 	tools/make-deb
 
 bench: build $(MODELS)
-	@tools/need $(TEST_PACKAGES)
+	@tools/need $(TEST_PACKAGES) libturbojpeg0
 	cargo build --release --locked --package rivals --examples
 	$(PYTHON)/python benches/run.py $(ARGS)

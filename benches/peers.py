@@ -51,7 +51,7 @@ def softlens_row(case: Case, *flags: str) -> tuple[dict[str, Any], Plane]:
 
 def softlens(case: Case, simd: str | None = None) -> Result:
     row, luma = softlens_row(case, "--backend", "cpu", *(["--simd", simd] if simd else []))
-    return row["ms"], luma
+    return row["borrowed_ms"], luma
 
 
 def opencv(case: Case, opencl: bool = False) -> Result:
@@ -70,6 +70,18 @@ def opencv(case: Case, opencl: bool = False) -> Result:
             return cv2.GaussianBlur(plane, size, sigma_x, out, **options)
 
         return median_ms(work), work()
+
+    return each_plane(case, blur)
+
+
+def opencv_stack(case: Case) -> Result:
+    """A triangle of the Gaussian's variance."""
+    cv2.setNumThreads(case.threads)
+
+    def blur(plane: Plane, sigma_x: float, sigma_y: float) -> Result:
+        out = np.empty_like(plane)
+        across, down = (2 * round(math.sqrt(6 * sigma**2 + 1)) - 1 for sigma in (sigma_x, sigma_y))
+        return median_ms(lambda: cv2.stackBlur(plane, (across, down), out)), out
 
     return each_plane(case, blur)
 
@@ -255,7 +267,14 @@ def npp(case: Case) -> Result:
     return on_cuda(case, prepare)
 
 
-ON_CPU: dict[str, Peer] = {"OpenCV": opencv, "libblur": partial(rival, "libblur"), "ffmpeg gblur": gblur}
+ON_CPU: dict[str, Peer] = {
+    "OpenCV GaussianBlur": opencv,
+    "OpenCV stackBlur": opencv_stack,
+    "libblur gaussian_blur": partial(rival, "libblur"),
+    "libblur stack_blur": partial(rival, "stack-blur"),
+    "libblur fast_gaussian": partial(rival, "fast-gaussian"),
+    "ffmpeg gblur": gblur,
+}
 ON_GPU: dict[str, Peer] = {"OpenCV OpenCL": partial(opencv, opencl=True), "CuPy": cupy_gaussian, "NPP": npp}
 # These are far behind, so they run on a few cases only.
 SLOW: dict[str, Peer] = {

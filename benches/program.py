@@ -11,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import cv2
+import jpeg_planes
 import numpy as np
 from common import FFMPEG, SCRATCH, SOFTLENS, median_ms, picture, run, table
 from session import background, screen
@@ -93,7 +94,7 @@ def against_ffmpeg(
     name: str, ours: str, theirs: Sequence[str], before: str = "", after: str = ""
 ) -> list[str]:
     own = usage(f"{before} timed {SOFTLENS} {ours} {after}")
-    best = min(usage(f"{before} timed {shlex.join(FFMPEG)} {line} {after}", 2) for line in theirs)
+    best = min(usage(f"{before} timed {shlex.join(FFMPEG)} {line} {after}") for line in theirs)
     times = [f"{own.seconds:.3f}", f"{best.seconds:.3f}", f"{best.seconds / own.seconds:.1f}x"]
     return [name, *times, f"{own.megabytes:.0f}", f"{best.megabytes:.0f}"]
 
@@ -117,7 +118,7 @@ def files() -> None:
                 f"Pipe to pipe, {chain}", f"-i - -f {chain} -o -", theirs, f"cat {clip()} |", "| cat"
             )
 
-    table(f"Whole program, {FRAMES} frames of 1080p (2000 of 360p) to stdout", FILE_HEAD, rows())
+    table(f"Whole program, {FRAMES} frames of 1080p (2000 of 360p) to /dev/null or a pipe", FILE_HEAD, rows())
 
 
 def mjpeg_latency(width: int, height: int, gray: bool) -> list[str]:
@@ -138,13 +139,19 @@ def mjpeg_latency(width: int, height: int, gray: bool) -> list[str]:
     stages = json.loads(report.read_text())["latency_ms"]
     ours = stages["decode"]["p50"] + stages["filter"]["p50"]
     cv2.setNumThreads(2)
-    jpeg, times = np.frombuffer(webcam_jpeg(width, height), np.uint8), []
+    jpeg, decode, times = webcam_jpeg(width, height), jpeg_planes.decoder(width, height), []
     for _ in range(60):
         time.sleep(1 / 30)
         start = time.perf_counter()
-        decoded = cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE if gray else cv2.IMREAD_COLOR)
-        assert decoded is not None
-        cv2.GaussianBlur(decoded, (13, 13), 2, borderType=cv2.BORDER_REPLICATE)
+        # It blurs the same samples as we do: luma alone, or luma and chroma at half the width.
+        luma, *chroma = (
+            [cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)] if gray else decode(jpeg)
+        )
+        assert luma is not None
+        cv2.GaussianBlur(luma, (13, 13), 2, borderType=cv2.BORDER_REPLICATE)
+        for plane in chroma:
+            assert plane is not None
+            cv2.GaussianBlur(plane, (7, 13), 1, sigmaY=2, borderType=cv2.BORDER_REPLICATE)
         times.append((time.perf_counter() - start) * 1e3)
     theirs = statistics.median(times)
     return [f"MJPEG {height}p to {chain}, ms", f"{ours:.2f}", f"OpenCV {theirs:.2f}", f"{theirs / ours:.1f}x"]

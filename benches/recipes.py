@@ -72,7 +72,7 @@ def background(new_room: Recipe) -> Recipe:
 
     def work(frame: list[Plane]) -> list[Plane]:
         matte = find(frame)[0]
-        half = cv2.resize(matte, None, fx=0.5, fy=0.5)
+        half = cv2.resize(matte, frame[1].shape[::-1])
         return list(map(blend, frame, new_room(frame), (matte, half, half)))
 
     return work
@@ -163,10 +163,14 @@ def studio() -> Recipe:
     return lambda frame: frame_face(hide(gray_world(clean(frame))))
 
 
+def keep_freed_memory() -> None:
+    """Freeing a large block makes glibc keep memory from then on, which spares a recipe page faults."""
+    np.empty(31 << 20, np.uint8)
+
+
 def timing(make: Callable[[], Recipe], clip: Clip) -> Timing:
     cv2.setNumThreads(1)
-    # Freeing a large block makes glibc keep memory from then on, which spares the recipe page faults.
-    np.empty(31 << 20, np.uint8)
+    keep_freed_memory()
 
     def once() -> Timing:
         work, times = make(), []

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+import call
 import cv2
 import desktop
 import effects
@@ -15,6 +16,7 @@ import stage
 import studio
 
 PARTS: dict[str, Callable[[], None]] = {
+    "call": call.live,
     "cpu": stage.cpu,
     "cpu-short": lambda: stage.cpu(short=True),
     "gpu": stage.gpu,
@@ -23,7 +25,6 @@ PARTS: dict[str, Callable[[], None]] = {
     "live": program.live,
     "desktop": desktop.costs,
     "features": recordings.features,
-    "background": effects.background,
     "matte": studio.matte,
     "denoise": studio.denoise,
     "light": studio.light,

@@ -44,9 +44,8 @@ def focus_window() -> str:
 
 
 def cpu_seconds(process: Process) -> float:
-    """Of the threads that it has now, by the scheduler's own count of nanoseconds."""
-    threads = Path(f"/proc/{process.pid}/task").iterdir()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+    """Of all its threads. This is the clock that clock_getcpuclockid gives on Linux."""
+    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 def percent_of_core(process: Process, seconds: float) -> float:

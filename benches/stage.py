@@ -10,8 +10,9 @@ from common import Case, NotRun, exact, table
 from peers import Peer, Result
 
 ROUNDS = 3
-SIZES = [(320, 180), (641, 361), (1280, 720), (1080, 1920), (2560, 1440), (3840, 2160)]
-FORMATS = ["yuv420p", "yuv422p", "yuv444p", "nv12", "yuyv422", "uyvy422", "rgb24", "bgr24", "rgba", "bgra"]
+CLOSE_LEVELS = 2
+SIZES = [(641, 361), (3840, 2160)]
+FORMATS = ["yuv420p", "yuv422p", "yuyv422", "yuv444p", "rgb24", "bgra"]
 CASE_HEAD = ["Size", "Format", "Chain"]
 Outcome = Result | NotRun
 
@@ -31,24 +32,37 @@ def race(case: Case, contestants: dict[str, Peer], rounds: int = ROUNDS) -> dict
     return outcomes
 
 
+def worst_error(case: Case, result: Result) -> float:
+    return float(np.abs(result[1] - exact(case.width, case.height, case.sigma)).max())
+
+
 def cell(case: Case, outcome: Outcome) -> str:
     if isinstance(outcome, NotRun):
         return f"not run: {outcome}"
-    return f"{outcome[0]:.3f} ({np.abs(outcome[1] - exact(case.width, case.height, case.sigma)).max():.1f})"
+    return f"{outcome[0]:.3f} ({worst_error(case, outcome):.1f})"
 
 
 def lead(ours: Outcome, theirs: list[Outcome]) -> str:
+    """There is none if a peer did not run, since that may be the fastest."""
     times = [outcome[0] for outcome in theirs if not isinstance(outcome, NotRun)]
-    return f"{min(times) / ours[0]:.1f}x" if times and not isinstance(ours, NotRun) else ""
+    if isinstance(ours, NotRun) or not times or len(times) < len(theirs):
+        return "none"
+    return f"{min(times) / ours[0]:.1f}x"
+
+
+def leads(case: Case, ours: Outcome, theirs: list[Outcome]) -> str:
+    """Over any peer, and over those that are close to the exact result."""
+    close = [peer for peer in theirs if isinstance(peer, NotRun) or worst_error(case, peer) <= CLOSE_LEVELS]
+    return f"{lead(ours, theirs)}, {lead(ours, close)}"
 
 
 def cases(sigmas: list[float], formats: list[str]) -> list[Case]:
     return [
         *(Case(1920, 1080, sigma) for sigma in sigmas),
         *(Case(width, height, sigma) for width, height in SIZES for sigma in (2, 10)),
-        *(Case(1920, 1080, 2, name) for name in ("gray", "yuyv422")),
+        Case(1920, 1080, 2, "yuyv422"),
         *(Case(1920, 1080, 2, name, gray=False) for name in formats),
-        *(Case(1920, 1080, sigma, gray=False) for sigma in (10, 64)),
+        Case(1920, 1080, 10, gray=False),
     ]
 
 
@@ -62,30 +76,47 @@ def cpu(short: bool = False) -> None:
     def row(case: Case) -> list[str]:
         ours, avx2, *theirs = outcomes = list(race(case, contestants).values())
         cells = [cell(case, outcome) for outcome in outcomes]
-        return [case.size, case.format, case.chain, *cells, lead(ours, theirs), lead(avx2, theirs)]
+        return [
+            case.size,
+            case.format,
+            case.chain,
+            *cells,
+            leads(case, ours, theirs),
+            leads(case, avx2, theirs),
+        ]
 
-    head = [*CASE_HEAD, *contestants, "Lead", "Lead, AVX2"]
-    every = cases([0.5, 1, 2, 4, 5, 10, 30, 100], FORMATS)
-    table("One CPU core: ms (worst error)", head, map(row, every[:8] if short else every))
+    head = [*CASE_HEAD, *contestants, "Lead over any, and over close", "The same on AVX2"]
+    every = cases([1, 2, 4, 5, 10, 30, 100], FORMATS)
+    table("One CPU core: ms (worst error)", head, map(row, every[:7] if short else every))
     table(
         "Two CPU cores: ms (worst error)",
         head,
-        (row(Case(1920, 1080, sigma, threads=2)) for sigma in (1, 2, 10, 30)),
+        (row(Case(1920, 1080, sigma, threads=2)) for sigma in (2, 10)),
     )
 
 
 def gpu() -> None:
     def rows() -> Iterator[list[str]]:
-        for case in cases([0.5, 2, 4, 10, 30, 64, 100], ["yuv420p", "nv12", "yuyv422", "rgb24", "bgra"]):
+        for case in cases([2, 4, 10, 100], ["yuv420p", "yuyv422", "rgb24"]):
             row, luma = peers.softlens_row(case, "--backend", "opencl", "--duration", "100")
-            ours, theirs = (row["ms"], luma), list(race(case, peers.ON_GPU, 1).values())
+            pinned, pageable = (row["ms"], luma), (row["borrowed_ms"], luma)
+            opencv, *on_cuda = race(case, peers.ON_GPU, 1).values()
             against_floor = [f"{row['floor_ms']:.3f}", f"{row['fps'] / row['floor_fps']:.0%}"]
-            cells = [f"{cell(case, outcome)} {lead(ours, [outcome])}" for outcome in theirs]
-            yield [case.size, case.format, case.chain, cell(case, ours), *against_floor, *cells]
+            from_pinned = [cell(case, pinned), *against_floor, *(cell(case, peer) for peer in on_cuda)]
+            from_pageable = [f"{pageable[0]:.3f}", cell(case, opencv), lead(pageable, [opencv])]
+            yield [
+                case.size,
+                case.format,
+                case.chain,
+                *from_pinned,
+                leads(case, pinned, on_cuda),
+                *from_pageable,
+            ]
 
     with contextlib.suppress(NotRun):
         device = peers.softlens_row(Case(64, 64, 1), "--backend", "opencl")[0]["device"]
-        head = [*CASE_HEAD, "softlens", "Floor", "Of the floor's fps", *peers.ON_GPU]
+        head = [*CASE_HEAD, "softlens, pinned", "Floor", "Of the floor's fps", "CuPy", "NPP", "Leads"]
+        head += ["softlens, pageable", "OpenCV OpenCL", "Lead"]
         return table(f"OpenCL on {device}: ms (worst error), and our lead", head, rows())
     print("\nOpenCL: not run, because there is no device.")
 

@@ -74,6 +74,7 @@ def matte_times(width: int, height: int) -> Iterator[list[str]]:
 
     for name, options, make in [
         ("mask", "-f mask", recipes.mask),
+        ("background=blur", "-f background=blur", lambda: recipes.background(recipes.blurred)),
         ("background=image", f"-f background=image:{SCRATCH}/room.png", replace),
         ("studio", "--preset studio", recipes.studio),
     ]:

@@ -34,6 +34,9 @@ pub struct Case<'a> {
 pub struct Figures {
     /// The median for one frame at a time.
     pub ms: f64,
+    /// The same from and to a caller's own memory, as the library is used. Every plane is written, and a GPU
+    /// gets a copy.
+    pub borrowed_ms: f64,
     /// What the segmentation model takes of that, if the chain has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_ms: Option<f64>,
@@ -92,6 +95,7 @@ impl Case<'_> {
             model_times.extend(model_time);
             Ok(())
         })?;
+        let borrowed = self.time_borrowed(engine, &plan, &frame)?;
         let fps = self.sustained_fps(engine, &plan, &frame)?;
         let sweep = match self.sweep {
             Some(sweep) => Some(sweep.measure(engine, self.chain, &plan, &frame)?),
@@ -104,6 +108,7 @@ impl Case<'_> {
         let floor = self.time_floor(engine, Traffic::of(&plan))?;
         let figures = Figures {
             ms: one_at_a_time.median_ms,
+            borrowed_ms: borrowed.median_ms,
             model_ms: median_ms(model_times),
             floor_ms: floor.median_ms,
             fps,
@@ -125,6 +130,21 @@ impl Case<'_> {
             }
         }
         Ok(frame)
+    }
+
+    fn time_borrowed(
+        &self,
+        engine: &mut Engine,
+        plan: &Arc<Plan>,
+        frame: &Frame,
+    ) -> Result<Timing> {
+        let mut input = Frame::try_new(self.input)?;
+        input.copy_from(frame);
+        let planes = Vec::from_iter(input.plane_refs());
+        let mut output = Frame::try_new(plan.layouts()[0])?;
+        time_calls(self.duration, || {
+            engine.run_borrowed(plan, &plan.values, &planes, output.plane_muts().collect())
+        })
     }
 
     /// The rate when the engine has as many frames in flight as it takes.
