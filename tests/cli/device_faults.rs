@@ -211,7 +211,7 @@ fn a_hang_before_the_first_frame_is_noticed() {
         "{WITH_LOADER} exec softlens -i pattern --size 64x36 -o null --socket softlens.sock"
     ));
 
-    moving.wait_to_say("moving to the GPU");
+    moving.wait_to_say("trying the GPU");
     moving.wait_to_say("has hung; moving to the CPU");
     let delivered = || {
         never_uploads.status()["frames"]["delivered"]
