@@ -105,10 +105,14 @@ impl Controller {
 
     /// Gives the config file's path.
     pub(super) fn save(&self) -> Result<(PathBuf, Warnings)> {
-        self.saver.save(
+        let saved = self.saver.save(
             &self.switcher.recipe_in_force()?,
             self.chosen_camera().as_deref(),
-        )
+        )?;
+        // Left to the watcher, the new file would be read a moment later, and undo a change made meanwhile.
+        // A failure is logged and shown in the status.
+        let _ = self.reload();
+        Ok(saved)
     }
 
     pub(super) fn snapshot(&self) -> Result<Vec<u8>> {

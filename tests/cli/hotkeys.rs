@@ -235,6 +235,19 @@ fn saving_keeps_the_comments_the_link_and_the_permissions() {
 }
 
 #[test]
+fn a_change_straight_after_a_save_is_kept() {
+    let folder = Folder::new();
+    folder.write(CONFIG, "filter = 'gray'\n");
+    let _run = folder.start(DAEMON);
+    folder.status();
+    folder
+        .shell("softlens ctl set mirror && softlens ctl save && softlens ctl set blur=60")
+        .ok();
+    folder.run("ctl reload").ok();
+    assert_eq!(folder.status()["filter"], "blur=60");
+}
+
+#[test]
 fn a_subscriber_hears_of_each_change_and_leaves_nothing_behind() {
     let folder = Folder::new();
     let run = folder.start(&format!("{DAEMON} -f gray"));
