@@ -31,6 +31,11 @@ impl Cuts {
         table.count * STRIP_PARTS * threads > plan.nodes[node.inputs[0]].size.height
     }
 
+    /// Without one, these cuts are only the needed ones.
+    pub fn finds_far_reach(self, plan: &Plan) -> bool {
+        plan.nodes.iter().any(|node| self.reaches_far(plan, node))
+    }
+
     fn comes_before(self, plan: &Plan, node: &Node) -> bool {
         let wants_whole_input = reads_any_row(node) || self.reaches_far(plan, node);
         node.is_whole() || (wants_whole_input && plan.nodes[node.inputs[0]].is_row_wise())

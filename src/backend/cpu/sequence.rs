@@ -79,10 +79,11 @@ fn planes_to_keep(
 impl Sequence {
     pub fn new(plan: &Plan, threads: usize) -> Self {
         let plain = Self::with_cuts(plan, threads, Cuts::Needed);
-        if threads == 1 {
+        let finer_cuts = Cuts::BeforeFarReach { threads };
+        if threads == 1 || !finer_cuts.finds_far_reach(plan) {
             return plain;
         }
-        let finer = Self::with_cuts(plan, threads, Cuts::BeforeFarReach { threads });
+        let finer = Self::with_cuts(plan, threads, finer_cuts);
         // A plane between two phases leaves the cache, which the costs do not count.
         let saves_a_twentieth = finer.burden() < 0.95 * plain.burden();
         if saves_a_twentieth { finer } else { plain }
